@@ -6,13 +6,19 @@ from restante.resolvers.context import Context
 from restante.resolvers.cursors import check_position
 from restante.resolvers.directory import Resource
 from restante.schema.models import Ref
-from restante.schema.operations.communication import SyncItem, SyncKind
+from restante.schema.operations.communication import (
+    CHECKPOINT_REFERENCES,
+    CURSOR_REFERENCES,
+    SyncItem,
+    SyncKind,
+)
 from restante.storage.sql import Queries
 
 SQL = Queries("sync")
 
 _TYPES = ("topic", "post", "message", "file", "collection", "memory", "repository")
 _KINDS: dict[str, SyncKind] = {"created": "created", "archived": "archived"}
+_MAY_CLOSE = ("moved", "visibility_set")  # the events that can take something from a reader
 _SCAN_ITEMS = 4000  # how much of the feed one request looks at
 _SCAN_STEP = 500
 
@@ -23,13 +29,15 @@ class Position(NamedTuple):
     scope: str
     authority: int  # the space's counter when all of `known` were last found readable
     known: list[str]  # what the reader was told of, and must be told to drop if it loses it
+    # The feed's head when the reader was first told of something that `known` had no room for.
+    overflowed_at: int | None = None
 
 
 class Step(NamedTuple):
     items: list[SyncItem]
     position: Position
     has_more: bool = False
-    # Why the reader cannot go on from `position`: "scope" or "capacity".
+    # Why the reader cannot go on from `position`: "scope", "capacity" or "overflow".
     obstacle: str | None = None
 
 
@@ -53,8 +61,24 @@ async def _reopened(context: Context, position: Position) -> list[Resource]:
     return [r for r in found.values() if r.row.type in _TYPES and r.row.seq <= position.seq]
 
 
-async def step(context: Context, start: Position, limit: int, capacity: int, head: int) -> Step:
-    """Up to `limit` items after `start`, and none beyond the feed number `head`."""
+def _is_own_mail(context: Context, resource: Resource) -> bool:
+    """A message's sender and recipients never lose it or its attachments."""
+    me = context.caller.subject
+    return any(
+        row.type == "message" and (me == row.owner or me in (row.readers or ()))
+        for row in resource.lineage()
+    )
+
+
+async def step(context: Context, start: Position, limit: int, head: int, *, stored: bool) -> Step:
+    """Up to `limit` items after `start`, and none beyond the feed number `head`.
+
+    A full cursor stops, so that the reader turns it into a `stored` position, a checkpoint. A full
+    checkpoint goes on. It can no longer name all that the reader loses, so it stops at the first
+    later event that may have closed something.
+    """
+    capacity = (CHECKPOINT_REFERENCES if stored else CURSOR_REFERENCES).default
+    overflowed_at = start.overflowed_at
     space, seq = context.space, check_position(context.space, start.epoch, start.seq)
     lost, known = await _lost(context, start), dict.fromkeys(start.known)
     items = [SyncItem(kind="revoked", ref=Ref(id=id)) for id in lost[:limit]]
@@ -64,13 +88,15 @@ async def step(context: Context, start: Position, limit: int, capacity: int, hea
         return Step(items, start._replace(known=list(known)), has_more=True)
 
     def ending(has_more: bool, obstacle: str | None = None) -> Step:
-        position = Position(space.epoch, seq, start.scope, space.authority, list(known))
+        position = Position(
+            space.epoch, seq, start.scope, space.authority, list(known), overflowed_at
+        )
         return Step(items, position, has_more, obstacle)
 
     if start.scope != await context.scope():  # a new grant opens what the reader has passed
         return ending(False, "scope")
     for resource in await _reopened(context, start):
-        if len(items) == limit or len(known) == capacity:
+        if len(items) == limit or (len(known) == capacity and not stored):
             obstacle = None if len(items) == limit else "capacity"
             return Step(items, start._replace(known=list(known)), True, obstacle)
         known[resource.id] = None
@@ -81,12 +107,19 @@ async def step(context: Context, start: Position, limit: int, capacity: int, hea
     while left and (rows := await context.fetch(SQL.changes, space.id, seq, head, count)):
         readable = await context.readable_ids({r["resource"] for r in rows if r["type"] in _TYPES})
         for number, type, event, id in rows:
+            may_close = event in _MAY_CLOSE and (type == "topic" or id not in readable)
+            if may_close and overflowed_at is not None and number > overflowed_at:
+                return ending(False, "overflow")
             if type in _TYPES and id in readable:
                 if len(items) == limit:
                     return ending(True)
-                if id not in known and len(known) == capacity:
-                    return ending(True, "capacity")
-                known[id] = None
+                if id not in known and not (stored and _is_own_mail(context, readable[id])):
+                    if len(known) < capacity:
+                        known[id] = None
+                    elif stored:
+                        overflowed_at = overflowed_at or head
+                    else:
+                        return ending(True, "capacity")
                 ref = Ref(id=id, revision=readable[id].row.revision)
                 kind = _KINDS.get(event, "modified")
                 items.append(SyncItem(kind=kind, ref=ref, seq=number, event_type=f"{type}.{event}"))

@@ -1,8 +1,10 @@
 """Sync cursors and checkpoints lose no change and no revocation."""
 
 import asyncio
-from types import SimpleNamespace
 
+import pytest
+
+from restante.schema.operations.communication import CHECKPOINT_REFERENCES
 from tests.support.agents import Space, refused
 from tests.support.posts import edit, post, topic
 
@@ -64,7 +66,7 @@ async def test_a_change_of_grants_gives_what_was_lost_and_then_asks_for_a_resync
         await sync(bob, second)
 
 
-async def test_past_64_references_a_checkpoint_takes_over(alice, bob, monkeypatch):
+async def test_past_64_references_a_checkpoint_takes_over(alice, bob):
     await asyncio.gather(*[alice.send(bob) for _ in range(80)])
     page = await sync(bob, limit=100)
     assert (len(page["items"]), page["has_more"]) == (64, True)
@@ -81,10 +83,50 @@ async def test_past_64_references_a_checkpoint_takes_over(alice, bob, monkeypatc
             await repeat
     last = await sync(bob, moved)
     assert len(set(changes(page) + changes(rest) + changes(last))) == 81
-    smaller = SimpleNamespace(default=76)
-    monkeypatch.setattr("restante.resolvers.operations.sync.CHECKPOINT_REFERENCES", smaller)
-    full = await sync(bob, moved)
-    assert (len(full["items"]), full["resync_required"]) == (2, True)
+
+
+async def catch_up(agent, position):
+    """The changes after a checkpoint, and the checkpoint after them."""
+    found = []
+    while True:
+        page = await sync(agent, position, limit=2)
+        found += changes(page)
+        position = await ack(agent, page)
+        assert position["resync_required"] == page["resync_required"]
+        if not page["has_more"]:
+            return found, position
+
+
+async def test_own_mail_never_fills_a_checkpoint(alice, bob, monkeypatch):
+    monkeypatch.setitem(vars(CHECKPOINT_REFERENCES), "default", 2)
+    opened = await checkpoint(bob, await sync(bob))
+    sent = [(await alice.send(bob))["id"] for _ in range(5)]
+    id = await topic(alice)
+    found, position = await catch_up(bob, opened)
+    assert found == [("created", each) for each in (*sent, id)]
+    await alice.call("content.visibility_set", id=id, visibility="private")
+    found, position = await catch_up(bob, position)
+    assert (found, position["resync_required"]) == ([("revoked", id)], False)
+
+
+@pytest.mark.parametrize("closing", ["move", "visibility_set"])
+async def test_a_full_checkpoint_goes_on_and_hides_no_loss(alice, bob, monkeypatch, closing):
+    async def from_the_beginning():
+        first = await sync(bob, limit=1)
+        found, position = await catch_up(bob, await checkpoint(bob, first))
+        assert not position["resync_required"]
+        return {id for _, id in changes(first) + found}, position
+
+    monkeypatch.setitem(vars(CHECKPOINT_REFERENCES), "default", 2)
+    id, hidden = await topic(alice), await topic(alice, visibility="private")
+    kept = [(await post(alice, id))["id"] for _ in range(5)]
+    last = await topic(alice, parent=id)
+    found, position = await from_the_beginning()
+    assert found == {id, *kept, last}
+    how = {"parent": hidden} if closing == "move" else {"visibility": "private"}
+    await alice.call(f"content.{closing}", id=last, **how)
+    assert (await catch_up(bob, position))[1]["resync_required"]
+    assert (await from_the_beginning())[0] == {id, *kept}
 
 
 async def test_a_page_that_changed_cannot_be_acknowledged(alice, bob):

@@ -11,7 +11,6 @@ from restante.schema import errors
 from restante.schema.codec import canonical_json, digest, format_time
 from restante.schema.operations import communication
 from restante.schema.operations.communication import (
-    CHECKPOINT_REFERENCES,
     CHECKPOINT_SECONDS,
     CHECKPOINTS,
     CURSOR_REFERENCES,
@@ -80,12 +79,12 @@ async def sync(context: Context, arguments: communication.SyncArguments) -> Sync
         form, *values = context.position(_listing(context), cursor)
         if form == "checkpoint":
             start = await _stored(context, values[0], values[1], "cursor")
-            taken = await step(context, start, limit, CHECKPOINT_REFERENCES.default, head)
+            taken = await step(context, start, limit, head, stored=True)
             page = (limit, context.space.epoch, head, _digest(taken))
             ack = context.cursor(_listing(context, "sync ack"), *values, *page)
             return _page(taken, cursor, taken.obstacle is not None, ack)
         start = _carried(context, *values)
-    taken = await step(context, start, limit, CURSOR_REFERENCES.default, head)
+    taken = await step(context, start, limit, head, stored=False)
     if taken.obstacle and not taken.items:
         raise _resync(_OBSTACLES[taken.obstacle], taken.obstacle)
     expires = int(context.now.timestamp()) + CURSOR_SECONDS.default
@@ -133,7 +132,7 @@ async def ack_checkpoint(
     id, version, limit, epoch, head, seen = unit.position(listing, arguments.ack, field="ack")
     start = await _stored(unit, id, version, "ack")
     check_position(unit.space, epoch, head, "ack")
-    taken = await step(unit, start, limit, CHECKPOINT_REFERENCES.default, head)
+    taken = await step(unit, start, limit, head, stored=True)
     if _digest(taken) != seen:
         raise communication.CHECKPOINT_STALE(field="ack")
     return await _save(unit, id, version + 1, taken.position, taken.obstacle is not None)

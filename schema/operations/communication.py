@@ -12,7 +12,9 @@ from restante.schema.registry import Operation
 CURSOR_REFERENCES = Limit("max_sync_references", 64, "Resources that a sync cursor remembers.")
 CURSOR_SECONDS = Limit("max_sync_cursor_seconds", 900, "How long a sync cursor lasts.")
 CHECKPOINT_REFERENCES = Limit(
-    "max_checkpoint_references", 10_000, "Resources that a sync checkpoint remembers."
+    "max_checkpoint_references",
+    10_000,
+    "Resources that a sync checkpoint can report as revoked. Past them, a loss asks for a resync.",
 )
 CHECKPOINT_SECONDS = Limit(
     "max_checkpoint_seconds", 30 * 86400, "How long a sync checkpoint lasts after its last ack."
