@@ -56,7 +56,7 @@ class Settings(BaseSettings):
         True, description="Tell other servers of commits by NOTIFY. Without it they poll."
     )
     allow_unflushed: bool = Field(
-        False, description="Accept a PostgreSQL that acknowledges commits before it flushes them."
+        False, description="Accept a PostgreSQL with `fsync` off, if its storage is durable anyway."
     )
     metrics_port: int | None = Field(
         None, ge=0, le=65535, description="Serve Prometheus metrics on this port of 127.0.0.1."

@@ -8,8 +8,8 @@ import multiprocessing
 import os
 import socket
 import sys
-from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack, ExitStack
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
 from typing import TYPE_CHECKING
 
 import uvloop
@@ -45,6 +45,26 @@ def _stop_signal(lifeline: socket.socket | None) -> asyncio.Event:
     if lifeline:
         loop.add_reader(lifeline.fileno(), cut, lifeline)
     return stop
+
+
+@asynccontextmanager
+async def _cut_short_by(stop: asyncio.Event) -> AsyncIterator[None]:
+    """For start-up, which may spend minutes on a migration, its own or another server's."""
+
+    async def cut(deadline: asyncio.Timeout) -> None:
+        await stop.wait()
+        deadline.reschedule(0)
+
+    try:
+        async with asyncio.timeout(None) as deadline:
+            watcher = asyncio.create_task(cut(deadline))
+            try:
+                yield
+            finally:
+                watcher.cancel()
+    except TimeoutError:
+        if not stop.is_set():
+            raise
 
 
 async def _until(stop: asyncio.Event) -> None:
@@ -95,7 +115,10 @@ class _Workers:
     async def _work(self, number: int, lifeline: socket.socket | None) -> None:
         stop, settings = _stop_signal(lifeline), self._settings
         async with AsyncExitStack() as stack:
-            executor = await stack.enter_async_context(open_executor(settings))
+            async with _cut_short_by(stop):
+                executor = await stack.enter_async_context(open_executor(settings))
+            if stop.is_set():
+                return
             if self._metrics:
                 from restante.app.metrics_counts import Counter
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import logging
 import math
 import time
 from collections.abc import AsyncIterator, Sequence
@@ -17,8 +18,12 @@ from restante.schema import errors
 from restante.schema.errors import RestanteError
 from restante.schema.limits import QUEUED_READS
 from restante.storage.blobs import BlobStoreUnavailable
+from restante.storage.connection import CONNECT_SECONDS, connect, target_of
+from restante.storage.connection import UnusableDatabaseError as UnusableDatabaseError
 from restante.storage.lanes import Lanes, Quota
 from restante.storage.sql import Queries
+
+log = logging.getLogger(__name__)
 
 SQL = Queries("database")
 
@@ -26,7 +31,6 @@ Row = asyncpg.Record
 Transaction: TypeAlias = "asyncpg.pool.PoolConnectionProxy[Row]"
 _CONNECTIONS = 20
 _LANE_CONNECTIONS = 8
-_CONNECT_SECONDS = 10
 _FULL_SECONDS = 5
 _IDLE_SECONDS = 120  # a firewall may have forgotten a connection that was silent for longer
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -47,10 +51,6 @@ _OUTAGES = (
     asyncpg.TransactionTimeoutError,
     asyncpg.ReadOnlySQLTransactionError,
 )
-
-
-class UnusableDatabaseError(Exception):
-    """The database cannot serve this release. The message says why, and what to do."""
 
 
 class Sql(Protocol):
@@ -75,9 +75,17 @@ def outage(error: BaseException) -> RestanteError | None:
 
 
 class Database:
-    def __init__(self, pool: "asyncpg.Pool[Row]", facts: Row, listen_url: str | None) -> None:
+    def __init__(
+        self,
+        pool: "asyncpg.Pool[Row]",
+        url: str,
+        version: int,
+        pooled: bool,
+        listen_url: str | None,
+    ) -> None:
+        self.url = url
         # Behind a pooler each transaction may get another session, so it brings its own settings.
-        self.pooled: bool = facts["pooled"]
+        self.pooled = pooled
         self.listen_url = listen_url
         self._pool = pool
         # Idle, but not yet given back: a trip through the pool costs as much as a small statement.
@@ -86,7 +94,7 @@ class Database:
         self._lanes = Lanes(_LANE_CONNECTIONS, Quota(QUEUED_READS, "reads in line"))
         self._full_at = -math.inf
         begin = [SQL.begin]
-        if facts["version"] >= 170000:
+        if version >= 170000:
             begin.append(SQL.bound_transaction)
         if self.pooled:
             begin.append(SQL.configure_session.replace("\nset ", "\nset local "))
@@ -107,16 +115,16 @@ class Database:
         if self.pooled:
             async with asyncio.timeout(seconds), self.transaction() as connection:
                 return await connection.fetch(query, *arguments)
-        connection = await self._acquire(seconds or _CONNECT_SECONDS)
+        connection = await self._acquire(seconds or CONNECT_SECONDS)
         try:
             rows = await connection.fetch(query, *arguments, timeout=seconds)
         except BaseException as error:
             if isinstance(error, TimeoutError):
                 _abandon(connection)  # or the pool would wait for it to confirm the cancellation
-            await self._pool.release(connection, timeout=_CONNECT_SECONDS)
+            await self._pool.release(connection, timeout=CONNECT_SECONDS)
             raise
         if self._acquiring or len(self._at_hand) >= _LANE_CONNECTIONS:
-            await self._pool.release(connection, timeout=_CONNECT_SECONDS)
+            await self._pool.release(connection, timeout=CONNECT_SECONDS)
         else:
             self._at_hand.append((connection, time.monotonic()))
         return rows
@@ -124,7 +132,7 @@ class Database:
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Transaction]:
         """Leaves normally only once the commit is flushed."""
-        connection = await self._acquire(_CONNECT_SECONDS)
+        connection = await self._acquire(CONNECT_SECONDS)
         try:
             await connection.execute(self._begin)
             yield connection
@@ -141,7 +149,7 @@ class Database:
                 _abandon(connection)
             raise
         finally:
-            await self._pool.release(connection, timeout=_CONNECT_SECONDS)
+            await self._pool.release(connection, timeout=CONNECT_SECONDS)
 
     async def _acquire(self, seconds: float) -> Transaction:
         while self._at_hand:
@@ -161,7 +169,7 @@ class Database:
 
     async def connect(self) -> "asyncpg.Connection[Row]":
         """A connection outside the pool, for listening."""
-        return await _connect(self.listen_url)
+        return await connect(self.listen_url or self.url, command_timeout=CONNECT_SECONDS)
 
 
 @dataclass(slots=True)
@@ -183,19 +191,13 @@ def _abandon(connection: Transaction) -> None:
         connection.terminate()
 
 
-async def _connect(url: str | None) -> "asyncpg.Connection[Row]":
-    return await asyncpg.connect(
-        url, timeout=_CONNECT_SECONDS, command_timeout=_CONNECT_SECONDS, statement_cache_size=0
-    )
-
-
 async def _facts(url: str) -> Row:
-    connection = await _connect(url)
+    connection = await connect(url, command_timeout=CONNECT_SECONDS)
     try:
         [facts] = await connection.fetch(SQL.facts, connection.get_server_pid())
         return facts
     finally:
-        await connection.close(timeout=_CONNECT_SECONDS)
+        await connection.close(timeout=CONNECT_SECONDS)
 
 
 async def _configure(connection: "asyncpg.Connection[Row]", pooled: bool) -> None:
@@ -223,8 +225,13 @@ def _check(facts: Row, allow_unflushed: bool) -> None:
         )
     if not facts["flushes"] and not allow_unflushed:
         raise UnusableDatabaseError(
-            "PostgreSQL has fsync or synchronous_commit off, so a crash could lose acknowledged "
-            "writes. Turn both on, or accept that with MSG_ALLOW_UNFLUSHED=1."
+            "PostgreSQL has fsync off, so a crash could lose acknowledged writes. Turn it on. If "
+            "the provider makes commits durable by other means, set MSG_ALLOW_UNFLUSHED=1."
+        )
+    if not facts["waits_for_flush"]:
+        raise UnusableDatabaseError(
+            "PostgreSQL has synchronous_commit off, so a crash could lose acknowledged writes. "
+            "Turn it on, as with ALTER ROLE CURRENT_USER SET synchronous_commit = on."
         )
 
 
@@ -233,15 +240,19 @@ async def open_database(
     url: str, *, allow_unflushed: bool = False, listen_url: str | None = None
 ) -> AsyncIterator[Database]:
     """`listen_url` leads past a pooler, through which LISTEN hears nothing."""
+    note = ""
     try:
+        note = target_of(url).note
+        if listen_url:
+            target_of(listen_url)  # refuses a bad one now, and not in the background
         facts = await _facts(url)
         _check(facts, allow_unflushed)
-        pooled = facts["pooled"]
+        pooled = facts["pooled"] or target_of(url).pooled
         pool = await asyncpg.create_pool(
             url,
+            connect=connect,
             min_size=0,
             max_size=_CONNECTIONS,
-            timeout=_CONNECT_SECONDS,
             command_timeout=_STATEMENT_SECONDS,
             statement_cache_size=0 if pooled else 512,  # a named statement lives in one session
             max_cached_statement_lifetime=0,
@@ -250,9 +261,12 @@ async def open_database(
         )
     except (OSError, ValueError, asyncpg.PostgresError) as error:
         raise UnusableDatabaseError(
-            f"Cannot connect to PostgreSQL: {str(error) or 'no answer'}. Check the database URL."
+            f"Cannot connect to PostgreSQL: {str(error) or 'no answer'}. Check the database URL. "
+            f"{note}".strip()
         ) from error
+    if note:
+        log.info("%s", note)
     try:
-        yield Database(pool, facts, listen_url or (None if pooled else url))
+        yield Database(pool, url, facts["version"], pooled, listen_url or (None if pooled else url))
     finally:
         pool.terminate()

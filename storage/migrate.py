@@ -1,12 +1,26 @@
 """Applies the numbered files in `migrations/`."""
 
+import asyncio
+import logging
 import os
-from collections.abc import Mapping
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeAlias
 
 import asyncpg
 
-from restante.storage.database import SQL, Database, Row, Transaction, UnusableDatabaseError
+from restante.storage.connection import connect
+from restante.storage.database import SQL, Database, Row, UnusableDatabaseError
+
+log = logging.getLogger(__name__)
+
+Connection: TypeAlias = "asyncpg.Connection[Row]"
+
+QUIET_SECONDS = 3.0  # whatever ends sooner is not worth a line
+_REPORT_SECONDS = 10
+_RAISED = "00000"  # the code of RAISE NOTICE
 
 
 def migration_files() -> dict[int, Path]:
@@ -14,28 +28,75 @@ def migration_files() -> dict[int, Path]:
     return {int(file.name.partition("_")[0]): file for file in found}
 
 
+@contextmanager
+def _reporting(activity: str) -> Iterator[None]:
+    """Logs the activity from time to time, for as long as it lasts."""
+    loop, started = asyncio.get_running_loop(), time.monotonic()
+
+    def report() -> None:
+        nonlocal timer
+        log.info("%s (%.0f s so far)", activity, time.monotonic() - started)
+        timer = loop.call_later(_REPORT_SECONDS, report)
+
+    timer = loop.call_later(QUIET_SECONDS, report)
+    try:
+        yield
+    finally:
+        timer.cancel()
+
+
 async def apply_migrations(
-    connection: "asyncpg.Connection[Row] | Transaction", migrations: Mapping[int, Path]
+    connection: Connection, migrations: Mapping[int, Path], *, announce: bool = False
 ) -> None:
-    for number, file in sorted(migrations.items()):
-        await connection.execute(file.read_text(encoding="utf-8"))
-        await connection.execute(SQL.record_migration, number, file.stem)
+    """With `announce`, logs each one and what it tells by RAISE NOTICE, which must quote no row."""
+
+    def relay(_: object, notice: asyncpg.PostgresLogMessage) -> None:
+        if announce and notice.sqlstate == _RAISED:
+            log.info("Migrating: %s", notice.message)
+
+    connection.add_log_listener(relay)
+    try:
+        for number, file in sorted(migrations.items()):
+            if announce:
+                log.info("Applying migration %s", file.stem)
+            with _reporting(f"Still applying migration {file.stem}"):
+                await connection.execute(file.read_text(encoding="utf-8"))
+            await connection.execute(SQL.record_migration, number, file.stem)
+    finally:
+        connection.remove_log_listener(relay)
+
+
+async def _migrate(connection: Connection) -> None:
+    known = migration_files()
+    await connection.execute(SQL.begin_migrations)
+    with _reporting("Waiting for another process that is migrating or restoring the database"):
+        await connection.execute(SQL.prepare_migrations)
+    applied = {row["number"]: row["name"] for row in await connection.fetch(SQL.applied_migrations)}
+    if unknown := applied.keys() - known.keys():
+        raise UnusableDatabaseError(
+            f"A newer Restante wrote this database (migration {applied[max(unknown)]}). "
+            "Upgrade Restante to open it."
+        )
+    missing = {number: file for number, file in known.items() if number not in applied}
+    await apply_migrations(connection, missing, announce=bool(applied))
+    await connection.execute(SQL.commit)
+    if applied and missing:
+        log.info("Migrated the database")
 
 
 async def migrate(database: Database) -> None:
-    """All or nothing, under a lock, so servers may start together."""
-    known = migration_files()
-    async with database.transaction() as connection:
-        await connection.execute(SQL.prepare_migrations)
-        applied = {
-            row["number"]: row["name"] for row in await connection.fetch(SQL.applied_migrations)
-        }
-        if unknown := applied.keys() - known.keys():
-            raise UnusableDatabaseError(
-                f"A newer Restante wrote this database (migration {applied[max(unknown)]}). "
-                "Upgrade Restante to open it."
-            )
-        await apply_migrations(connection, {n: f for n, f in known.items() if n not in applied})
+    """All or nothing, under a lock, so servers may start together. It takes as long as it needs."""
+    connection = await connect(database.url)  # the pool's have deadlines, and plan for lookups
+    try:
+        await _migrate(connection)
+    except (asyncpg.PostgresError, ConnectionError) as error:
+        cause = error.args[0] if isinstance(error, asyncpg.PostgresError) else "no connection"
+        raise UnusableDatabaseError(  # without the error's detail, which may quote a row
+            f"Migrating the database failed: {cause}. A migration applies whole or not at all, "
+            "so nothing is lost. Remove the cause, stop any older servers, and start again."
+        ) from error
+    finally:
+        connection.terminate()
 
 
 async def server_key(database: Database, purpose: str) -> bytes:

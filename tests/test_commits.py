@@ -213,12 +213,12 @@ async def test_servers_may_start_together_but_not_on_a_newer_database(new_server
         await new_server()
 
 
-async def test_a_database_that_does_not_flush_is_refused_unless_allowed(new_server, database):
+@pytest.mark.parametrize("allowed", [False, True])
+async def test_commits_must_wait_for_their_flush(new_server, database, allowed):
     name = await database.fetchval("select current_database()")
     await database.execute(f"alter database {name} set synchronous_commit = off")
-    with pytest.raises(UnusableDatabaseError, match="MSG_ALLOW_UNFLUSHED"):
-        await new_server()
-    await new_server(allow_unflushed=True)
+    with pytest.raises(UnusableDatabaseError, match="synchronous_commit off"):
+        await new_server(allow_unflushed=allowed)
 
 
 async def test_health_needs_a_commit(server):

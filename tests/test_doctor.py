@@ -144,7 +144,7 @@ async def test_databases_opened_directly(msg, own, database_url, silent_url):
     await admin.execute("insert into migrations values (999, '999_future')")
     only(await at(database_url), "database", "newer", "Upgrade")
     await admin.execute(f"alter database {name} set synchronous_commit = off")
-    only(await at(database_url), "database", "MSG_ALLOW_UNFLUSHED")
+    only(await at(database_url), "database", "synchronous_commit = on")
     await admin.close()
 
 

@@ -8,13 +8,14 @@ import asyncpg
 import uvloop
 
 from restante.app.cli.frame import Frame
-from restante.app.cli.storage import load_settings
+from restante.app.cli.storage import load_settings, showing_progress
 from restante.app.runtime import storage_errors
 from restante.app.settings import Settings
 from restante.schema.errors import RestanteError
 from restante.storage.backup.folder import BackupError, BackupFolder, Manifest, listed_blobs
 from restante.storage.backup.store import Store, no_store
 from restante.storage.blobs import open_blob_store
+from restante.storage.connection import connect
 from restante.storage.database import open_database
 from restante.storage.embedded import embedded_postgres
 
@@ -26,8 +27,7 @@ async def open_store(settings: Settings) -> AsyncIterator[Store]:
     async with AsyncExitStack() as stack:
         url = settings.database_url or stack.enter_context(embedded_postgres(settings.data))
         async with open_database(url, allow_unflushed=settings.allow_unflushed):
-            # Unlike the pool's, it has no deadlines. A pooler would lose named statements.
-            connection = await asyncpg.connect(url, statement_cache_size=0)
+            connection = await connect(url)
         stack.callback(connection.terminate)
         blobs = open_blob_store(settings.data / "blobs", settings.s3_endpoint, settings.s3_bucket)
         yield Store(connection, await stack.enter_async_context(blobs))
@@ -61,7 +61,7 @@ def with_store(
         async with open_store(settings) as store:
             return await work(store, settings)
 
-    with backup_errors():
+    with backup_errors(), showing_progress(frame):
         return uvloop.run(run())
 
 

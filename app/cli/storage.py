@@ -1,7 +1,9 @@
 """What `msg serve` and `msg admin` share: they open the storage themselves, as Root."""
 
 import json
-from collections.abc import Awaitable, Callable
+import logging
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import uvloop
@@ -19,6 +21,7 @@ from restante.schema.codec import dump_json
 from restante.schema.errors import RestanteError
 from restante.schema.operations import root
 from restante.schema.registry import REGISTRY
+from restante.storage import migrate
 
 T = TypeVar("T")
 
@@ -35,6 +38,22 @@ def load_settings(**flags: Any) -> Settings:
         if name in flags:
             source = f"--{name.replace('_', '-')} ({source})"
         raise RestanteError(INVALID_SETTING, f"{source}: {reason}.", field_path=name) from None
+
+
+@contextmanager
+def showing_progress(frame: Frame) -> Iterator[None]:
+    """Shows what a server would log of migrations."""
+
+    class Notes(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            frame.note(f"msg: {record.getMessage()}")
+
+    migrate.log.setLevel(logging.INFO)
+    migrate.log.addHandler(notes := Notes())
+    try:
+        yield
+    finally:
+        migrate.log.removeHandler(notes)
 
 
 async def call_root(executor: Executor, operation: str, **arguments: Any) -> dict[str, Any]:
@@ -69,7 +88,7 @@ def as_root(
                 )
             return await work(executor, settings)
 
-    with storage_errors():
+    with storage_errors(), showing_progress(frame):
         return uvloop.run(run())
 
 

@@ -44,7 +44,9 @@ async def restore_backup(
         await apply_migrations(connection, {n: known[n] for n in manifest.migrations})
         foreign = await _load(connection, folder, manifest)
         await apply_migrations(
-            connection, {n: f for n, f in known.items() if n not in manifest.migrations}
+            connection,
+            {n: f for n, f in known.items() if n not in manifest.migrations},
+            announce=True,
         )
         await _fork(connection, now)
         await _put_blobs(store, folder)

@@ -25,11 +25,26 @@ rollback
 -- $1 is the process id that the connection was told of. A pooler makes one up.
 select current_setting('server_version_num')::integer as version,
        current_setting('server_encoding') as encoding,
-       current_setting('fsync') = 'on' and current_setting('synchronous_commit') <> 'off' as flushes,
+       current_setting('fsync') = 'on' as flushes,
+       current_setting('synchronous_commit') <> 'off' as waits_for_flush,
        pg_backend_pid() <> $1::bigint as pooled
 
 -- name: ping
 select
+
+-- name: begin_migrations
+-- No limit that the role or the database sets may cut a migration short. Only a client that has
+-- frozen or gone loses the lock, and then also in the middle of a statement.
+begin isolation level read committed;
+set local statement_timeout = 0;
+set local lock_timeout = 0;
+set local idle_in_transaction_session_timeout = '60s';
+set local tcp_keepalives_idle = 30;
+set local client_min_messages = notice;
+select set_config('transaction_timeout', '0', true)
+where current_setting('server_version_num')::integer >= 170000;
+select set_config('client_connection_check_interval', '1s', true)
+where version() !~* 'visual|msvc|mingw|windows';  -- which cannot check
 
 -- name: prepare_migrations
 select pg_advisory_xact_lock(hashtext('restante migrations'));
