@@ -1,6 +1,7 @@
 import random
 from codecs import BOM_UTF8
 from collections import Counter
+from functools import partial
 from itertools import combinations, product
 
 import pytest
@@ -8,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from restante.app.client.sync.alignment import kept_lines
-from restante.app.client.sync.merge import merge
+from restante.app.client.sync.merge import merge_file
 
+merge = partial(merge_file, "code.py")
 line_ends = st.sampled_from([b"\n", b"\r\n"])
 texts = st.lists(st.sampled_from([b"a\n", b"b\n", b"c\r\n", b"\n", b"\xe9"]), max_size=8).map(
     b"".join
