@@ -12,11 +12,11 @@ from pydantic import BaseModel, Field, ValidationError
 
 from evals.scenarios import Scenario
 from evals.stage import AGENT, Stage, Step
-from restante.app.http.common import json_response
 from restante.app.mcp.agent import AgentTools
-from restante.app.mcp.protocol import answer, http_status, unreadable
+from restante.app.mcp.framing import unreadable
+from restante.app.mcp.http import Endpoint, as_response
 from restante.app.mcp.toolbox import Caller, Toolbox, ToolCall, ToolResult, UnknownTool
-from restante.schema.codec import dump_json, parse_json
+from restante.schema.codec import parse_json
 from restante.schema.errors import RestanteError
 from restante.schema.generate.mcp_tools import Tool
 from restante.schema.registry import AnyOperation
@@ -104,18 +104,18 @@ async def _run(
 
 
 async def _handle(
-    stage: Stage, tools: Toolbox, caller: Caller, request: web.Request
+    stage: Stage, endpoint: Endpoint, caller: Caller, request: web.Request
 ) -> web.Response:
+    body = await request.read()
     try:
-        message = parse_json(await request.read())
+        document = parse_json(body)
     except RestanteError as error:
-        return json_response(unreadable(error), status=error.http_status)
-    reply = await answer(message, tools, caller, request.headers)
-    if b'"tools/call"' in dump_json(message):
-        stage.tool_calls.append({"request": message, "reply": json.loads(dump_json(reply))})
-    if reply is None:
-        return web.Response(status=202)
-    return json_response(reply, status=http_status(reply, request.headers))
+        return as_response(unreadable(error))
+    reply = await endpoint.answer(request, caller, document)
+    if b'"tools/call"' in body:
+        shown = json.loads(reply.body or "null")
+        stage.tool_calls.append({"request": parse_json(body), "reply": shown})
+    return as_response(reply)
 
 
 @asynccontextmanager
@@ -126,8 +126,9 @@ async def serving_tools(stage: Stage, scenario: Scenario) -> AsyncIterator[dict[
         boxes["restante"] = AgentTools() if scenario.uploads else _WithoutUpload()
     app, caller = web.Application(), Caller(partial(_run, stage, scenario))
     paths = {name: f"/{os.urandom(16).hex()}" for name in boxes}
-    for name, tools in boxes.items():
-        app.router.add_post(paths[name], partial(_handle, stage, tools, caller))
+    endpoints = {name: Endpoint(tools) for name, tools in boxes.items()}
+    for name, endpoint in endpoints.items():
+        app.router.add_post(paths[name], partial(_handle, stage, endpoint, caller))
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:
@@ -136,3 +137,5 @@ async def serving_tools(stage: Stage, scenario: Scenario) -> AsyncIterator[dict[
         yield {name: f"http://127.0.0.1:{port}{path}" for name, path in paths.items()}
     finally:
         await runner.cleanup()
+        for endpoint in endpoints.values():
+            await endpoint.close()

@@ -10,8 +10,9 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
 from restante.app.mcp import cancellation
+from restante.resolvers.waiting import STILL_CONNECTED
 from tests.support.cli import msg as msg
-from tests.test_mcp_protocol import post
+from tests.test_mcp_protocol import PING, in_revision, post
 from tests.test_mcp_stdio import request
 
 AGENT = "/-/mcp/agent"
@@ -33,7 +34,9 @@ def next_wait(server):
 
 
 async def session(server, path=AGENT):
-    hello = {"jsonrpc": "2.0", "id": 0, "method": "initialize"}
+    host = {"clientInfo": {"name": "host", "version": "1"}, "capabilities": {}}
+    params = host | {"protocolVersion": "2025-11-25"}
+    hello = {"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params}
     async with server.http.post(path, json=hello) as response:
         return {"Mcp-Session-Id": response.headers["Mcp-Session-Id"]}
 
@@ -85,6 +88,25 @@ async def test_nobody_cancels_the_call_of_another(server, alice, bob, in_session
         assert await post(server, AGENT, cancel(other), own | bob.headers) == (202, None)
     await alice.send(bob, "job")
     assert len((await claim)[1]["result"]["structuredContent"]["data"]["items"]) == 1
+
+
+@pytest.mark.parametrize("revision", ["2025-11-25", "2026-07-28"])
+async def test_a_wait_claims_nothing_once_its_connection_is_closed(server, alice, bob, revision):
+    message, headers = in_revision(revision, **CLAIM["params"])
+    connected = asyncio.Future()
+
+    async def reached():
+        connected.set_result(STILL_CONNECTED.get())
+
+    await post(server, AGENT, PING)  # so that the SDK was started by another request
+    server.executor.services.hooks.once("before_wait", reached)
+    claim = asyncio.create_task(post(server, AGENT, message, headers | bob.headers))
+    is_connected = await connected
+    assert is_connected()
+    claim.cancel()
+    while is_connected():
+        await asyncio.sleep(0.01)
+    assert await claimable(alice, bob) == 1
 
 
 @pytest.mark.parametrize("closes_input", [True, False])

@@ -8,8 +8,14 @@ import httpx2
 import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
-from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, LATEST_PROTOCOL_VERSION
+from mcp_types import CLIENT_CAPABILITIES_META_KEY, PROTOCOL_VERSION_META_KEY
+from mcp_types.version import (
+    HANDSHAKE_PROTOCOL_VERSIONS,
+    KNOWN_PROTOCOL_VERSIONS,
+    LATEST_PROTOCOL_VERSION,
+)
 
+from restante.app.mcp.agent import AgentTools
 from restante.schema.registry import REGISTRY
 
 ROUTES = ["/-/mcp", "/-/mcp/raw", "/-/mcp/agent"]
@@ -98,7 +104,7 @@ async def test_root_operations_are_no_tools(server, alice, path):
     assert reply["error"]["code"] == -32602
 
 
-@pytest.mark.parametrize("cursor", ["nonsense", 8, ["x"], "of another view"])
+@pytest.mark.parametrize("cursor", ["nonsense", "of another view"])
 async def test_a_cursor_binds_its_view(server, cursor):
     if cursor == "of another view":
         cursor = (await rpc(server, "/-/mcp/raw", "tools/list"))["result"]["nextCursor"]
@@ -148,8 +154,42 @@ async def test_a_notification_runs_nothing(server, alice):
     assert (await alice.call("inbox.read"))["items"] == []
 
 
-def _versioned(revision):
-    return PING | {"params": {"_meta": {"io.modelcontextprotocol/protocolVersion": revision}}}
+def in_revision(revision, method="tools/call", **params):
+    meta = {PROTOCOL_VERSION_META_KEY: revision, CLIENT_CAPABILITIES_META_KEY: {}}
+    message = PING | {"method": method, "params": params | {"_meta": meta}}
+    headers = {"MCP-Protocol-Version": revision, "Mcp-Method": method}
+    return message, headers | ({"Mcp-Name": params["name"]} if "name" in params else {})
+
+
+@pytest.mark.parametrize("header", ["MCP-Protocol-Version", "Mcp-Method", "Mcp-Name"])
+async def test_the_newest_revision_needs_headers_that_match_the_body(server, alice, header):
+    letter = {"to": ["alice"], "body": "hi", "request_id": "one"}
+    message, headers = in_revision(LATEST_PROTOCOL_VERSION, name="send", arguments=letter)
+    without = {name: value for name, value in headers.items() if name != header}
+    for wrong in without, headers | {header: "2025-11-25"}:
+        status, reply = await post(server, ROUTES[2], message, wrong | alice.headers)
+        assert (status, reply["error"]["code"]) == (400, -32020)
+    assert await alice.inbox() == []
+    await post(server, ROUTES[2], message, headers | alice.headers)
+    assert len(await alice.inbox()) == 1
+
+
+@pytest.mark.parametrize("revision", KNOWN_PROTOCOL_VERSIONS)
+async def test_tools_and_results_pass_through_the_sdk_unchanged(server, alice, revision):
+    async def ask(*method, **params):
+        message, headers = in_revision(revision, *method, **params)
+        return (await post(server, ROUTES[2], message, headers | alice.headers))[1]["result"]
+
+    assert (await ask("tools/list"))["tools"] == AgentTools().definitions()
+    metadata = {"none": None, "big": 2**70, "small": 1e-7}
+    sent = await alice.send(alice, "hi", metadata=metadata)
+    read = await ask(name="read", arguments=json.dumps({"id": sent["id"]}))
+    assert read["structuredContent"]["data"] == await alice.call("message.get", id=sent["id"])
+    assert read["structuredContent"]["data"]["metadata"] == metadata
+    letter = {"to": ["alice"], "body": "hi", "request_id": "one"}
+    for half_an_emoji in {"body": "\ud83d"}, {"\ud83d": 1}, {"request_id": "\ud83d"}:
+        refused = await ask(name="send", arguments=letter | half_an_emoji)
+        assert refused["structuredContent"]["error"]["code"].startswith("invalid_")
 
 
 @pytest.mark.parametrize(
@@ -162,14 +202,15 @@ def _versioned(revision):
         ([PING] * 33, {}, 400, -32600),
         (PING | {"id": None}, {}, 400, -32600),
         (PING | {"method": 3}, {}, 400, -32600),
-        (PING | {"params": [1]}, {}, 200, -32602),
+        (PING | {"params": [1]}, {}, 400, -32600),
+        (PING | {"method": "tools/list", "params": {"cursor": 8}}, {}, 200, -32602),
         (PING | {"method": "tools/call", "params": {"name": []}}, {}, 200, -32602),
-        (PING | {"method": "tools/call", "params": {"name": "\ud800"}}, {}, 200, -32602),
+        (PING | {"method": "tools/call", "params": {"name": "\ud800"}}, {}, 400, -32700),
         (PING | {"method": "prompts/list"}, {}, 200, -32601),
-        (PING | {"method": "prompts/list"}, {"MCP-Protocol-Version": "2026-07-28"}, 404, -32601),
-        (PING, {"MCP-Protocol-Version": "1999-01-01"}, 400, -32022),
-        (_versioned({}), {}, 400, -32022),
-        (_versioned("2026-07-28"), {"Mcp-Method": "tools/list"}, 400, -32020),
+        (*in_revision("2026-07-28", "prompts/list"), 404, -32601),
+        (*in_revision("2026-07-28", "subscriptions/listen", notifications={}), 404, -32601),
+        (*in_revision("1999-01-01", "tools/list"), 400, -32022),
+        (PING, {"MCP-Protocol-Version": "2026-07-28"}, 400, -32602),
     ],
 )
 async def test_bad_messages_get_rpc_errors(server, message, headers, status, code):
@@ -178,6 +219,13 @@ async def test_bad_messages_get_rpc_errors(server, message, headers, status, cod
         assert (found, reply["error"]["code"]) == (status, code)
 
 
-def test_the_routes_load_nothing_before_their_first_use():
-    script = "import sys, restante.app.http.mcp; print({'mcp', 'mcp_types'} & set(sys.modules))"
+def test_no_command_or_route_loads_the_sdk_before_it_serves_mcp():
+    script = """
+import importlib, pkgutil, sys
+for package in "restante.app.cli", "restante.app.http":
+    for found in pkgutil.walk_packages(importlib.import_module(package).__path__, package + "."):
+        if not found.name.endswith("__main__"):
+            importlib.import_module(found.name)
+print({"mcp", "mcp_types"} & set(sys.modules))
+"""
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

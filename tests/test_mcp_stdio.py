@@ -108,3 +108,18 @@ async def test_waits_and_bad_lines_hold_up_nothing(save_profile, alice):
         "request_too_large",
     ]
     assert replies[2]["result"]["structuredContent"]["data"]["handle"] == "alice"
+
+
+async def test_a_batch_is_answered_together_and_a_cancelled_write_is_still_made(
+    save_profile, alice
+):
+    save_profile(alice)
+    send = request(1, "send", to=["alice"], body="hi", request_id="one")
+    cancel = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 1}}
+    bad = [{"jsonrpc": "2.0", "id": None, "method": "ping"}, {"id": 2}]
+    batch = [json.loads(send), cancel, *bad, json.loads(request(3, "whoami"))]
+    status, [replies], complaints = await pipe(json.dumps(batch).encode())
+    assert (status, complaints) == (0, b"")
+    codes = [(reply["id"], reply.get("error", {}).get("code")) for reply in replies]
+    assert codes == [(None, -32600), (2, -32600), (3, None)]
+    assert len(await alice.inbox()) == 1

@@ -1,4 +1,4 @@
-"""`notifications/cancelled`: ends a call that is waiting. Any other call runs to its end."""
+"""`notifications/cancelled` over HTTP: ends a waiting call. Any other call runs to its end."""
 
 import asyncio
 from collections.abc import Awaitable, Hashable

@@ -1,18 +1,38 @@
-"""MCP on standard input and output: one JSON message a line."""
+"""MCP on standard input and output: one JSON message a line.
+
+The SDK's own reader is not used: it takes lines of any length, answers none that is not JSON, and
+abandons running calls when the input ends.
+"""
 
 import asyncio
+import math
 import select
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
+
+import anyio
+from mcp.shared.message import ServerMessageMetadata, SessionMessage
+from mcp_types import (
+    INVALID_REQUEST,
+    JSONRPCError,
+    JSONRPCNotification,
+    JSONRPCRequest,
+    JSONRPCResponse,
+    jsonrpc_message_adapter,
+)
+from pydantic import ValidationError
 
 from restante.app.client import AsyncClient
 from restante.app.mcp.agent import AgentTools
 from restante.app.mcp.cancellation import asks_to_wait
+from restante.app.mcp.framing import Reply, answer_each, refusal, unreadable
 from restante.app.mcp.operations import AllTools
-from restante.app.mcp.protocol import answer, unreadable
+from restante.app.mcp.server import Exchange, tool_server
 from restante.app.mcp.toolbox import Caller, Toolbox
 from restante.schema import errors
 from restante.schema.codec import dump_json, parse_json
@@ -62,9 +82,63 @@ class _Host:
             self._tell(self.leave)
 
 
-def _write(reply: Any) -> None:
-    if reply is not None:
-        sys.stdout.buffer.write(dump_json(reply) + b"\n")
+class _Session:
+    """The SDK's server on a pair of streams, with each reply matched to its request."""
+
+    def __init__(self, tools: Toolbox, caller: Caller) -> None:
+        self._server, self._caller = tool_server(tools), caller
+        self._to_sdk, self._incoming = anyio.create_memory_object_stream[SessionMessage](math.inf)
+        self._unanswered: dict[str | int | None, deque[asyncio.Future[Reply]]] = {}
+        # With this, the SDK takes a call that no `initialize` came before.
+        initialized = JSONRPCNotification(jsonrpc="2.0", method="notifications/initialized")
+        self._to_sdk.send_nowait(SessionMessage(initialized))
+
+    async def run(self) -> None:
+        outgoing, from_sdk = anyio.create_memory_object_stream[SessionMessage]()
+        options = self._server.create_initialization_options()
+        async with from_sdk, asyncio.TaskGroup() as group:
+            group.create_task(self._server.run(self._incoming, outgoing, options))
+            async for sent in from_sdk:
+                if isinstance(sent.message, JSONRPCResponse | JSONRPCError):
+                    body = dump_json(sent.message.model_dump(by_alias=True, exclude_unset=True))
+                    await self._settle(sent.message.id, Reply(body))
+
+    def close(self) -> None:
+        self._to_sdk.close()
+
+    async def _settle(self, rpc_id: str | int | None, reply: Reply) -> None:
+        waiting = self._unanswered[rpc_id].popleft()
+        if not self._unanswered[rpc_id]:
+            del self._unanswered[rpc_id]
+        if not waiting.cancelled():
+            waiting.set_result(reply)
+
+    async def answer(self, raw: Any) -> Reply:
+        exchange = Exchange.take_from(raw, self._caller)
+        try:
+            message = jsonrpc_message_adapter.validate_python(raw)
+            if isinstance(message, JSONRPCNotification) and "id" in raw:
+                message = JSONRPCRequest.model_validate(raw)
+        except ValidationError:
+            rpc_id = raw.get("id") if isinstance(raw, dict) else None
+            remedy = "Send a JSON-RPC 2.0 object with a method, and a string or integer as its id."
+            return refusal(INVALID_REQUEST, remedy, rpc_id if type(rpc_id) in (str, int) else None)
+        if not isinstance(message, JSONRPCRequest):
+            self._to_sdk.send_nowait(SessionMessage(message))
+            return Reply()
+        reply: asyncio.Future[Reply] = asyncio.Future()
+        self._unanswered.setdefault(message.id, deque()).append(reply)
+        metadata = ServerMessageMetadata(
+            request_context={"exchange": exchange},
+            on_request_unanswered=partial(self._settle, message.id, Reply()),
+        )
+        self._to_sdk.send_nowait(SessionMessage(message, metadata))
+        return await reply
+
+
+def _write(reply: Reply) -> None:
+    if reply.body:
+        sys.stdout.buffer.write(reply.body + b"\n")
         sys.stdout.buffer.flush()
 
 
@@ -74,25 +148,31 @@ def _parse(line: bytes) -> Any:
     return parse_json(line)
 
 
-async def _answer_lines(host: _Host, tools: Toolbox, caller: Caller) -> None:
+async def _answer_lines(host: _Host, session: _Session) -> None:
     """Answers until the input ends. Requests run side by side, so a wait holds up nothing."""
 
     async def reply(line: bytes) -> None:
         try:
-            message = _parse(line)
+            document = _parse(line)
         except RestanteError as error:
             _write(unreadable(error))
         else:
-            _write(await answer(message, tools, caller, {}))
+            _write(await answer_each(document, session.answer))
 
     try:
-        async with asyncio.TaskGroup() as group:
-            while line := await host.lines.get():
-                if not line.isspace():
-                    group.create_task(reply(line))
-            host.leave()
+        async with asyncio.TaskGroup() as running:
+            running.create_task(session.run())
+            async with asyncio.TaskGroup() as replies:
+                while line := await host.lines.get():
+                    if not line.isspace():
+                        replies.create_task(reply(line))
+                host.leave()
+            session.close()
     except* OSError as failed_writes:
-        raise failed_writes.exceptions[0] from None
+        first: BaseException = failed_writes
+        while isinstance(first, BaseExceptionGroup):
+            first = first.exceptions[0]
+        raise first from None
 
 
 async def _wait_with_host(
@@ -126,8 +206,10 @@ async def serve(client: AsyncClient, *, everything: bool) -> None:
         name = operation.versioned_name
         if asks_to_wait(arguments):
             return await _wait_with_host(host, client, name, arguments, **options)
-        return await client.request(name, arguments, **options)
+        with anyio.CancelScope(shield=True):  # the host can cancel only a wait
+            result = await client.request(name, arguments, **options)
+        return result  # noqa: RET504 (mypy takes a scope to swallow exceptions)
 
     async with client:
         tools = AllTools() if everything else AgentTools()
-        await _answer_lines(host, tools, Caller(run, host=host))
+        await _answer_lines(host, _Session(tools, Caller(run)))

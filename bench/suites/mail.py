@@ -65,7 +65,7 @@ async def sends(lab: Lab, server: Server, alice: Agent) -> None:
                 url, lambda: alice.graphql(SEND, id=fresh_id(), input=letter()), b'"id":"r_', 6000
             ),
         ),
-        "MCP 2025-11-25": (0.20, by_tool("2025-11-25")),
+        "MCP 2025-11-25": (0.12, by_tool("2025-11-25")),
         "MCP 2026-07-28": (0.20, by_tool("2026-07-28")),
     }
     floor, *timings = await lab.time(await lab.insert_floor(), *(c for _, c in cases.values()))
