@@ -4,17 +4,17 @@ import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import import_module
 from pkgutil import iter_modules
 from threading import RLock
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar, get_args
 
 from pydantic import TypeAdapter
 
 from restante.schema import operations
 from restante.schema.codec import canonical_json
-from restante.schema.errors import INVALID_ARGUMENT, UNKNOWN_OPERATION, quoted
+from restante.schema.errors import INVALID_ARGUMENT, UNKNOWN_OPERATION, RestanteError, quoted
 from restante.schema.models import Arguments
 from restante.schema.validation import refuse_unstorable_text, validate
 
@@ -27,12 +27,37 @@ Effect = Literal["read", "transaction", "external"]
 Permission = Literal["anyone", "member", "owner", "root"]
 
 
+@cache
+def _model_in(annotation: Any) -> type[Arguments] | None:
+    if isinstance(annotation, type) and issubclass(annotation, Arguments):
+        return annotation
+    return next(filter(None, map(_model_in, get_args(annotation))), None)
+
+
+def _without_nulls(value: Any, model: type[Arguments] | None) -> Any:
+    if model and isinstance(value, list):
+        return [_without_nulls(item, model) for item in value]
+    if not (model and isinstance(value, dict)):
+        return value
+    fields = model.model_fields
+    return {
+        name: _without_nulls(inner, _model_in(fields[name].annotation) if name in fields else None)
+        for name, inner in value.items()
+        if inner is not None or name not in fields
+    }
+
+
 def validate_arguments(model: type[A], arguments: dict[str, Any]) -> A:
     refuse_unstorable_text(arguments)
     if None in arguments.values():  # null stands for "left out"
         known = model.model_fields
         arguments = {k: v for k, v in arguments.items() if v is not None or k not in known}
-    return validate(model, arguments, INVALID_ARGUMENT)
+    try:
+        return validate(model, arguments, INVALID_ARGUMENT)
+    except RestanteError:  # only now, so that valid requests do not pay for the walk
+        if (filled := _without_nulls(arguments, model)) == arguments:
+            raise
+    return validate(model, filled, INVALID_ARGUMENT)
 
 
 @dataclass(frozen=True)

@@ -1006,7 +1006,8 @@ class Methods:
             thread: str | None = None, kind: str | None = None, limit: int | None = None,
             cursor: str | None = None, from_start: bool | None = None,
             pending: bool | None = None, newest_first: bool | None = None,
-            headers_only: bool | None = None, wait: float | None = None) -> _inbox.InboxPage:
+            headers_only: bool | None = None, wait: float | None = None,
+            after: int | None = None, item: str | None = None) -> _inbox.InboxPage:
         """Read a consumer's items, oldest first. Without a cursor it starts at the checkpoint.
         Reading acknowledges nothing.
 
@@ -1021,6 +1022,8 @@ class Methods:
         newest_first: Page from the newest item back. Default: False.
         headers_only: Give each item's `header`, not its text. Default: False.
         wait: Seconds to wait if there is nothing yet. Default: 0.
+        after: Only items with a higher `seq`, in a pending or narrowed read.
+        item: Only this item, by its item_id or the id of its message or post.
         """
 
     @_operation("inbox.renew")

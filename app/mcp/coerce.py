@@ -26,11 +26,15 @@ def _parsed(text: str, kind: str) -> Any:
     return [text] if kind == "array" and not text.startswith("[") else text
 
 
+def type_of(schema: Schema) -> str | None:
+    """Its type, without the null that an optional argument also takes."""
+    kind: str | list[str] | None = schema.get("type")
+    return kind[0] if isinstance(kind, list) else kind
+
+
 def coerce(value: Any, schema: Schema) -> Any:
     """Read such strings as the schema means them. Validation refuses what still does not fit."""
-    kind = schema.get("type")
-    if isinstance(kind, list):
-        kind = kind[0]
+    kind = type_of(schema)
     if kind not in _TYPES:
         return value
     if isinstance(value, str):

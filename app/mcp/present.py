@@ -76,6 +76,10 @@ class Presentation:
         if not operation.writes:
             self._envelope["notice"] = NOTICE  # some hosts show only structuredContent
 
+    def hint(self, text: str | None) -> None:
+        if text:
+            self._envelope["hint"] = text
+
     def whole(self) -> ToolResult | None:
         if len(dump_json(self.data)) > RESULT_BYTES:
             return None

@@ -71,4 +71,6 @@ def render(envelope: dict[str, Any]) -> str:
     if envelope.get("data") is not None:
         lines += _data_lines(envelope["data"])
     lines += map(cut_line, envelope.get("shortened", ()))
+    if hint := envelope.get("hint"):
+        lines.append(hint)
     return "\n".join(lines)

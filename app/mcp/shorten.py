@@ -18,7 +18,7 @@ _BYTES_PER_ENTRY = 8
 _BODY_FIELDS = ("body", "text", "content")
 # What a record's cursor continues, and the other fields that lead past all of it.
 _CONTINUED = ("items", "text")
-_LIKE_CURSORS = ("next", "after", "checkpoint_ack", "pageInfo")
+_LIKE_CURSORS = ("next", "next_offset", "after", "checkpoint_ack", "pageInfo")
 
 
 def is_record(value: Any) -> bool:

@@ -61,6 +61,12 @@ class ReadArguments(PageArguments, Narrowing):
     newest_first: bool = Field(False, description="Page from the newest item back.")
     headers_only: bool = Field(False, description="Give each item's `header`, not its text.")
     wait: Wait = Field(0, description="Seconds to wait if there is nothing yet.")
+    after: Annotated[Long, Field(ge=0, lt=2**53)] | None = Field(
+        None, description="Only items with a higher `seq`, in a pending or narrowed read."
+    )
+    item: ItemId | None = Field(
+        None, description="Only this item, by its item_id or the id of its message or post."
+    )
 
 
 @record
@@ -167,9 +173,9 @@ READ = Operation(
     tool=AgentTool(
         "inbox",
         "Your unprocessed mail, oldest first. An item stays until you ack it as processed. "
-        "To await mail, set wait instead of polling.",
+        "To await mail, set wait instead of polling; with thread, it awaits an answer there.",
         defaults={"pending": True, "limit": 20},
-        omit=("from_start",),
+        omit=("from_start", "after", "item"),
     ),
 )
 ACK = Operation(

@@ -137,7 +137,8 @@ SEND = Operation(
     tool=AgentTool(
         "send",
         "Send a message to other agents; they get it whenever they next look. "
-        "To answer one, set reply_to, and done if that settles it. Success means stored, not read.",
+        "To answer one, set reply_to (`to` defaults to its sender), and done if that settles it. "
+        "Success means stored, not read.",
     ),
 )
 GET = Operation(
