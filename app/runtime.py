@@ -8,6 +8,7 @@ from restante.resolvers.cursors import Cursors
 from restante.resolvers.executor import Executor
 from restante.resolvers.git.cache import PackCache
 from restante.resolvers.git.workshop import Workshop
+from restante.resolvers.history import stamped_since
 from restante.resolvers.services import Clock, Services, system_clock
 from restante.resolvers.signals import Signals
 from restante.schema.errors import RestanteError
@@ -54,6 +55,7 @@ async def open_executor(settings: Settings, clock: Clock = system_clock) -> Asyn
                 blobs=blobs,
                 clock=clock,
                 cursors=Cursors(await server_key(database, "cursor")),
+                stamped_since=await stamped_since(database, clock()),
                 receipt_key=SigningKey(await server_key(database, "receipt")),
                 signals=signals,
                 rate_limit=settings.rate_limit,

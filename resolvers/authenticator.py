@@ -53,9 +53,9 @@ def check_envelope(packet: Packet, service: str, writes: bool, now: datetime) ->
 
 
 class Authenticator:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, claims: dict[bytes | str, Claim] | None = None) -> None:
         self._database = database.lane("unproven")  # a flood of made-up tokens gets one share
-        self._claims: dict[bytes | str, Claim] = {}
+        self._claims = {} if claims is None else claims
 
     async def _look_up(self, query: str, key: bytes | str) -> Claim | None:
         for row in await self._database.fetch(query, key):

@@ -61,6 +61,8 @@ class Batch:
     ) -> "Batch":
         subjects, request_ids = [key[0] for key in keys], [key[1] for key in keys]
         [(head, stored)] = await connection.fetch(SQL.lock_space, space, subjects, request_ids)
+        if not head or head[0] is None:
+            raise services.forget_claims()
         batch = cls(services, connection, SpaceRow(*head))
         batch.requests = dict.fromkeys(keys)
         batch.requests.update({(row[0], row[1]): RequestRow(*row) for row in stored})
@@ -96,7 +98,7 @@ class Batch:
         """Write the first `count` buffered rows, or all."""
         by_type = self._take_rows(count)
         if by_type.keys() - _PROGRESS:
-            await self._insert(self.connection, by_type, None, None, None)
+            await self._insert(self.connection, by_type, None, None)
         if by_type[StageChange] or by_type[CheckpointRow]:
             await self.connection.fetch(
                 SQL.flush_progress, by_type[StageChange], by_type[CheckpointRow]
@@ -106,7 +108,7 @@ class Batch:
         """Without the lock: write it all in one statement, if the space is still at `head`."""
         by_type = self._take_rows(None)
         return by_type.keys().isdisjoint(_PROGRESS) and await self._insert(
-            self.services.database, by_type, head.epoch, head.authority, head.seq
+            self.services.database, by_type, head.authority, head.seq
         )
 
     async def savepoint(self) -> None:

@@ -59,7 +59,9 @@ class Context:
         """Make the claim's holder the caller, if it may call the operation now."""
         if self._sql is self.services.database:
             self._sql = self.services.database.lane(claim.subject)
-        self.caller = await self.directory.caller(self._sql, claim)
+        if (caller := await self.directory.caller(self._sql, claim)) is None:
+            raise self.services.forget_claims()
+        self.caller = caller
         self.caller.check_alive(self.now)
         self.caller.check_operation(operation)
 

@@ -11,7 +11,6 @@ from nacl.secret import SecretBox
 
 from restante.schema import errors
 from restante.schema.codec import b64, unb64
-from restante.storage.rows import SpaceRow
 
 _MAC_BYTES = 9
 
@@ -55,14 +54,3 @@ def peek(cursor: str) -> list[Any]:
     except ValueError:
         return []
     return values if isinstance(values, list) else []
-
-
-def check_position(space: SpaceRow, epoch: int, seq: int, field: str = "cursor") -> int:
-    """Refuses a feed position that a restore cut off, where reading on would skip new items."""
-    last = space.seq if epoch == space.epoch else space.forks.get(str(epoch), -1)
-    if seq > last:
-        raise errors.RESYNC_REQUIRED(
-            "The server was restored from a backup older than this cursor. Start without it.",
-            field=field,
-        )
-    return seq

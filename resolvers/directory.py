@@ -1,7 +1,8 @@
 """What a space knows of authority: callers, members, grants and the folders above resources.
 
 A Directory is a cache for one value of the space's authority counter. Every request reads that
-counter, and every change to what is cached here bumps it (`Unit.change_authority`).
+counter, and every change to what is cached here gives it a value that it has never had, even in
+a lost history (`Unit.change_authority`).
 """
 
 import hashlib
@@ -10,7 +11,6 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from restante.resolvers.caller import Caller, Claim
-from restante.schema import errors
 from restante.schema.codec import b64, canonical_json
 from restante.schema.models import Subject
 from restante.schema.operations.identity import Ceiling
@@ -58,7 +58,7 @@ class Resource:
 
 class Directory:
     def __init__(self, space: SpaceRow) -> None:
-        self.version = (space.epoch, space.authority)
+        self.version = space.authority
         self._space = space.id
         self._root = space.root
         self._topics: list[Resource] | None = None
@@ -70,18 +70,20 @@ class Directory:
         self._named: dict[str, Resource] = {}  # topics, homes and folders, by id and by path
         self.followers: dict[str, list[Member]] = {}  # by topic; `audience.followers` fills it
 
-    async def caller(self, sql: Sql, claim: Claim) -> Caller:
+    async def caller(self, sql: Sql, claim: Claim) -> Caller | None:
+        """None if the claim is remembered from a lost history."""
         if claim.credential is None:
             return Caller(claim.subject, "root" if claim.subject == "root" else "anonymous")
         if claim.credential not in self._callers:
             rows = await sql.fetch(IDENTITY.caller, claim.credential)
-            if not rows:  # remembered from before a restore
-                raise errors.CREDENTIAL_REVOKED()
-            subject, handle, role, ceiling, *standing = rows[0]
+            if not rows or rows[0]["space"] != claim.space:
+                return None
+            subject, handle, role, ceiling, *standing, _ = rows[0]
             self._callers[claim.credential] = Caller(
                 subject, role, handle, claim.credential, Ceiling(**ceiling), *standing
             )
-        return self._callers[claim.credential]
+        caller = self._callers[claim.credential]
+        return caller if caller.subject == claim.subject else None
 
     async def members(self, sql: Sql, names: Iterable[str]) -> dict[str, Member]:
         """A mapping that holds at least those of the ids and handles that exist."""
@@ -153,6 +155,6 @@ class Directories:
 
     def at(self, space: SpaceRow) -> Directory:
         directory = self._by_space.get(space.id)
-        if directory is None or directory.version != (space.epoch, space.authority):
+        if directory is None or directory.version != space.authority:
             directory = self._by_space[space.id] = Directory(space)
         return directory

@@ -139,7 +139,8 @@ class Dispatcher:
     async def context(self, space: int) -> Context:
         """A read of the space as it is now. It is by nobody until it admits a claim."""
         services = self.services
-        head = await self._heads.current(space)
+        if (head := await self._heads.current(space)) is None:
+            raise services.forget_claims()
         directory = services.directories.at(head)
         return Context(services, services.database, head, directory, services.clock())
 

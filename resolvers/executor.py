@@ -33,7 +33,7 @@ class Executor(Dispatcher):
     def __init__(self, services: Services) -> None:
         super().__init__(services)
         self._declared = {operation.name for operation in BINDINGS}
-        self._authenticator = Authenticator(services.database)
+        self._authenticator = Authenticator(services.database, services.claims)
 
     # Entries. Each answers with a Result, whatever goes wrong.
 

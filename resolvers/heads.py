@@ -12,13 +12,13 @@ _SILENT_SECONDS = 5  # every read waits for this statement, so it gives up a dea
 class Heads:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._waiting: list[tuple[int, asyncio.Future[SpaceRow]]] = []
+        self._waiting: list[tuple[int, asyncio.Future[SpaceRow | None]]] = []
         self._task: asyncio.Task[None] | None = None
 
-    def current(self, space: int) -> asyncio.Future[SpaceRow]:
-        """The row as a statement that starts after this call sees it."""
+    def current(self, space: int) -> asyncio.Future[SpaceRow | None]:
+        """The row as a statement that starts after this call sees it, if it is there."""
         loop = asyncio.get_running_loop()
-        answer: asyncio.Future[SpaceRow] = loop.create_future()
+        answer: asyncio.Future[SpaceRow | None] = loop.create_future()
         self._waiting.append((space, answer))
         if self._task is None:
             self._task = loop.create_task(self._serve())
@@ -35,7 +35,7 @@ class Heads:
                     heads = {row[0]: SpaceRow(*row) for row in rows}
                     for space, answer in waiting:
                         if not answer.done():
-                            answer.set_result(heads[space])
+                            answer.set_result(heads.get(space))
                 except Exception as error:
                     for _, answer in waiting:
                         if not answer.done():

@@ -1,10 +1,13 @@
 """Turns delivery rows into inbox items. Each type of item registers how its field is built."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from datetime import datetime
 from itertools import compress
 from typing import Any, TypeVar
 
 from restante.resolvers.context import Context
+from restante.resolvers.history import stamp
+from restante.resolvers.services import Services
 from restante.schema.codec import format_time
 from restante.schema.operations.inbox import InboxItem, ItemHeader, ItemType
 from restante.schema.operations.message import Stage
@@ -21,9 +24,14 @@ _BUILDERS: dict[str, Builder] = {}
 _WITH_TEXT = ("message", "post")
 
 
-def item_id(seq: int, resource: str) -> str:
-    """The number finds the item. The tail keeps out one from another space or history."""
-    return f"i_{seq}_{resource[-6:]}"
+def item_id(services: Services, seq: int, type: str, resource: str, created_at: datetime) -> str:
+    """The number finds the item. The tail keeps out one from another space or history.
+
+    A message is published once, so its id serves as the tail. Other resources have many items.
+    """
+    if type == "message" or created_at <= services.stamped_since:
+        return f"i_{seq}_{resource[-6:]}"
+    return f"i_{seq}_{stamp(created_at) & 0xFFFFFF:06x}"
 
 
 def item_seq(item_id: str) -> int:
@@ -59,8 +67,14 @@ async def _build_headers(context: Context, rows: Sequence[Row]) -> list[ItemHead
 async def build_items(
     context: Context, rows: Sequence[Row], *, headers: bool = False
 ) -> list[InboxItem]:
+    services = context.services
     items = [
-        InboxItem(item_id(seq := row["seq"], row["id"]), seq, row["type"], STAGES[row["stage"]])
+        InboxItem(
+            item_id(services, seq := row["seq"], kind := row["type"], row["id"], row["created_at"]),
+            seq,
+            kind,
+            STAGES[row["stage"]],
+        )
         for row in rows
     ]
     for type in {item.type for item in items}:

@@ -9,6 +9,7 @@ from restante.resolvers.context import Context
 from restante.resolvers.directory import Resource
 from restante.resolvers.inbox_items import PROCESSED, STAGES, builds, item_id, item_seq
 from restante.resolvers.inbox_view import SQL, InboxView
+from restante.resolvers.services import Services
 from restante.resolvers.subjects import home_folder
 from restante.resolvers.unit import Unit
 from restante.schema import errors
@@ -28,8 +29,12 @@ class Delivered(NamedTuple):
     resource: str
     actor: str
     thread: str | None
-    attempt: int | None = None
+    created_at: datetime
+    attempt: int | None = None  # of the last claim, as `split_attempt` takes it
     claimed_until: datetime | None = None
+
+    def id(self, services: Services) -> str:
+        return item_id(services, self.seq, self.type, self.resource, self.created_at)
 
 
 async def delivered(sql: Sql, _space: int, keys: list[ItemKey]) -> dict[ItemKey, Delivered]:
@@ -44,9 +49,15 @@ async def delivered(sql: Sql, _space: int, keys: list[ItemKey]) -> dict[ItemKey,
     }
 
 
+def split_attempt(attempt: int) -> tuple[int, int]:
+    """A claim's random part and its count. A lost history may have handed out the same count."""
+    return divmod(attempt, 256)
+
+
 def claimed_id(item_id: str, attempt: int | None) -> str:
     """A claim hands out its own id for the item, so whatever uses that id is fenced."""
-    return f"{item_id}.{attempt}"
+    random, count = split_attempt(attempt or 0)
+    return f"{item_id}.{count}_{random:06x}" if random else f"{item_id}.{count}"
 
 
 async def find_items(view: InboxView, ids: Sequence[str], field: str) -> list[Delivered]:
@@ -58,7 +69,7 @@ async def find_items(view: InboxView, ids: Sequence[str], field: str) -> list[De
     hidden = await view.hidden([(item.type, item.resource) for item in items if item])
     for index, (id, item) in enumerate(zip(ids, items, strict=True)):
         plain = id.partition(".")[0]
-        if not item or plain != item_id(item.seq, item.resource) or item.resource in hidden:
+        if not item or plain != item.id(view.context.services) or item.resource in hidden:
             raise errors.NOT_FOUND(
                 f"The consumer {consumer.name!r} has no item {errors.quoted(id)}. "
                 "Give an item_id from its inbox. Nothing was changed.",
@@ -137,7 +148,7 @@ async def finish_answered(
             "The message was claimed. Give the item_id from your claim as `claim`.", field="claim"
         )
     if claim is not None:
-        if claim != claimed_id(item_id(item.seq, item.resource), item.attempt):
+        if claim != claimed_id(item.id(unit.services), item.attempt):
             raise CLAIM_LAPSED(field="claim")
         check_claim(item, claim, unit.now, "claim")
     await advance(unit, consumer, [(item, PROCESSED)])

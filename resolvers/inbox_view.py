@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import product, takewhile
 from operator import itemgetter
 
+from restante.resolvers import history
 from restante.resolvers.context import Context
-from restante.resolvers.cursors import check_position
 from restante.resolvers.paging import PAGE_WEIGHT
 from restante.schema import errors
 from restante.schema.codec import b64, dump_json
@@ -36,12 +36,14 @@ def _beyond(rows: list[Row], position: int, backwards: bool) -> int:
     return int(rows[-1]["seq"]) - backwards if rows else position
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class InboxView:
     context: Context
     consumer: ConsumerRow
     scope: str
     narrowing: tuple[str | None, str | None, str | None]  # sender id, thread, kind
+    _given: tuple[str | int, int] | None = None  # the mark and position of the caller's cursor
+    _last: Row | None = None  # the last item of the page
 
     @classmethod
     async def open(cls, context: Context, arguments: ConsumerArguments) -> "InboxView":
@@ -81,12 +83,15 @@ class InboxView:
 
         Position N lies between the items N and N + 1. None is the checkpoint.
         """
+        if self._given and isinstance(self._given[0], int):  # `_rows` checks a mark by itself
+            await history.check_mark(self.context, *self._given)
         for _ in range(_HIDDEN_STEPS):
             found = await self._rows(only, position, backwards, limit, PAGE_WEIGHT, headers)
             rows = found[: bisect(found, False, key=lambda row: not row["fits"])]
             has_more = len(rows) < len(found)
             start = self.context.space.seq if position is None else position  # nothing lies between
             position = _beyond(rows, start, backwards)
+            self._last = rows[-1] if rows else None
             hidden = await self.hidden(map(_TYPE_AND_ID, rows))
             rows = [row for row in rows if row["id"] not in hidden] if hidden else rows
             if rows or not has_more:
@@ -109,11 +114,16 @@ class InboxView:
         context, space = self.context, self.context.space
         # Nothing past the point at which the caller was authorized.
         span = (0, position) if backwards else (position, space.seq)
-        extra = (headers, self.scope, context.now) if only == "unclaimed" else (headers, self.scope)
-        return await context.fetch(
+        mark, seq = self._given or (0, 0)
+        marked = history.split_mark(mark, seq) if isinstance(mark, str) else (0, 0)
+        rows = await context.fetch(
             _PAGES[only, backwards],
-            *(space.id, self.consumer.id, *span, limit, weight, *self.narrowing, *extra),
+            *(space.id, self.consumer.id, *span, limit, weight, *self.narrowing, headers),
+            *(self.scope, *marked, *([context.now] if only == "unclaimed" else [])),
         )
+        if rows and rows[0 if backwards else -1]["seq"] is None:
+            raise history.lost()
+        return rows
 
     async def _past_hidden(self, only: str, position: int, backwards: bool) -> int:
         """A long step towards the next readable item, however small the page is."""
@@ -128,13 +138,20 @@ class InboxView:
         return "p" * pending + "b" * backwards + chosen
 
     def cursor(self, seq: int, tag: str) -> str:
-        epoch = self.context.space.epoch
-        return self.context.cursor(("inbox", self.consumer.id), epoch, seq, self.scope, tag)
+        """Marked by the item at the position where that is at hand, so that it lasts as long."""
+        last, given = self._last, self._given
+        if last and last["seq"] >= seq:
+            mark = history.mark(last["seq"], last["created_at"], seq)
+        elif given and given[1] == seq and isinstance(given[0], str):
+            mark = given[0]
+        else:
+            mark = history.head_mark(self.context, seq) if seq else history.mark(0, None, 0)
+        return self.context.cursor(("inbox", self.consumer.id), mark, seq, self.scope, tag)
 
     def position(self, cursor: str, tags: Collection[str], field: str = "cursor") -> int:
-        """Where a cursor stands, if it is from a read with one of the tags."""
+        """Where a cursor stands, if its read had one of the tags. `page` checks its mark."""
         context = self.context
-        epoch, seq, scope, tag = context.position(("inbox", self.consumer.id), cursor, field=field)
+        mark, seq, scope, tag = context.position(("inbox", self.consumer.id), cursor, field=field)
         if scope != self.scope:
             raise errors.CURSOR_SCOPE_CHANGED(field=field)
         if tag not in tags:
@@ -143,4 +160,12 @@ class InboxView:
                 "newest-first read continues only that read, and cannot be a checkpoint.",
                 field=field,
             )
-        return check_position(context.space, epoch, seq, field)
+        self._given = (mark, seq)
+        return int(seq)
+
+    async def checked_position(self, cursor: str, tags: Collection[str], field: str) -> int:
+        """The same, where no page is read."""
+        seq = self.position(cursor, tags, field)
+        assert self._given
+        await history.check_mark(self.context, *self._given, field)
+        return seq

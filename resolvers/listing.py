@@ -11,6 +11,7 @@ from typing import Any
 from restante.resolvers import continuations
 from restante.resolvers.context import Context
 from restante.resolvers.directory import Resource
+from restante.resolvers.history import head_mark
 from restante.resolvers.paging import PAGE_WEIGHT
 from restante.resolvers.projection import SQL, USUAL, records_of, revision_columns
 from restante.schema.codec import dump_json
@@ -215,5 +216,5 @@ class Listing:
             return None
         else:  # the scan gave up, perhaps at something that the caller may not see
             position = context.services.cursors.conceal(scan.reached)
-        state = (stored, context.space.epoch, self.boundary, position)
+        state = (stored, head_mark(context), self.boundary, position)
         return continuations.issue(context, self.operation, scope, *state)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
 
+from restante.resolvers.caller import Claim
 from restante.resolvers.cursors import Cursors
 from restante.resolvers.directory import Directories
 from restante.resolvers.git.workshop import Workshop
@@ -13,6 +14,7 @@ from restante.resolvers.jobs.alarms import Alarms
 from restante.resolvers.observation import Observer
 from restante.resolvers.running_hashes import RunningHashes
 from restante.resolvers.signals import Signals
+from restante.schema import errors
 from restante.schema.keys import SigningKey
 from restante.storage.blobs import BlobStore
 from restante.storage.database import Database
@@ -27,6 +29,7 @@ class Services:
     blobs: BlobStore
     clock: Clock
     cursors: Cursors
+    stamped_since: datetime  # feed items up to then keep the ids that had no stamp
     receipt_key: SigningKey
     signals: Signals
     rate_limit: int
@@ -36,3 +39,9 @@ class Services:
     directories: Directories = field(default_factory=Directories)
     alarms: Alarms = field(default_factory=Alarms)
     running_hashes: RunningHashes = field(default_factory=RunningHashes)
+    claims: dict[bytes | str, Claim] = field(default_factory=dict)  # the Authenticator's cache
+
+    def forget_claims(self) -> errors.RestanteError:
+        """For a cached claim that only a lost history knew. Gives the refusal; a retry is right."""
+        self.claims.clear()
+        return errors.SERVER_BUSY(retry_after=1)

@@ -143,9 +143,10 @@ class Signals:
             behind: list[tuple[str, int, Watch]] = []
             for subject, watches in self._watches[head.id].items():
                 for watch in watches:
-                    if watch.seen is None or watch.seen == head:
+                    if watch.seen is None or _same(watch.seen, head):
                         continue
-                    if watch.seen.authority != head.authority or subject == ANY_COMMIT:
+                    went_back = head.seq <= watch.seen.seq
+                    if watch.seen.authority != head.authority or went_back or subject == ANY_COMMIT:
                         watch.set()
                     else:
                         behind.append((subject, watch.seen.seq, watch))
@@ -158,6 +159,10 @@ class Signals:
                         watch.set()
                     else:
                         watch.seen = head
+
+
+def _same(seen: SpaceRow, head: SpaceRow) -> bool:
+    return seen == head or seen == head._replace(head_at=None)  # as a write saw it
 
 
 def _abridged(subjects: set[str] | None) -> Collection[str]:

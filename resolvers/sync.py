@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from restante.resolvers.context import Context
-from restante.resolvers.cursors import check_position
 from restante.resolvers.directory import Resource
+from restante.resolvers.history import head_mark
 from restante.schema.models import Ref
 from restante.schema.operations.communication import (
     CHECKPOINT_REFERENCES,
@@ -24,7 +24,7 @@ _SCAN_STEP = 500
 
 
 class Position(NamedTuple):
-    epoch: int
+    mark: str | int  # only a cursor needs it: a checkpoint goes back together with the feed
     seq: int
     scope: str
     authority: int  # the space's counter when all of `known` were last found readable
@@ -42,11 +42,11 @@ class Step(NamedTuple):
 
 
 async def beginning(context: Context) -> Position:
-    return Position(context.space.epoch, 0, await context.scope(), context.space.authority, [])
+    return Position(head_mark(context), 0, await context.scope(), context.space.authority, [])
 
 
 async def _lost(context: Context, position: Position) -> list[str]:
-    if (position.epoch, position.authority) == (context.space.epoch, context.space.authority):
+    if position.authority == context.space.authority:
         return []
     readable = await context.readable_ids(position.known)
     return [id for id in position.known if id not in readable]
@@ -79,7 +79,7 @@ async def step(context: Context, start: Position, limit: int, head: int, *, stor
     """
     capacity = (CHECKPOINT_REFERENCES if stored else CURSOR_REFERENCES).default
     overflowed_at = start.overflowed_at
-    space, seq = context.space, check_position(context.space, start.epoch, start.seq)
+    space, seq, mark = context.space, start.seq, start.mark if stored else head_mark(context)
     lost, known = await _lost(context, start), dict.fromkeys(start.known)
     items = [SyncItem(kind="revoked", ref=Ref(id=id)) for id in lost[:limit]]
     for id in lost[:limit]:
@@ -88,9 +88,7 @@ async def step(context: Context, start: Position, limit: int, head: int, *, stor
         return Step(items, start._replace(known=list(known)), has_more=True)
 
     def ending(has_more: bool, obstacle: str | None = None) -> Step:
-        position = Position(
-            space.epoch, seq, start.scope, space.authority, list(known), overflowed_at
-        )
+        position = Position(mark, seq, start.scope, space.authority, list(known), overflowed_at)
         return Step(items, position, has_more, obstacle)
 
     if start.scope != await context.scope():  # a new grant opens what the reader has passed

@@ -13,6 +13,7 @@ class SpaceRow(NamedTuple):
     authority: int
     epoch: int
     forks: dict[str, int]
+    head_at: datetime | None = None  # no column: the time of the item `seq`, which only reads get
 
 
 class ConsumerRow(NamedTuple):

@@ -205,7 +205,7 @@ async def test_later_migrations_run_on_the_restored_rows(new_site, backup, monke
     monkeypatch.setattr(restore, "migration_files", lambda: known | {999: later})
     site, folder = await new_site("site"), BackupFolder(backup)
     async with open_store_of(site) as store:
-        await restore.restore_backup(store, folder, folder.check(), datetime.now(UTC), "")
+        await restore.restore_backup(store, folder, folder.check(), "")
     assert await site.fetch("select * from counted") == [(3,)]
     # The restored schema is the one that migrations give: nothing stays dropped or switched off.
     fresh = await new_site("fresh")

@@ -252,11 +252,6 @@ async def test_a_restored_server(cluster_url, tmp_path, state):
         cursor = (await bob.on(server).call("inbox.read"))["cursor"]
     async with start(database_url=original.replace(name, f"{name}_backup")) as server:
         alice, bob = alice.on(server), bob.on(server)
-        restored = await asyncpg.connect(server.settings.database_url)
-        await restored.execute(
-            "update spaces set forks = jsonb_build_object(epoch::text, seq), epoch = epoch + 1"
-        )
-        await restored.close()
         await alice.send(bob, "new")  # under the number that "lost" had
         with refused("resync_required"):
             await bob.inbox(cursor=cursor)

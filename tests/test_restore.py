@@ -121,36 +121,28 @@ async def test_cursors_ids_and_fences_over_several_restores(new_site, restored, 
     assert fences == sorted(set(fences))
 
 
-async def test_the_feed_jumps_past_any_lost_history_and_readers_cross_at_once(
-    new_site, restored, tmp_path, monkeypatch
-):
+async def test_readers_cross_the_gap_that_the_first_releases_restore_left(new_site, monkeypatch):
     monkeypatch.setattr(sync, "_SCAN_ITEMS", 3)
     site = await new_site("old")
     async with site.serve() as server:
         space = await Space.add(server)
         owner, bob = await space.agent("owner", "owner"), await space.agent("bob")
         sent = [await owner.send(bob, "auk")]
-        (await site.admin("backup", tmp_path / "one")).ok()
-    for backup, again in (("one", "two"), ("two", "three")):
-        site = await restored(backup, f"from {backup}")
-        async with site.serve() as server:
-            owner, bob = owner.on(server), bob.on(server)
-            sent.append(await owner.send(bob, "auk"))
-            assert 10**12 < sent[-1]["seq"] < 2**53
-            [(id, rows)] = await site.fetch(
-                "select space, count(*) from feed where seq > 0 group by space "
-                f"having max(seq) = {sent[-1]['seq']}"
-            )
-            assert await site.fetch(f"select feed_items_after({id}, 0)") == [(rows,)]
-            found = await bob.call("discovery.lexical_search", terms="auk")
-            assert (len(found["items"]), found["index_behind"]) == (len(sent), 0)
-            assert await synced(bob, None) == [message["id"] for message in sent]
-            for _ in range(2):
-                buckets = (await owner.call("space.traffic"))["buckets"]
-                assert sum(bucket["messages"] for bucket in buckets) == len(sent)
-                assert not await count_traffic(server.executor)
-            (await site.admin("backup", tmp_path / again)).ok()
-    assert sent[2]["seq"] - sent[1]["seq"] < 10**10  # the jumps do not add up
+        [(id,)] = await site.fetch(
+            "with forked as (update spaces set epoch = 1, seq = 3e13, forks = "
+            "jsonb_build_object('0', seq) where id > 0 returning id, seq) insert into feed "
+            "select id, seq, 'restore', 'restored', '', 'root', now() from forked returning space"
+        )
+        sent.append(await owner.send(bob, "auk"))
+        [(rows,)] = await site.fetch(f"select count(*) from feed where space = {id} and seq > 0")
+        assert await site.fetch(f"select feed_items_after({id}, 0)") == [(rows,)]
+        found = await bob.call("discovery.lexical_search", terms="auk")
+        assert (len(found["items"]), found["index_behind"]) == (len(sent), 0)
+        assert await synced(bob, None) == [message["id"] for message in sent]
+        for _ in range(2):
+            buckets = (await owner.call("space.traffic"))["buckets"]
+            assert sum(bucket["messages"] for bucket in buckets) == len(sent)
+            assert not await count_traffic(server.executor)
 
 
 async def test_profiles_consumers_and_synced_folders_carry_on(

@@ -158,7 +158,7 @@ async def test_cursors_and_checkpoints_expire_and_a_restore_ends_them(new_server
         await sync(alice, opened)
     page = await sync(alice)
     await server.executor.services.database.fetch(
-        """update spaces set epoch = 1, forks = '{"0": 1}'"""
+        "update feed set created_at = created_at + interval '1 ms'"  # as in another history
     )
     with refused("resync_required"):
         await sync(alice, page)

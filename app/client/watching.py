@@ -84,13 +84,18 @@ def edition(item: Data) -> str:
     return str(item["memory"]["id"]) if item.get("memory") else ""
 
 
+def _time(item: Data) -> str:
+    return str((item.get("header") or item[item["type"]])["created_at"])
+
+
 def follow(
     client: "Client", arguments: Mapping[str, Any], report: Report = log_warning
 ) -> Iterator[Data]:
     """The items that `inbox.read` gives for these arguments, each once, without end."""
     seen: set[tuple[str, str]] = set()
     # Reading again from the start must not bring what lay before the caller's own cursor.
-    floor = None if arguments.get("cursor") else 0
+    # A server that has gone back numbers new items from lower down, so the time counts too.
+    floor = None if arguments.get("cursor") else (0, "")
     position: Data = {}
     while True:
         try:
@@ -101,9 +106,9 @@ def follow(
             position = {"cursor": None, "from_start": True}
             continue
         position = {"cursor": page["cursor"], "from_start": False}
-        floor = page["items"][0]["seq"] if floor is None else floor
+        floor = floor or (page["items"][0]["seq"], _time(page["items"][0]))
         for item in page["items"]:
             key = item["item_id"], edition(item)
-            if key not in seen and item["seq"] >= floor:
+            if key not in seen and (item["seq"] >= floor[0] or _time(item) > floor[1]):
                 seen.add(key)
                 yield item

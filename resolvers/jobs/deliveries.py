@@ -116,7 +116,13 @@ class _Round:
         }
 
     def _item_event(self, item: Row) -> dict[str, Any]:
-        id = item_id(item["seq"], item["resource"])
+        id = item_id(
+            self._services,
+            item["seq"],
+            item["type"],
+            item["resource"],
+            item["created_at"],
+        )
         data = {name: item[name] for name in ("seq", "type", "resource", "thread", "actor")}
         data |= {"item_id": id, "consumer": self._webhook["consumer_name"]}
         return self._event(id, f"inbox.{item['type']}", item["created_at"]) | {

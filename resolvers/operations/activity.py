@@ -7,8 +7,8 @@ from typing import get_args
 from restante.resolvers.authorizer import under_ceiling
 from restante.resolvers.binding import reads
 from restante.resolvers.context import Context
-from restante.resolvers.cursors import check_position
 from restante.resolvers.directory import Member, Resource
+from restante.resolvers.history import feed_cursor, feed_position
 from restante.resolvers.observing import mail_party
 from restante.resolvers.paging import PAGE_WEIGHT
 from restante.schema.codec import dump_json, format_time
@@ -98,11 +98,6 @@ async def _scan(
     return events, rows[-1]["seq"] if len(rows) == arguments.limit else None
 
 
-def _position(context: Context, listing: str, cursor: str | None, start: int) -> int:
-    space = context.space
-    return check_position(space, *context.position(listing, cursor, space.epoch, start))
-
-
 async def _range_start(context: Context, last: int) -> int:
     """Where a scan back from `last` ends. Neither kind of range ends in the gap of a restore."""
     start = await context.fetch_value(
@@ -122,28 +117,29 @@ async def _range_end(context: Context, after: int, items: int) -> int:
 
 @reads(activity.LIST)
 async def list_recent(context: Context, arguments: ActivityArguments) -> RecentActivity:
-    last = _position(context, "activity back", arguments.cursor, context.space.seq)
+    [last] = await feed_position(context, "activity back", arguments.cursor, context.space.seq)
     after = await _range_start(context, last)
     events, stopped = await _scan(context, arguments, after, last, "desc")
-    rest, epoch = stopped - 1 if stopped else after, context.space.epoch
+    rest = stopped - 1 if stopped else after
     return RecentActivity(
         items=events,
-        cursor=context.cursor("activity back", epoch, rest),
+        cursor=feed_cursor(context, "activity back", rest),
         has_more=rest > 0,
-        onward=context.cursor("activity", epoch, last),
+        onward=feed_cursor(context, "activity", last),
     )
 
 
 @reads(activity.READ, wakes_on_any_commit=True)
 async def follow(context: Context, arguments: activity.FollowActivityArguments) -> ActivityPage:
-    after, head = _position(context, "activity", arguments.cursor, 0), context.space.seq
+    [after] = await feed_position(context, "activity", arguments.cursor, 0)
+    head = context.space.seq
     items = _SCANNED_WHILE_WAITING if arguments.wait else SCANNED_ITEMS.default
     last = await _range_end(context, after, items)
     events, stopped = await _scan(context, arguments, after, last, "asc")
     reached = stopped or last
     if arguments.wait and not events and after < reached == head:
         await asyncio.sleep(min(_REST_SECONDS, arguments.wait))
-    cursor = context.cursor("activity", context.space.epoch, reached)
+    cursor = feed_cursor(context, "activity", reached)
     return ActivityPage(items=events, cursor=cursor, has_more=reached < head)
 
 
@@ -152,15 +148,13 @@ async def list_threads(context: Context, arguments: PageArguments) -> ThreadSumm
     # A summary draws on many messages, so a ceiling on resources must cover them all.
     await context.require_space()
     space = context.space
-    epoch, top, last = context.position(
-        "threads", arguments.cursor, space.epoch, space.seq, space.seq
-    )
+    top, last = await feed_position(context, "threads", arguments.cursor, space.seq, space.seq)
     if party := await mail_party(context):  # read its own share, however sparse that is
         statement = _OWN_THREADS
         after = await context.fetch_value(SQL.own_range, party, last, SCANNED_ITEMS.default)
     else:
         statement, after = _ALL_THREADS, await _range_start(context, last)
-    bounds = (after, last, check_position(space, epoch, top), arguments.limit)
+    bounds = (after, last, top, arguments.limit)
     rows = await context.fetch(statement, space.id, *bounds, party, COUNTED_MESSAGES.default)
     members = await _people(context, rows)
     rest = rows[-1]["seq"] - 1 if len(rows) == arguments.limit else after
@@ -180,6 +174,6 @@ async def list_threads(context: Context, arguments: PageArguments) -> ThreadSumm
             )
             for row in rows
         ],
-        cursor=context.cursor("threads", space.epoch, top, rest),
+        cursor=feed_cursor(context, "threads", top, rest),
         has_more=rest > 0,
     )

@@ -9,6 +9,7 @@ from restante.resolvers.context import Context
 from restante.resolvers.directory import Resource
 from restante.resolvers.documents import BOOTSTRAP, DOCUMENTS
 from restante.resolvers.files import stored_files, usable_file
+from restante.resolvers.history import feed_cursor, feed_position
 from restante.resolvers.locate import by_id, public_link
 from restante.resolvers.operations.discovery_query import list_page
 from restante.resolvers.paging import PAGE_WEIGHT
@@ -132,7 +133,7 @@ async def _histories(
 ) -> dict[str, ResourceRevisionPage]:
     before = _NEWEST
     for id in ids:
-        [before] = context.position(("revisions", id), arguments.cursor, _NEWEST)
+        [before] = await feed_position(context, ("revisions", id), arguments.cursor, _NEWEST)
     rows = await context.fetch(SQL.histories, ids, before, arguments.limit + 1)
     authors = await context.members({row["author"] for row in rows})
     pages = {id: ResourceRevisionPage(items=[], cursor=None, has_more=False) for id in ids}
@@ -155,7 +156,7 @@ async def _histories(
             page.items.append(revision)
             last[id] = row["place"]
         elif not page.has_more:
-            page.has_more, page.cursor = True, context.cursor(("revisions", id), last[id])
+            page.has_more, page.cursor = True, feed_cursor(context, ("revisions", id), last[id])
     return pages
 
 

@@ -5,8 +5,8 @@ from typing import Any
 from restante.resolvers import continuations
 from restante.resolvers.binding import loads, reads, writes
 from restante.resolvers.context import Context
-from restante.resolvers.cursors import check_position
 from restante.resolvers.directory import Resource
+from restante.resolvers.history import check_mark
 from restante.resolvers.ids import new_id
 from restante.resolvers.listing import Listing, Position, Scope
 from restante.resolvers.locate import public_link
@@ -69,12 +69,12 @@ async def _with_ids(context: Context, given: dict[str, Any]) -> dict[str, Any]:
     return given | {"author": member.id if member else author}
 
 
-def _resumed(
+async def _resumed(
     context: Context, operation: AnyOperation, given: dict[str, Any], cursor: str
 ) -> tuple[Scope, ReadQuery, int, Position | None]:
     """A cursor's list, query, boundary and position. Only `limit` may change between pages."""
-    scope, stored, epoch, boundary, position = continuations.resume(context, operation, cursor)
-    check_position(context.space, epoch, boundary)
+    scope, stored, mark, boundary, position = continuations.resume(context, operation, cursor)
+    await check_mark(context, mark, boundary)
     query = ReadQuery.model_validate(
         stored | {"limit": given.get("limit", stored.get("limit", 50))}
     )
@@ -105,7 +105,7 @@ async def list_page(
             raise errors.AUTHENTICATION_REQUIRED("Without a proof, name a public 'parent'.")
         query, boundary, position = ReadQuery.model_validate(given), context.space.seq, None
     else:
-        scope, query, boundary, position = _resumed(context, operation, given, cursor)
+        scope, query, boundary, position = await _resumed(context, operation, given, cursor)
         if parent and parent.id != scope:
             raise errors.INVALID_CURSOR("The cursor continues another list.", field="cursor")
         if parent is None and scope:

@@ -5,6 +5,7 @@ from restante.resolvers.authorizer import Need, allowed
 from restante.resolvers.binding import reads, writes
 from restante.resolvers.context import Context
 from restante.resolvers.directory import Resource
+from restante.resolvers.history import feed_cursor, feed_position
 from restante.resolvers.operations.post_read import find_revision
 from restante.resolvers.operations.topic import build_topics
 from restante.resolvers.tree import POST, TOPIC, is_archived, readable_page, require_active
@@ -60,7 +61,7 @@ async def list_acks(context: Context, arguments: PostPageArguments) -> ReadMarkP
     post, caller = await context.resource(arguments.id, types=POST), context.caller
     only = None if allowed(caller, await context.grants(), post) == Need.OWN else caller.subject
     listing = (post.id, "acks")
-    after = context.position(listing, arguments.cursor, 0, "")
+    after = await feed_position(context, listing, arguments.cursor, 0, "")
     bounds = (only, arguments.limit + 1, context.space.id)
     found = await context.fetch(SQL.read_marks, post.id, *after, *bounds)
     rows = found[: arguments.limit]
@@ -76,7 +77,7 @@ async def list_acks(context: Context, arguments: PostPageArguments) -> ReadMarkP
             )
             for row in rows
         ],
-        cursor=context.cursor(listing, *last),
+        cursor=feed_cursor(context, listing, *last),
         has_more=len(found) > len(rows),
     )
 

@@ -5,8 +5,8 @@ from restante.resolvers import contents
 from restante.resolvers.authorizer import Need
 from restante.resolvers.binding import reads, writes_after
 from restante.resolvers.context import Context
-from restante.resolvers.cursors import check_position
 from restante.resolvers.files import add_file, check_offset, stored_files, usable_file
+from restante.resolvers.history import feed_cursor, feed_position
 from restante.resolvers.staging import Staging
 from restante.resolvers.unit import Unit
 from restante.resolvers.uploads import (
@@ -78,14 +78,14 @@ async def read(context: Context, arguments: file.FileReadArguments) -> FileExcer
 
 @reads(file.LIST)
 async def list_files(context: Context, arguments: file.FileListArguments) -> FilePage:
-    folder, space = await file_folder(context, arguments.folder, Need.READ, "folder"), context.space
+    folder = await file_folder(context, arguments.folder, Need.READ, "folder")
     listing = ["files", folder.id]
-    after = check_position(space, *context.position(listing, arguments.cursor, space.epoch, 0))
+    [after] = await feed_position(context, listing, arguments.cursor, 0)
     found = await context.fetch(contents.SQL.in_folder, folder.id, after, arguments.limit + 1)
     rows = [ResourceRow(*row) for row in found[: arguments.limit]]
     files = await stored_files(context, await context.readable(rows))
     return FilePage(
         items=[each.record() for each in files],
-        cursor=context.cursor(listing, space.epoch, rows[-1].seq if rows else after),
+        cursor=feed_cursor(context, listing, rows[-1].seq if rows else after),
         has_more=len(rows) < len(found),
     )

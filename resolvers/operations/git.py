@@ -6,6 +6,7 @@ from restante.resolvers.binding import loads, reads, writes
 from restante.resolvers.context import Context
 from restante.resolvers.directory import Resource
 from restante.resolvers.git.repositories import SQL, TYPE, details_of, open_repository
+from restante.resolvers.history import feed_cursor, feed_position
 from restante.resolvers.ids import new_id
 from restante.resolvers.locate import by_id, public_link
 from restante.resolvers.projection import Facts, adds_facts
@@ -155,7 +156,7 @@ async def refs(
 async def history(context: Context, arguments: git.RefHistoryArguments) -> git.GitRefChangePage:
     repository = await open_repository(context, arguments.id)
     listing = ("ref changes", repository.id)
-    before = context.position(listing, arguments.cursor, _NEWEST, "")
+    before = await feed_position(context, listing, arguments.cursor, _NEWEST, "")
     found = await context.fetch(SQL.history, repository.id, *before, arguments.limit + 1)
     rows = found[: arguments.limit]
     actors = await context.members({row["actor"] for row in rows})
@@ -171,7 +172,7 @@ async def history(context: Context, arguments: git.RefHistoryArguments) -> git.G
             )
             for seq, name, old, new, actor, created_at in rows
         ],
-        cursor=context.cursor(listing, *(rows[-1][:2] if rows else before)),
+        cursor=feed_cursor(context, listing, *(rows[-1][:2] if rows else before)),
         has_more=len(found) > len(rows),
     )
 

@@ -1,5 +1,6 @@
 from restante.resolvers.binding import writes
 from restante.resolvers.commits import Preload
+from restante.resolvers.history import item_times
 from restante.resolvers.inbox_items import PROCESSED, STAGES, item_seq
 from restante.resolvers.inbox_stages import Delivered, advance, check_claim, delivered, find_items
 from restante.resolvers.inbox_view import SQL, InboxView
@@ -20,7 +21,9 @@ async def _sweep(unit: Unit, view: InboxView, through: str, stage: int) -> tuple
     if through.startswith("i_"):
         [last] = [item.seq for item in await find_items(view, [through], "through")]
     else:
-        last = view.position(through, (view.tag(True), view.tag(False), ""), "through")
+        last = await view.checked_position(
+            through, (view.tag(True), view.tag(False), ""), "through"
+        )
     most, after = SWEPT_ITEMS.default, 0
     while True:
         bounds = (view.consumer.id, after, last, most + 1, stage, *view.narrowing, unit.now)
@@ -48,7 +51,9 @@ async def acknowledge(unit: Unit, arguments: AckArguments) -> Acknowledgement:
         if stage == PROCESSED and (item.attempt or "." in id):
             check_claim(item, id, unit.now, field.format(index))
     if arguments.checkpoint:
-        seq = view.position(arguments.checkpoint, ("",), "checkpoint")
+        # The checkpoint is most often marked by one of these, and then costs no statement.
+        unit.remember(item_times, {item.seq: item.created_at for item in items})
+        seq = await view.checked_position(arguments.checkpoint, ("",), "checkpoint")
         unit.add(CheckpointRow(view.consumer.id, view.scope, seq))
     reached = await advance(unit, view.consumer, list(zip(items, stages, strict=True)))
     swept, has_more = 0, False

@@ -1,4 +1,5 @@
 from datetime import timedelta
+from secrets import randbits
 
 from restante.resolvers.authorizer import Need
 from restante.resolvers.binding import writes
@@ -8,6 +9,7 @@ from restante.resolvers.inbox_stages import (
     check_claim,
     claimed_id,
     find_items,
+    split_attempt,
     tell_senders,
 )
 from restante.resolvers.inbox_view import SQL, InboxView
@@ -47,7 +49,8 @@ async def claim(unit: Unit, arguments: inbox_claims.ClaimArguments) -> ClaimedIt
         return ClaimedItems(items=[], has_more=False)
 
     until = unit.now + timedelta(seconds=arguments.seconds)
-    claims = await unit.fetch(SQL.claim, view.consumer.id, [row["seq"] for row in rows], until)
+    seqs, random = [row["seq"] for row in rows], randbits(23)
+    claims = await unit.fetch(SQL.claim, view.consumer.id, seqs, until, random)
     attempts = {row["seq"]: row["attempt"] for row in claims}
     # The stored result holds their text.
     unit.needs += [f"{Need.READ.name} {row['id']}" for row in rows]
@@ -56,7 +59,11 @@ async def claim(unit: Unit, arguments: inbox_claims.ClaimArguments) -> ClaimedIt
         item.item_id = claimed_id(item.item_id, attempts[item.seq])
     return ClaimedItems(
         items=[
-            ClaimedItem(item=item, attempt=attempts[item.seq], expires_at=format_time(until))
+            ClaimedItem(
+                item=item,
+                attempt=split_attempt(attempts[item.seq])[1],
+                expires_at=format_time(until),
+            )
             for item in items
         ],
         has_more=has_more,

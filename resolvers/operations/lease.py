@@ -1,5 +1,5 @@
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from itertools import permutations
 from time import thread_time
 
@@ -25,6 +25,8 @@ from restante.storage.database import Row
 from restante.storage.sql import Queries
 
 SQL = Queries("lease")
+
+_FENCES_SINCE = datetime(2026, 1, 1, tzinfo=UTC)  # so they stay under 2^53 until the year 2311
 
 
 async def live_leases(
@@ -99,9 +101,12 @@ async def acquire(unit: Unit, arguments: lease.AcquireArguments) -> Lease:
             data=vars(other) | {"holder": vars(other.holder)},
         )
     id, until = new_id("l"), unit.now + timedelta(seconds=arguments.seconds)
-    fence = unit.publish("lease", "acquired", id, None)
-    row_values = (id, unit.space.id, me, arguments.patterns, exclusive, arguments.reason, fence)
-    return (await _records(unit, await unit.fetch(SQL.add, *row_values, until, unit.now)))[0]
+    seq = unit.publish("lease", "acquired", id, None)
+    # No feed grows by one a microsecond, so the clock is past every fence of a lost history.
+    microseconds = (unit.now - _FENCES_SINCE) // timedelta(microseconds=1)
+    row_values = (id, unit.space.id, me, arguments.patterns, exclusive, arguments.reason, seq)
+    added = await unit.fetch(SQL.add, *row_values, until, unit.now, microseconds)
+    return (await _records(unit, added))[0]
 
 
 async def _held(unit: Unit, id: str, owners_too: bool) -> Row:

@@ -7,9 +7,9 @@ from restante.resolvers.authorizer import Need
 from restante.resolvers.binding import loads, reads, writes
 from restante.resolvers.commits import Preload
 from restante.resolvers.context import Context, resource_rows
-from restante.resolvers.cursors import check_position
 from restante.resolvers.directory import Resource
 from restante.resolvers.files import file_records, usable_files
+from restante.resolvers.history import feed_cursor, feed_position
 from restante.resolvers.ids import new_id
 from restante.resolvers.inbox_items import STAGES, builds
 from restante.resolvers.inbox_stages import finish_answered
@@ -168,7 +168,7 @@ async def _thread_pages(
     space, party = context.space, await mail_party(context)
     statement, after = (_BACKWARDS, space.seq + 1) if backwards else (_ONWARD, 0)
     for thread in threads if arguments.cursor else ():
-        after = check_position(space, *context.position((thread, backwards), arguments.cursor))
+        [after] = await feed_position(context, (thread, backwards), arguments.cursor, after)
     rows_of: dict[str, list[Row]] = {thread: [] for thread in threads}
     for row in await context.fetch(
         statement, list(threads), party, after, arguments.limit + 1, space.id
@@ -182,8 +182,8 @@ async def _thread_pages(
     return {
         thread: MessagePage(
             items=[found[row["id"]] for row in rows if row["id"] in found],
-            cursor=context.cursor(
-                (thread, backwards), space.epoch, rows[-1]["seq"] if rows else min(after, space.seq)
+            cursor=feed_cursor(
+                context, (thread, backwards), rows[-1]["seq"] if rows else min(after, space.seq)
             ),
             has_more=len(rows) < len(rows_of[thread]),
         )

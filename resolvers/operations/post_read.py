@@ -2,9 +2,9 @@ from collections.abc import Collection, Sequence
 
 from restante.resolvers.binding import loads, reads
 from restante.resolvers.context import Context
-from restante.resolvers.cursors import check_position
 from restante.resolvers.directory import Resource
 from restante.resolvers.files import file_records
+from restante.resolvers.history import feed_cursor, feed_position
 from restante.resolvers.inbox_items import builds
 from restante.resolvers.locate import by_id, public_link
 from restante.resolvers.paging import PAGE_WEIGHT, fitting_records
@@ -118,11 +118,6 @@ async def answered(context: Context, posts: Sequence[Post], _: NoArguments) -> l
     return [found.get(post.reply_to or "") for post in posts]
 
 
-def _start(context: Context, listing: tuple[str, ...], cursor: str | None, default: int) -> int:
-    epoch, seq = context.position(listing, cursor, context.space.epoch, default)
-    return default if seq == default else check_position(context.space, epoch, seq)
-
-
 async def _pages(
     context: Context, ids: Collection[str], order: str, state: str, arguments: PageArguments
 ) -> dict[str, PostPage]:
@@ -130,7 +125,7 @@ async def _pages(
     space, start = context.space, _END if order == "newest" else 0
     after = start
     for id in ids if arguments.cursor else ():
-        after = _start(context, (id, order, state), arguments.cursor, start)
+        [after] = await feed_position(context, (id, order, state), arguments.cursor, start)
     shares = len(ids) or 1
     bounds = (after, arguments.limit, PAGE_WEIGHT // shares, PLACE_WEIGHT // shares)
     found = await context.fetch(_PAGE, space.id, list(ids), state, *bounds, order)
@@ -143,9 +138,7 @@ async def _pages(
     return {
         id: PostPage(
             items=posts,
-            cursor=context.cursor(
-                (id, order, state), space.epoch, posts[-1].seq if posts else after
-            ),
+            cursor=feed_cursor(context, (id, order, state), posts[-1].seq if posts else after),
             has_more=id in longer,
         )
         for id, posts in items.items()
@@ -202,7 +195,7 @@ async def _histories(
 ) -> dict[str, PostRevisionPage]:
     before, limit = _END, arguments.limit
     for id in ids if arguments.cursor else ():
-        before = _start(context, (id, "revisions"), arguments.cursor, _END)
+        [before] = await feed_position(context, (id, "revisions"), arguments.cursor, _END)
     rows = await context.fetch(SQL.revisions, list(ids), before, limit + 1)
     members = await context.members({row["author"] for row in rows})
     items: dict[str, list[PostRevision]] = {id: [] for id in ids}
@@ -222,9 +215,7 @@ async def _histories(
     return {
         id: PostRevisionPage(
             items=(kept := fitting_records(found, limit)),
-            cursor=context.cursor(
-                (id, "revisions"), context.space.epoch, kept[-1].seq if kept else before
-            ),
+            cursor=feed_cursor(context, (id, "revisions"), kept[-1].seq if kept else before),
             has_more=len(found) > len(kept),
         )
         for id, found in items.items()

@@ -6,7 +6,7 @@ from typing import Any
 
 from restante.resolvers.binding import reads
 from restante.resolvers.context import Context
-from restante.resolvers.cursors import check_position
+from restante.resolvers.history import check_mark, head_mark
 from restante.resolvers.locate import space_of
 from restante.resolvers.search.hits import Facets, Found, build_hits, show
 from restante.resolvers.search.index import catch_up
@@ -49,7 +49,7 @@ def _meant(arguments: SearchArguments) -> SearchArguments:
 def _cursor(context: Context, arguments: SearchArguments, *position: object) -> str:
     carried = _query(arguments) | {"limit": arguments.limit}
     head = {"kind": "read-page", "query": {"operation": _NAME, "arguments": carried}}
-    signed = context.cursor((_NAME, _query(arguments)), context.space.epoch, *position)
+    signed = context.cursor((_NAME, _query(arguments)), head_mark(context), *position)
     return f"{b64(dump_json(head))}.{signed}"
 
 
@@ -140,9 +140,8 @@ async def search(context: Context, given: SearchArguments) -> SearchPage:
     walk = _Walk(newest)
     if given.cursor:
         listing, signed = (_NAME, _query(arguments)), given.cursor.partition(".")[2]
-        epoch, *position = context.position(listing, signed)
-        # The index numbers documents afresh after a restore.
-        check_position(context.space, epoch, 0 if epoch == context.space.epoch else 2**53)
+        mark, *position = context.position(listing, signed)
+        await check_mark(context, mark, 0)
         walk = _Walk(*position)
     facets = Facets(arguments.facets or ())
     has_more = await walk.fill(context, plan, arguments, facets)

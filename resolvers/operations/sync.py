@@ -3,7 +3,7 @@ from typing import Any
 
 from restante.resolvers.binding import reads, writes
 from restante.resolvers.context import Context
-from restante.resolvers.cursors import check_position
+from restante.resolvers.history import check_mark, head_mark
 from restante.resolvers.ids import new_id
 from restante.resolvers.sync import SQL, Position, Step, beginning, step
 from restante.resolvers.unit import Unit
@@ -39,10 +39,12 @@ def _resync(message: str, reason: str, field: str = "cursor") -> errors.Restante
     return errors.RESYNC_REQUIRED(message, field=field, data={"reason": reason})
 
 
-def _carried(context: Context, expires: int, position: list[Any]) -> Position:
+async def _carried(context: Context, expires: int, position: list[Any]) -> Position:
     if context.now.timestamp() >= expires:
         raise _resync("The cursor has expired. Start without it, and open a checkpoint.", "expired")
-    return Position(*position)
+    carried = Position(*position)
+    await check_mark(context, carried.mark, carried.seq)
+    return carried
 
 
 async def _stored(context: Context, id: str, version: int, field: str) -> Position:
@@ -80,10 +82,10 @@ async def sync(context: Context, arguments: communication.SyncArguments) -> Sync
         if form == "checkpoint":
             start = await _stored(context, values[0], values[1], "cursor")
             taken = await step(context, start, limit, head, stored=True)
-            page = (limit, context.space.epoch, head, _digest(taken))
+            page = (limit, head_mark(context), head, _digest(taken))
             ack = context.cursor(_listing(context, "sync ack"), *values, *page)
             return _page(taken, cursor, taken.obstacle is not None, ack)
-        start = _carried(context, *values)
+        start = await _carried(context, *values)
     taken = await step(context, start, limit, head, stored=False)
     if taken.obstacle and not taken.items:
         raise _resync(_OBSTACLES[taken.obstacle], taken.obstacle)
@@ -115,8 +117,7 @@ async def open_checkpoint(
     form, *values = unit.position(_listing(unit), arguments.cursor)
     if form == "checkpoint":
         raise errors.INVALID_CURSOR("This is a checkpoint already. Sync with it.", field="cursor")
-    position = _carried(unit, *values)
-    check_position(unit.space, position.epoch, position.seq)
+    position = await _carried(unit, *values)
     if position.scope != await unit.scope():
         raise _resync(_OBSTACLES["scope"], "scope")
     me = unit.caller
@@ -129,9 +130,9 @@ async def ack_checkpoint(
     unit: Unit, arguments: communication.AckCheckpointArguments
 ) -> SyncCheckpoint:
     listing = _listing(unit, "sync ack")
-    id, version, limit, epoch, head, seen = unit.position(listing, arguments.ack, field="ack")
+    id, version, limit, mark, head, seen = unit.position(listing, arguments.ack, field="ack")
     start = await _stored(unit, id, version, "ack")
-    check_position(unit.space, epoch, head, "ack")
+    await check_mark(unit, mark, head, "ack")
     taken = await step(unit, start, limit, head, stored=True)
     if _digest(taken) != seen:
         raise communication.CHECKPOINT_STALE(field="ack")

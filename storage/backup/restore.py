@@ -1,8 +1,5 @@
 """Restores a backup in one transaction, so the database holds all of it or stays empty."""
 
-import secrets
-from datetime import UTC, datetime, timedelta
-
 import asyncpg
 
 from restante.storage import database
@@ -17,10 +14,6 @@ from restante.storage.backup.folder import (
 from restante.storage.backup.store import SQL, Connection, Store, fault_of, for_each
 from restante.storage.migrate import apply_migrations, migration_files
 
-# A feed jumps to the clock, and by at least this much if the clock is behind.
-FEED_GAP = 100_000
-_TICKS_SINCE = datetime(2026, 1, 1, tzinfo=UTC)
-
 
 def check_level(manifest: Manifest) -> None:
     if unknown := manifest.migrations.keys() - migration_files().keys():
@@ -28,7 +21,7 @@ def check_level(manifest: Manifest) -> None:
 
 
 async def restore_backup(
-    store: Store, folder: BackupFolder, manifest: Manifest, now: datetime, emptying: str
+    store: Store, folder: BackupFolder, manifest: Manifest, emptying: str
 ) -> list[str]:
     """Takes a checked backup. Gives its tables that are not Restante's, and were left out.
 
@@ -48,7 +41,7 @@ async def restore_backup(
             {n: f for n, f in known.items() if n not in manifest.migrations},
             announce=True,
         )
-        await _fork(connection, now)
+        await connection.execute(SQL.doubt_jobs)
         await _put_blobs(store, folder)
     return foreign
 
@@ -92,23 +85,6 @@ async def _load(connection: Connection, folder: BackupFolder, manifest: Manifest
         if last := manifest.sequences.get(name):
             await connection.execute(SQL.set_sequence, name, last)
     return sorted(manifest.tables.keys() - {table["name"] for table in tables})
-
-
-async def _fork(connection: Connection, now: datetime) -> None:
-    """Start a history that nothing handed out by the lost one can be mistaken for."""
-    # No counter grows by one a microsecond, so this is above whatever any earlier history reached.
-    # However many restores there are, it stays under 2^53 until the year 2311.
-    ticks = (now - _TICKS_SINCE) // timedelta(microseconds=1)
-    for space, epoch, earlier in await connection.fetch(SQL.epochs):
-        while (new := secrets.randbits(31)) in (0, epoch, *earlier):
-            pass
-        # Random, so that even with a wrong clock two restores do not number their items alike.
-        gap = FEED_GAP + secrets.randbelow(FEED_GAP) if space else 0
-        await connection.execute(SQL.fork, space, new, gap, ticks, now)
-    for name, last, wide in await connection.fetch(SQL.sequences):
-        if wide:  # a cursor names its consumer by such a number
-            await connection.execute(SQL.set_sequence, name, max(last or 1, ticks))
-    await connection.execute(SQL.doubt_jobs)
 
 
 async def _put_blobs(store: Store, folder: BackupFolder) -> None:

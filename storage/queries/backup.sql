@@ -78,27 +78,6 @@ alter table {table} disable trigger user; truncate {table}
 -- name: after_loading
 alter table {table} enable trigger user; analyze {table}
 
--- name: epochs
-select id, epoch, array(select jsonb_object_keys(forks)::integer) as earlier from spaces
-
--- name: fork
--- Starts the epoch $2 in the space $1, at least $3 feed numbers on, and fences from $4.
--- Space 0 has no feed to lift.
-with forked as (
-    update spaces set epoch = $2, seq = greatest(seq + $3, case when id <> 0 then $4::bigint end),
-    forks = (
-        select coalesce(jsonb_object_agg(key, least(value::bigint, seq)), '{}')
-        from jsonb_each_text(forks)
-    ) || jsonb_build_object(epoch::text, seq)
-    where id = $1 returning id, seq
-), marked as (
-    -- Whatever follows the feed expects an item at its head.
-    insert into feed (space, seq, type, event, resource, actor, created_at)
-    select id, seq, 'restore', 'restored', '', 'root', $5 from forked where $3 > 0
-)
-insert into fence_offsets select id, greatest($4 - seq, 0) from forked
-on conflict (space) do update set amount = greatest(fence_offsets.amount, excluded.amount)
-
 -- name: doubt_jobs
 -- The lost history may have made their calls, so they count as interrupted.
 update jobs set state = 'running' where finished_at is null

@@ -12,11 +12,11 @@ rollback to turn
 
 -- name: flush
 -- The arrays come in the order of storage.rows.BUFFERED.
--- A writer without the lock gives the epoch, authority and feed number that it counted on. Unless
+-- A writer without the lock gives the authority and feed number that it counted on. Unless
 -- they still hold and its request ids are new, nothing is written and no row is returned.
 with head as (
     update spaces set seq = $2
-    where id = $1 and ($9::integer is null or (epoch, authority, seq) = ($9, $10, $11) and not exists (
+    where id = $1 and ($9::bigint is null or (authority, seq) = ($9, $10) and not exists (
         select from unnest($7::requests[]) new, lateral (
             select from requests where subject = new.subject and request_id = new.request_id limit 1
         ) used
@@ -53,13 +53,17 @@ select consumer, scope, max(seq) from unnest($2::checkpoints[]) group by consume
 on conflict (consumer, scope) do update set seq = greatest(checkpoints.seq, excluded.seq)
 
 -- name: bump_authority
-update spaces set authority = authority + 1 where id = $1
+-- To the clock's microseconds, so that no value of a lost history comes again to revive a cache.
+update spaces
+set authority = greatest(authority + 1, (extract(epoch from clock_timestamp()) * 1e6)::bigint)
+where id = $1
 
 -- name: stored_request
 select * from requests where subject = $1 and request_id = $2
 
 -- name: heads
-select * from spaces where id = any($1::integer[])
+select *, (select created_at from feed where space = s.id and seq = s.seq) as head_at
+from spaces s where id = any($1::integer[])
 
 -- name: notify
 select pg_notify('restante', hint) from unnest($1::text[]) as hint

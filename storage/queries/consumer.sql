@@ -1,6 +1,8 @@
 -- name: add
-insert into consumers (subject, name, filter) values ($1, $2, $3)
-on conflict do nothing returning id
+-- Cursors name a consumer by its id. From the clock, it is never that of one in a lost history.
+insert into consumers (id, subject, name, filter) overriding system value
+values ((extract(epoch from clock_timestamp()) * 1e6)::bigint, $1, $2, $3)
+on conflict (subject, name) do nothing returning id
 
 -- name: backfill
 -- Gives consumer $1 the past items of the default consumer $2 that match its filter.

@@ -10,7 +10,8 @@ select c.subject, s.handle, s.role,
        c.expires_at,
        c.revoked_at is not null or s.retired_at is not null as revoked,
        coalesce(c.purpose = 'session' and (c.terms -> 'deputy')::boolean, false) as deputy,
-       s.reopenings + case when bounded then s.moves else 0 end as openings
+       s.reopenings + case when bounded then s.moves else 0 end as openings,
+       c.space
 from credentials c join subjects s on s.id = c.subject,
 lateral (select jsonb_typeof(c.ceiling -> 'resources') = 'array' as bounded) ceiling
 where c.id = $1

@@ -2,8 +2,9 @@
 -- Items of consumer $2 in ($3, $4] with the sender $7, thread $8 and kind $9, where given.
 -- Up to $5 of them fit, within a weight of $6. A row that does not fit tells that more follow.
 -- With $10 no text is read. Where $3 is null it is the checkpoint for the scope $11.
+-- A row without a number tells that the feed lacks the item $12 with the stamp $13, where given.
 -- resolvers/inbox_view.py fills in the braces.
-with candidates as (
+with candidates as ((
     select * from deliveries d
     where consumer = $2 and seq <= $4 {only}
       and seq > coalesce(
@@ -13,6 +14,11 @@ with candidates as (
       and ($8::text is null or thread = $8)
       and ($9::text is null or kind = $9)
     order by seq {direction} limit $5::integer + 1
+    ) union all
+    select (null::deliveries).* where $12::bigint > 0 and not exists (
+        select from feed
+        where space = $1 and seq = $12 and extract(microseconds from created_at) = $13::integer
+    )
 ), page as (
     select *, row_number() over so_far = 1 or row_number() over so_far <= $5
         and sum(case when $10 then least(weight, 8192) else weight end) over so_far <= $6 as fits
@@ -34,9 +40,9 @@ order by d.seq {direction}
 and counts and stage < 2
 
 -- name: only_unclaimed
--- Pending, and under no claim that lasts beyond $12.
+-- Pending, and under no claim that lasts beyond $14.
 and counts and stage < 2
-and (select until > $12 from claims where consumer = d.consumer and seq = d.seq) is not true
+and (select until > $14 from claims where consumer = d.consumer and seq = d.seq) is not true
 
 -- name: pending
 -- Up to $4 pending items in ($2, $3]. Those that still need authorizing come as resources.
@@ -57,7 +63,7 @@ cross join lateral (
     select id from consumers where subject = wanted.subject and name = wanted.name limit 1
 ) c
 cross join lateral (
-    select seq, stage, type, resource, actor, thread from deliveries
+    select seq, stage, type, resource, actor, thread, created_at from deliveries
     where consumer = c.id and seq = any(wanted.seqs) offset 0
 ) d
 left join lateral (
@@ -66,7 +72,8 @@ left join lateral (
 
 -- name: sweep
 -- Up to $4 pending items in ($2, $3] that are below the stage $5 and not claimed beyond $9.
-select seq, stage, type, resource, actor, thread, claim.attempt, claim.until from deliveries d
+select seq, stage, type, resource, actor, thread, created_at, claim.attempt, claim.until
+from deliveries d
 left join lateral (
     select attempt, until from claims where consumer = d.consumer and seq = d.seq limit 1
 ) claim on true
@@ -78,8 +85,11 @@ where consumer = $1 and seq > $2 and seq <= $3 and counts and stage < 2 and stag
 order by seq limit $4
 
 -- name: claim
-insert into claims (consumer, seq, attempt, until) select $1, unnest($2::bigint[]), 1, $3
-on conflict (consumer, seq) do update set attempt = claims.attempt + 1, until = excluded.until
+-- The low byte of `attempt` counts the claims. The rest is $4, which is random.
+insert into claims (consumer, seq, attempt, until)
+select $1, unnest($2::bigint[]), $4::integer * 256 + 1, $3
+on conflict (consumer, seq) do update
+set attempt = excluded.attempt + claims.attempt % 256, until = excluded.until
 returning seq, attempt
 
 -- name: renew
@@ -88,12 +98,12 @@ update claims set until = $3 where consumer = $1 and seq = $2
 -- name: park
 -- Takes those of the items that have used up $3 attempts out of the pending set.
 with spent as (
-    delete from claims where consumer = $1 and seq = any($2::bigint[]) and attempt >= $3
+    delete from claims where consumer = $1 and seq = any($2::bigint[]) and attempt % 256 >= $3
     returning seq
 )
 update deliveries set counts = false
 where consumer = $1 and seq = any(array(select seq from spent))
-returning seq, stage, type, resource, actor, thread
+returning seq, stage, type, resource, actor, thread, created_at
 
 -- name: next_lapse
 select min(until) from claims where consumer = $1 and until > $2

@@ -15,7 +15,9 @@ with recursive lanes (lane) as (
     union all
     select (select min(lane) from tasks where lane > lanes.lane) from lanes where lane is not null
 )
-update tasks set state = 'leased', due = $2, fence = fence + 1, nudged = null
+update tasks set state = 'leased', due = $2, nudged = null,
+    -- By the clock, so that a worker from before a failover never holds the new fence.
+    fence = greatest(fence + 1, (extract(epoch from clock_timestamp()) * 1e6)::bigint)
 where id = any(array(
     select free.id from lanes, lateral (
         select id from tasks where lane = lanes.lane and due <= $1

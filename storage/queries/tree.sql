@@ -31,7 +31,8 @@ select id from walk where depth = cardinality($2::text[])
 select * from revisions where space = $1 and seq = $2
 
 -- name: spaces_of
-select r.id as resource, s.* from resources r join spaces s on s.id = r.space
+select r.id as resource, s.*, (select created_at from feed where space = s.id and seq = s.seq)
+from resources r join spaces s on s.id = r.space
 where r.id = any($1::text[])
 
 -- name: children_named

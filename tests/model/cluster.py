@@ -150,6 +150,10 @@ async def open_cluster(database_url, data):
     clock = StillClock()
     nodes = [Node(clock=clock, database_url=database_url, data=data, notify=False) for _ in "ab"]
     async with AsyncExitStack() as stack:
+        # Rules name a claim by its attempt, before they have seen its id.
+        stack.enter_context(
+            mock.patch("restante.resolvers.operations.inbox_claims.randbits", lambda _: 0)
+        )
         for node in nodes:
             await node.start()
             stack.push_async_callback(node.kill)

@@ -32,7 +32,6 @@ def command(frame: Frame, /, path: str, check: bool, **flags: Any) -> None:
     from restante.app.cli.backups import backup_errors, describe, summary, with_store
     from restante.app.runtime import open_executor
     from restante.resolvers.operations.search_chore import index_the_feed
-    from restante.resolvers.services import system_clock
     from restante.storage.backup.folder import BackupFolder
     from restante.storage.backup.restore import check_level, restore_backup
     from restante.storage.backup.store import Store
@@ -45,8 +44,7 @@ def command(frame: Frame, /, path: str, check: bool, **flags: Any) -> None:
         return
 
     async def restore(store: Store, settings: "Settings") -> None:
-        now = system_clock()
-        for table in await restore_backup(store, folder, manifest, now, _emptying(settings)):
+        for table in await restore_backup(store, folder, manifest, _emptying(settings)):
             frame.note(f"msg: The table {table} is not Restante's, and was left out.")
         async with open_executor(settings) as executor:
             while await index_the_feed(executor):  # so that the first search is not behind

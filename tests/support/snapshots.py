@@ -1,0 +1,35 @@
+"""Takes a database back as a failover does: at once, and with no word to its servers."""
+
+import asyncpg
+
+_TABLES = "select tablename from pg_tables where schemaname = 'public'"
+_SEQUENCES = "select sequencename, last_value from pg_sequences where schemaname = 'public'"
+
+
+async def take_snapshot(server):
+    """Gives the function that puts it back."""
+    url, saved = server.settings.database_url, {}
+    connection = await asyncpg.connect(url, statement_cache_size=0)
+    async with connection.transaction(isolation="repeatable_read"):
+        for (table,) in await connection.fetch(_TABLES):
+            rows = await connection.fetch(f"select t::text from {table} t")
+            saved[table] = [row for (row,) in rows]
+        sequences = await connection.fetch(_SEQUENCES)
+    await connection.close()
+
+    async def put_back():
+        connection = await asyncpg.connect(url, statement_cache_size=0)
+        async with connection.transaction():
+            await connection.execute("set local session_replication_role = replica")
+            for table, rows in saved.items():
+                await connection.execute(f"delete from {table}")
+                await connection.execute(
+                    f"insert into {table} overriding system value "
+                    f"select (row::{table}).* from unnest($1::text[]) row",
+                    rows,
+                )
+            for name, last in sequences:
+                await connection.execute("select setval($1, $2, $3)", name, last or 1, bool(last))
+        await connection.close()
+
+    return put_back
