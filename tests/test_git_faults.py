@@ -276,3 +276,19 @@ async def test_the_machines_configuration_and_hooks_stay_out(git, own, tmp_path,
 async def test_a_server_without_git_says_so(own, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     assert "git_unavailable" in await own.push_raw(WHOLE, TIP)
+
+
+async def test_a_slow_push_hears_keepalives(git, own, monkeypatch, tmp_path):
+    monkeypatch.setattr("restante.app.http.git.KEEPALIVE_SECONDS", 0.01)
+    monkeypatch.setenv("GIT_TRACE_PACKET", str(trace := tmp_path / "trace"))
+    tip, gate = await git.commit(), own.owner.server.pause_at("blob_written")
+    push = asyncio.create_task(git("push", own.push_url, "main"))
+    await gate.reached.wait()
+    try:
+        async with asyncio.timeout(20):
+            while trace.read_text().count("< \\1\n") < 2:
+                await asyncio.sleep(0.01)
+    finally:
+        gate.open()
+    await push
+    assert await own.refs() == {MAIN: tip}

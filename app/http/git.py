@@ -30,6 +30,7 @@ routes = web.RouteTableDef()
 
 _IDLE_SECONDS = 60
 _DRAIN_SECONDS = 10
+KEEPALIVE_SECONDS = 5.0
 _in_plain_text = refusing_with(lambda message: web.Response(text=message + "\n"))
 
 
@@ -113,20 +114,28 @@ async def fetch(request: web.Request) -> web.StreamResponse:
     return response
 
 
-async def _read_updates(request: web.Request, context: Context) -> list[dict[str, str]]:
-    """Stops at one too many, for which the push is then refused in a form that Git shows."""
+async def _read_updates(
+    request: web.Request, context: Context
+) -> tuple[list[dict[str, str]], bool]:
+    """The updates, and whether the client wants its answer on a side band.
+
+    Stops at one too many, for which the push is then refused in a form that Git shows.
+    """
     updates: list[dict[str, str]] = []
+    side_band = False
     size, lines, read = 0, 0, request.content.readexactly
     async with _negotiating(request, context):
         while (length := wire.payload_length(await read(4))) is not None:
             _check_negotiation(size := size + 4 + length)
-            if update := wire.push_update(wire.text_of(await read(length))):
+            command = wire.text_of(await read(length))
+            side_band |= wire.asks_for_side_band(command)
+            if update := wire.push_update(command):
                 updates.append(update)
             if len(updates) > git.REFS.default:
                 break
             if (lines := lines + 1) > 2 * git.REFS.default:
                 raise errors.LIMIT_EXCEEDED("The clone's boundary is too long. Unshallow it.")
-    return updates
+    return updates, side_band
 
 
 def _reason(refusal: RestanteError | None, index: int) -> str | None:
@@ -139,22 +148,43 @@ def _reason(refusal: RestanteError | None, index: int) -> str | None:
     return explained(refusal)
 
 
+async def _keep_alive(request: web.Request, response: web.StreamResponse) -> None:
+    """Keeps proxies from giving up while the server checks and stores a push."""
+    with suppress(ConnectionError):
+        while True:
+            await asyncio.sleep(KEEPALIVE_SECONDS)
+            if request.content.is_eof():  # a proxy may end the upload once the answer starts
+                await response.prepare(request)
+                await response.write(wire.KEEPALIVE)
+
+
 @routes.post(f"{BY_PATH}/git-receive-pack")
 @routes.post(f"{BY_ID}/git-receive-pack")
 @_in_plain_text
-async def push(request: web.Request) -> web.Response:
+async def push(request: web.Request) -> web.StreamResponse:
     context, repository = await writer(request)
     _require_type(request, "receive-pack-request")
     headers = _headers("receive-pack-result")
-    if not (updates := await _read_updates(request, context)):  # Git's probe before a large push
+    updates, side_band = await _read_updates(request, context)
+    if not updates:  # Git's probe before a large push
         return web.Response(headers=headers)
     arguments, body = {"id": repository.id, "updates": updates}, arriving(request)
-    result = await request.app[EXECUTOR].call_stream(
-        git.PUSH, arguments, body, token=token_of(request)
-    )
+    response = web.StreamResponse(headers=headers)
+    keeping_alive = asyncio.create_task(_keep_alive(request, response)) if side_band else None
+    try:
+        result = await request.app[EXECUTOR].call_stream(
+            git.PUSH, arguments, body, token=token_of(request)
+        )
+    finally:
+        if keeping_alive:
+            keeping_alive.cancel()
     with suppress(TimeoutError):  # Git reads a refusal only once it has sent everything
         async with asyncio.timeout(_DRAIN_SECONDS):
             async for _chunk in body:
                 pass
     fates = ((each["name"], _reason(result.error, i)) for i, each in enumerate(updates))
-    return web.Response(body=wire.push_report(fates), headers=headers)
+    report = wire.push_report(fates)
+    with suppress(ConnectionError):
+        await response.prepare(request)
+        await response.write(wire.on_side_band(report) if side_band else report)
+    return response

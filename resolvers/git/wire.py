@@ -9,6 +9,7 @@ from restante.schema.operations.git import BRANCHES, INVALID_GIT_REQUEST
 
 FLUSH = b"0000"
 NO_OBJECT = "0" * 40
+KEEPALIVE = b"0005\x01"  # nothing, on the side band for data
 
 _COMMON = "object-format=sha1 agent=restante"
 _FETCH_V0 = (
@@ -16,7 +17,9 @@ _FETCH_V0 = (
     "deepen-since deepen-not deepen-relative no-progress include-tag filter "
     f"allow-tip-sha1-in-want allow-reachable-sha1-in-want {_COMMON}"
 )
-_PUSH = f"report-status delete-refs atomic ofs-delta quiet {_COMMON}"
+_SIDE_BAND = "side-band-64k"
+_PUSH = f"report-status delete-refs {_SIDE_BAND} atomic ofs-delta quiet {_COMMON}"
+_BAND_BYTES = 65515
 _LINE_CHARACTERS = 4000
 _MOST_ARGUMENTS = 256  # beyond it all refs are listed, which the protocol allows
 
@@ -101,6 +104,15 @@ def push_update(command: str) -> dict[str, str] | None:
             ids = {"old": old, "new": new}
             return {"name": name} | {key: oid for key, oid in ids.items() if oid != NO_OBJECT}
     raise INVALID_GIT_REQUEST()
+
+
+def asks_for_side_band(command: str) -> bool:
+    return _SIDE_BAND in command.partition("\0")[2].split()
+
+
+def on_side_band(data: bytes) -> bytes:
+    parts = (data[at : at + _BAND_BYTES] for at in range(0, len(data), _BAND_BYTES))
+    return b"".join(b"%04x\x01%b" % (len(part) + 5, part) for part in parts) + FLUSH
 
 
 def push_report(reasons: Iterable[tuple[str, str | None]]) -> bytes:
