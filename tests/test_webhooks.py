@@ -41,6 +41,10 @@ async def state(agent):
     return last["stop_reason"] or last["state"]
 
 
+async def notices(agent):
+    return [item["message"] for item in await agent.inbox(kind="webhook.ended", from_start=True)]
+
+
 def announced(receiver):
     return [each.json["subject"] for each in receiver.seen]
 
@@ -94,6 +98,7 @@ async def test_nothing_is_announced_to_a_receiver_that_only_echoes(server, alice
     for _ in range(12):
         await settle(server, 3600)
     assert (await state(bob), len(receiver.challenges), receiver.seen) == ("unverified", 12, [])
+    assert ["challenge" in notice["body"] for notice in await notices(bob)] == [True]
 
 
 async def test_failures_are_retried_in_order_and_change_no_mail(server, alice, bob, receiver):
@@ -128,6 +133,29 @@ async def test_410_stops_it_and_the_stopped_are_forgotten(server, alice, bob, re
         await bob.call("webhook.renew", id=id)
     await settle(server, 7 * DAY)
     assert (await bob.call("webhook.list"))["items"] == []
+    assert ["410" in notice["body"] for notice in await notices(bob)] == [True]
+
+
+async def test_each_end_is_told_once_by_the_server(server, space, bob, receiver):
+    id = await subscribe(holder := await bob.with_token(ttl_seconds=DAY), receiver, ttl_seconds=60)
+    await settle(server, 60)
+    await holder.call("webhook.rotate", id=id)  # each of these makes the server look again
+    await settle(server)
+    [notice] = await notices(bob)
+    assert (notice["title"], notice["sender"]["handle"]) == (
+        f"Webhook {id} has expired",
+        "restante.server",
+    )
+    assert receiver.url not in str(notice)
+    await bob.ack(await bob.inbox())
+    with refused("not_found"):
+        await bob.call("message.send", to=["restante.server"], body="thanks")
+    await holder.call("webhook.renew", id=id, ttl_seconds=60)
+    await settle(server, 60)
+    await space.root("root.revoke", credential_id=holder.credential_id)
+    await settle(server)
+    await settle(server, 8 * DAY)
+    assert len(await notices(bob)) == 2
 
 
 async def test_both_secrets_sign_during_a_rotation(server, alice, bob, receiver):
@@ -152,7 +180,9 @@ async def test_expiry_pauses_and_renewal_resumes(server, alice, bob, receiver):
     await settle(server)
     assert (await state(bob), receiver.seen) == ("expired", [])
     assert (await bob.call("webhook.renew", id=id))["credential_id"] == bob.credential_id
-    assert (await receiver.next()).json["subject"] == missed["id"]
+    [notice] = await notices(bob)
+    for message in (notice, missed):
+        assert (await receiver.next()).json["subject"] == message["id"]
 
 
 @pytest.mark.parametrize("how", ["revoke", "disable", "stop", "expire"])
@@ -181,6 +211,7 @@ async def test_authority_is_checked_before_each_attempt(server, space, alice, bo
     await settle(server)
     ends = {"stop": "requested", "expire": "expired"}
     assert (await state(bob), len(receiver.seen)) == (ends.get(how, "unauthorized"), 1)
+    assert len(await notices(bob)) == (how != "stop")
 
 
 async def test_an_item_whose_grant_is_gone_is_passed_over(server, alice, bob, receiver):

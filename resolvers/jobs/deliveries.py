@@ -3,6 +3,7 @@
 import asyncio
 import os
 from datetime import datetime, timedelta
+from functools import partial
 from time import monotonic
 from typing import Any
 
@@ -16,6 +17,7 @@ from restante.resolvers.failures import as_refusal
 from restante.resolvers.inbox_items import item_id
 from restante.resolvers.inbox_view import InboxView
 from restante.resolvers.jobs.backoff import retry_at
+from restante.resolvers.jobs.endings import has_ended, tell_of_end
 from restante.resolvers.jobs.outbound import Reply
 from restante.resolvers.jobs.signing import answers_challenge, signed_headers
 from restante.resolvers.jobs.tasks import Lease, handles
@@ -57,7 +59,7 @@ class _Round:
         self._idle = False
 
     async def run(self, context: Context) -> None:
-        if self._state == "stopped" or context.now >= self._expires_at:
+        if has_ended(self._webhook, context.now):
             self._expires_at = min(self._expires_at, context.now)
             self._due = self._expires_at + _KEPT
         elif not (view := await self._authorize(context)):
@@ -168,8 +170,7 @@ class _Round:
 
     def _stop(self, reason: StopReason) -> None:
         self._state, self._stop_reason = "stopped", reason
-        self._expires_at = self._services.clock()
-        self._due = self._expires_at + _KEPT
+        self._due = self._expires_at = self._services.clock()  # the next round tells of it
 
     async def save(self) -> None:
         attempts, kept = self._webhook["attempts"] + len(self._log), LOGGED_ATTEMPTS.default
@@ -195,6 +196,8 @@ async def deliver(lease: Lease) -> None:
     # The head comes first: any change to the webhook after it is read shows in a later head.
     context = await lease.executor.context(lease.space)
     for webhook in await context.fetch(SQL.load, lease.id):
+        if has_ended(webhook, context.now):
+            await lease.executor.transact(lease.space, partial(tell_of_end, id=lease.id))
         if context.now >= webhook["expires_at"] + _KEPT:
             return await lease.write(SQL.forget)
         work = _Round(lease, webhook, context.now)

@@ -15,7 +15,7 @@ DAY = 86_400
 WEBHOOKS = Limit("max_webhooks", 16, "Webhooks of one subject that are not stopped.")
 LIFETIME = Limit("max_webhook_seconds", 30 * DAY, "How long a webhook lasts without renewal.")
 LOGGED_ATTEMPTS = Limit("max_webhook_log", 100, "Attempts that a webhook's log keeps.")
-ANSWER_SECONDS = Limit("max_webhook_answer_seconds", 10, "How long a receiver has to answer.")
+ANSWER_SECONDS = Limit("max_webhook_answer_seconds", 20, "How long a receiver has to answer.")
 
 FORBIDDEN_TARGET = ErrorCode(
     "forbidden_target", 403, "The server calls only HTTPS at public addresses, or allowed origins."

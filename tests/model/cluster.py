@@ -131,7 +131,9 @@ class Cluster:
         work = [asyncio.create_task(job(server.executor)) for job in (run_tasks, watch_for_news)]
         server.executor.services.alarms.news.set()
         try:
-            await settle(server)
+            # When a notice arrives is up to the server, so no history could foretell it.
+            with mock.patch("restante.resolvers.jobs.endings.send_notice", mock.AsyncMock()):
+                await settle(server)
         finally:
             for task in work:
                 task.cancel()
