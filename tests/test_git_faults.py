@@ -292,3 +292,20 @@ async def test_a_slow_push_hears_keepalives(git, own, monkeypatch, tmp_path):
         gate.open()
     await push
     assert await own.refs() == {MAIN: tip}
+
+
+@pytest.mark.parametrize("protocol", ["protocol.version=0", "protocol.version=2"])
+async def test_only_writers_get_a_commit_that_was_forced_away(git, repo, alice, bob, protocol):
+    kept, _ = await git.commit(), await git.commit()
+    leaked = await git.commit("secret.txt")
+    await git("push", repo.push_url, "main")
+    await git("push", "--force", repo.push_url, "main~1:refs/heads/main")
+    await repo.share(bob, "read")
+    reader, writer = git.at("reader", bob), git.at("writer", alice)
+    for each in (reader, writer):
+        await each("init", "-q")
+    fetch = ("-c", protocol, "fetch", repo.url)
+    assert "No ref leads" in await reader.refused(*fetch, leaked)
+    await reader(*fetch, "--depth=1", kept)
+    await reader(*fetch, "--unshallow", "main")
+    await writer(*fetch, leaked)

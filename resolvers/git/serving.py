@@ -1,12 +1,15 @@
 """Clones and fetches."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
+from pathlib import Path
 
+from restante.resolvers.authorizer import Need, allowed
+from restante.resolvers.caller import covers_operation
 from restante.resolvers.context import Context
 from restante.resolvers.directory import Resource
 from restante.resolvers.executor import Executor
 from restante.resolvers.git import program, wire
-from restante.resolvers.git.repositories import details_of, open_repository, packs_of, refs_of
+from restante.resolvers.git.repositories import Ref, details_of, open_repository, packs_of, refs_of
 from restante.resolvers.locate import space_of
 from restante.schema.limits import MIB
 from restante.schema.operations import git
@@ -32,6 +35,23 @@ async def advertise(context: Context, repository: Resource, version: int) -> byt
     return wire.fetch_advertisement(await refs_of(context, repository), details["default_branch"])
 
 
+async def _may_push(context: Context, repository: Resource) -> bool:
+    caller = context.caller
+    may_write = allowed(caller, await context.grants(), repository) >= Need.WRITE
+    return may_write and covers_operation(caller.ceiling.operations, git.PUSH.name)
+
+
+async def _require_reachable(folder: Path, request: bytes, refs: Sequence[Ref]) -> None:
+    """A commit may have been forced away because it held a secret."""
+    if others := wire.wanted(request).difference(ref.oid for ref in refs):
+        listing = ("rev-list", "--max-count=1", "--ignore-missing", "--stdin", "--not", "--all")
+        if await program.run(folder, *listing, given="\n".join([*others, ""]).encode()):
+            raise git.INVALID_GIT_REQUEST(
+                "No ref leads to a commit that this fetch needs, so only those who may push get "
+                "it. If a ref has just moved, fetch again."
+            )
+
+
 async def upload_pack(
     context: Context,
     repository: Resource,
@@ -50,9 +70,13 @@ async def upload_pack(
         async with (
             workshop.place(context.caller.subject),
             workshop.repository(await packs_of(context, repository), branch, refs) as folder,
-            program.running(folder, *arguments, given=request, version=version) as output,
         ):
-            while block := await output.read(MIB):
-                await send(block)
+            if not await _may_push(context, repository):
+                await _require_reachable(folder, request, refs)
+            async with program.running(
+                folder, *arguments, given=request, version=version
+            ) as output:
+                while block := await output.read(MIB):
+                    await send(block)
     except program.GitError as error:
         raise git.INVALID_GIT_REQUEST(f"Git refused the fetch ({error}).") from None

@@ -1,5 +1,6 @@
 """The parts of Git's smart HTTP protocol that need refs but no objects: gitprotocol-pack(5)."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from string import hexdigits
@@ -74,6 +75,14 @@ def fetch_advertisement(refs: Sequence[Ref], default_branch: str) -> bytes:
 
 def asks_for_refs(request: bytes) -> bool:
     return next(_texts(request), None) == "command=ls-refs"
+
+
+def wanted(request: bytes) -> set[str]:
+    """The objects whose history a fetch would get. To unshallow asks for its boundary's too."""
+    depths = (text.removeprefix("deepen ") for text in _texts(request) if text[:7] == "deepen ")
+    bounded = all(depth.isdigit() and len(depth) < 10 for depth in depths)
+    words = b"want" if bounded else b"want|shallow"
+    return {oid.decode() for oid in re.findall(rb"(?:%b) ([0-9a-fA-F]{40})" % words, request)}
 
 
 def ref_listing(request: bytes, refs: Sequence[Ref], default_branch: str) -> bytes:
