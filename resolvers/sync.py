@@ -61,6 +61,14 @@ async def _reopened(context: Context, position: Position) -> list[Resource]:
     return [r for r in found.values() if r.row.type in _TYPES and r.row.seq <= position.seq]
 
 
+async def _passed_while_closed(context: Context, resource: Resource, position: Position) -> bool:
+    """For what is new to the reader: whether it is a topic whose items the reader stepped over."""
+    row = resource.row
+    if row.type != "topic" or resource.parent is None or row.seq > position.seq:
+        return False
+    return bool(await context.fetch_value(SQL.has_older_child, row.id, position.seq))
+
+
 def _is_own_mail(context: Context, resource: Resource) -> bool:
     """A message's sender and recipients never lose it or its attachments."""
     me = context.caller.subject
@@ -94,6 +102,8 @@ async def step(context: Context, start: Position, limit: int, head: int, *, stor
     if start.scope != await context.scope():  # a new grant opens what the reader has passed
         return ending(False, "scope")
     for resource in await _reopened(context, start):
+        if await _passed_while_closed(context, resource, start):
+            return Step(items, start._replace(known=list(known)), False, "scope")
         if len(items) == limit or (len(known) == capacity and not stored):
             obstacle = None if len(items) == limit else "capacity"
             return Step(items, start._replace(known=list(known)), True, obstacle)
@@ -112,7 +122,9 @@ async def step(context: Context, start: Position, limit: int, head: int, *, stor
                 if len(items) == limit:
                     return ending(True)
                 if id not in known and not (stored and _is_own_mail(context, readable[id])):
-                    if len(known) < capacity:
+                    if await _passed_while_closed(context, readable[id], start):
+                        return ending(False, "scope")
+                    if len(known) < capacity or (stored and type == "topic"):
                         known[id] = None
                     elif stored:
                         overflowed_at = overflowed_at or head

@@ -66,6 +66,20 @@ async def test_a_change_of_grants_gives_what_was_lost_and_then_asks_for_a_resync
         await sync(bob, second)
 
 
+@pytest.mark.parametrize("held", [False, True])
+async def test_a_topic_that_opens_with_posts_in_it_asks_for_a_resync(alice, bob, held):
+    top = await topic(alice)
+    inner = await topic(alice, parent=top)
+    reader = await bob.with_token(ceiling={"resources": [inner]}) if held else bob
+    await alice.call("content.visibility_set", id=top, visibility="private")
+    made, page = await post(alice, inner), await sync(reader)
+    await alice.call("content.visibility_set", id=top, visibility="members")
+    with refused("resync_required"):
+        await sync(reader, page)
+    found, position = await catch_up(reader, await checkpoint(reader, await sync(reader, limit=1)))
+    assert ("created", made["id"]) in found and not position["resync_required"]
+
+
 async def test_past_64_references_a_checkpoint_takes_over(alice, bob):
     await asyncio.gather(*[alice.send(bob) for _ in range(80)])
     page = await sync(bob, limit=100)

@@ -2,6 +2,9 @@
 select seq, type, event, resource from feed
 where space = $1 and seq > $2 and seq <= $3 order by seq limit $4
 
+-- name: has_older_child
+select exists (select from resources where parent = $1 and seq <= $2)
+
 -- name: checkpoint
 select version, position from sync_checkpoints where id = $1 and expires_at > $2
 
