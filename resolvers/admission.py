@@ -7,6 +7,7 @@ from restante.resolvers.directory import Member
 from restante.resolvers.subjects import revoke
 from restante.resolvers.unit import Unit
 from restante.schema import errors
+from restante.schema.codec import pasted_secret
 from restante.schema.operations.identity import Role
 from restante.schema.operations.identity_register import (
     INVALID_INVITATION,
@@ -28,7 +29,9 @@ class Terms(NamedTuple):
 
 
 async def _invitation(sql: Sql | Unit, code: str) -> CredentialRow:
-    for row in await sql.fetch(SQL.credential_by_hash, secret_hash("invitation", code.strip())):
+    for row in await sql.fetch(
+        SQL.credential_by_hash, secret_hash("invitation", pasted_secret(code))
+    ):
         return CredentialRow(*row)
     raise INVALID_INVITATION(field="invitation")
 

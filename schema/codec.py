@@ -5,6 +5,7 @@ import codecs
 import hashlib
 import json
 import math
+import re
 from datetime import UTC, datetime
 from typing import Any
 
@@ -109,3 +110,9 @@ def format_time(moment: datetime) -> str:
     # Three times as fast as isoformat, which shows in a page, but it leaves out a zero fraction.
     text = orjson.dumps(moment.astimezone(UTC), option=orjson.OPT_UTC_Z)[1:-1].decode()
     return text if moment.microsecond else text[:-1] + ".000000Z"
+
+
+def pasted_secret(text: str) -> str:
+    """Without the spaces, quotes and punctuation around it, which no secret starts or ends with."""
+    found = re.search(r"[A-Za-z0-9_-](.*[A-Za-z0-9_-])?", text, re.DOTALL)
+    return found[0] if found else ""

@@ -52,6 +52,12 @@ async def test_a_refused_join_leaves_the_invitation(space, owner, alice):
     assert (joined["role"], joined["space"]) == ("owner", space.name)
 
 
+@pytest.mark.parametrize("pasted", ["`{}`", '"{}".', "“{}”", "**{}**,", "<{}>", "\u200b{}\xa0"])
+async def test_a_code_is_taken_as_it_is_pasted(space, owner, pasted):
+    code = pasted.format(await invite(owner))
+    assert (await accept(stranger(space), code, handle="dave"))["handle"] == "dave"
+
+
 async def test_an_invitation_may_fix_the_handle(space, owner, alice):
     with refused("handle_unavailable"):
         await invite(owner, handle="alice")

@@ -11,6 +11,7 @@ from restante.app.cli import exits, inputs, views
 from restante.app.cli.frame import Frame, pass_frame
 from restante.app.cli.terminal import table
 from restante.app.client.errors import WRITES_SENT
+from restante.schema.codec import pasted_secret
 from restante.schema.errors import RestanteError
 
 if TYPE_CHECKING:
@@ -30,9 +31,9 @@ def secret_input(given: str, name: str) -> str:
     """`-` reads it from standard input, which keeps it out of the shell's history."""
     if given == "-":
         given = inputs.read_input(None, 1024, name).decode("utf-8-sig", "replace")
-    if not given.strip():
+    if not (secret := pasted_secret(given)):
         raise click.UsageError(f"{name} is empty")
-    return given.strip()
+    return secret
 
 
 @contextmanager

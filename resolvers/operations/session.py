@@ -4,7 +4,7 @@ from restante.resolvers.authenticator import SQL, secret_hash
 from restante.resolvers.binding import writes
 from restante.resolvers.subjects import derived, issued, mint, revoke
 from restante.resolvers.unit import Unit
-from restante.schema.codec import format_time
+from restante.schema.codec import format_time, pasted_secret
 from restante.schema.operations import session
 from restante.schema.operations.identity import IssuedToken
 from restante.schema.operations.session import CODE_SECONDS, INVALID_CODE, OpenSessionArguments
@@ -27,7 +27,7 @@ async def offer(unit: Unit, arguments: session.OfferSessionArguments) -> session
 
 
 async def _offered(sql: Sql | Unit, code: str) -> CredentialRow:
-    for row in await sql.fetch(SQL.credential_by_hash, secret_hash("sign_in", code.strip())):
+    for row in await sql.fetch(SQL.credential_by_hash, secret_hash("sign_in", pasted_secret(code))):
         return CredentialRow(*row)
     raise INVALID_CODE(field="code")
 

@@ -11,7 +11,7 @@ from restante.resolvers.operations import memory_read
 from restante.resolvers.subjects import derived, mint
 from restante.resolvers.unit import Unit
 from restante.schema import errors
-from restante.schema.codec import b64, format_time
+from restante.schema.codec import b64, format_time, pasted_secret
 from restante.schema.errors import RestanteError
 from restante.schema.item_paths import check_path
 from restante.schema.operations import memory, share
@@ -63,7 +63,7 @@ async def create(unit: Unit, arguments: share.ShareArguments) -> share.ShareLink
 
 
 async def _link(sql: Sql | Context, token: str) -> CredentialRow:
-    for row in await sql.fetch(SQL.credential_by_hash, secret_hash("share", token.strip())):
+    for row in await sql.fetch(SQL.credential_by_hash, secret_hash("share", pasted_secret(token))):
         return CredentialRow(*row)
     raise INVALID_SHARE(field="token")
 
