@@ -125,6 +125,12 @@ async def test_the_curl_lines_run(msg, owner):
     assert await run(skill) == SKILL.read_bytes()
 
 
+def test_toml_is_valid_after_a_merge_whatever_its_line_ends():
+    assert merge("codex", TOML.replace("\n", "\r")) == merge("codex", TOML)
+    with pytest.raises(RestanteError, match="left as it was"):
+        merge("codex", "a = 1\n\rb = 2\n")
+
+
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
 @pytest.mark.parametrize("mark", ["", "\ufeff"])
 @pytest.mark.parametrize(("host", "text"), [("vscode", JSONC), ("codex", TOML)])

@@ -4,6 +4,7 @@ import codecs
 import os
 import shutil
 import sys
+import tomllib
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -80,7 +81,12 @@ def merged(host: Host, entry: Entry, old: bytes = b"", name: object = None) -> b
         ends = {"\r\n": text.count("\r\n"), "\r": text.count("\r")}
         # Where one line end is used throughout, new lines get it too.
         end = next((e for e, n in ends.items() if n and "\n" not in text.replace(e, "")), "\n")
-        new = merge(text.replace(end, "\n"), host.table, entry).replace("\n", end)
+        new = merge(text.replace(end, "\n"), host.table, entry)
+        if merge is _merge_toml:
+            new = new.replace("\n", "\n" if end == "\r" else end)  # TOML forbids a lone CR
+            tomllib.loads(new)  # stricter than the editing library, as the host is
+        else:
+            new = new.replace("\n", end)
     except (ValueError, TOMLKitError, RecursionError) as error:
         cause = "it is not UTF-8" if isinstance(error, UnicodeDecodeError) else error
         raise RestanteError(
