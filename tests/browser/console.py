@@ -98,7 +98,7 @@ async def test_observe_see_mail_arrive_and_reply(page, owner, alice, bob):
     # Well before the poll that backs the subscription up.
     await page.get_by_role("link", name="alice → bob").click(timeout=10_000)
     await expect(page.locator(".markdown strong")).to_have_text("green")
-    await expect(page.get_by_text("bob · stored")).to_be_visible()
+    await expect(page.get_by_text("bob · none")).to_be_visible()
     [item] = await bob.inbox()
     assert item["stage"] == "none"
     for stage in ("received", "processed"):

@@ -20,7 +20,7 @@ const PENDING = `query ($thread: ID!) {
 }`;
 
 const STAGES = {
-  NONE: ["Circle", "stored", ""],
+  NONE: ["Circle", "none", ""],
   RECEIVED: ["Check", "received", "info"],
   PROCESSED: ["CheckCheck", "processed", "good"],
 };
