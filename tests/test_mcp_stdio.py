@@ -59,6 +59,22 @@ async def test_the_sdk_sends_once_and_reads(save_profile, alice, bob, mode):
     assert len((await bob.call("inbox.read"))["items"]) == 1
 
 
+async def test_a_file_is_leased_under_one_name(save_profile, alice, bob, tmp_path, monkeypatch):
+    save_profile(alice)
+    for folder in ".git", "src":
+        (tmp_path / "project" / folder).mkdir(parents=True)
+    monkeypatch.chdir(tmp_path / "project" / "src")
+    await bob.call("lease.acquire", patterns=["src/dur.py"])
+    async with connect("mcp") as client:
+        for path, code in (
+            ("dur.py", "lease_conflict"),
+            (str(Path("dur.py").absolute()), "lease_conflict"),
+            (str(tmp_path / "dur.py"), "invalid_argument"),
+        ):
+            result = await client.call_tool("lease", {"patterns": [path], "request_id": "1"})
+            assert result.structured_content["error"]["code"] == code
+
+
 async def test_all_offers_every_operation_with_bare_arguments(save_profile, alice, bob):
     save_profile(alice)
     async with connect("mcp", "--all") as client:

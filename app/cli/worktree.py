@@ -57,6 +57,12 @@ class WorkTrees:
             return None
         return (folder.relative_to(top) / ("**" if is_folder else path.name)).as_posix()
 
+    def pattern(self, text: str, *, from_top: bool = False) -> str | None:
+        """What to lease for a name, a path or a glob."""
+        if is_bare_name(text):
+            return text
+        return self.spell(os.path.expanduser(text), from_top=from_top)
+
 
 def is_bare_name(text: str) -> bool:
     """`deploy` or `db:users`: it has nothing of a path, and no file here is called that."""

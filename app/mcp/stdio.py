@@ -27,6 +27,7 @@ from mcp_types import (
 )
 from pydantic import ValidationError
 
+from restante.app.cli.worktree import WorkTrees
 from restante.app.client import AsyncClient
 from restante.app.mcp.agent import AgentTools
 from restante.app.mcp.cancellation import asks_to_wait
@@ -199,6 +200,10 @@ async def _wait_with_host(
     return last
 
 
+def _spell_path(text: str) -> str | None:
+    return WorkTrees().pattern(text)  # a new one each time, since work trees come and go
+
+
 async def serve(client: AsyncClient, *, everything: bool) -> None:
     host = _Host()
 
@@ -211,5 +216,5 @@ async def serve(client: AsyncClient, *, everything: bool) -> None:
         return result  # noqa: RET504 (mypy takes a scope to swallow exceptions)
 
     async with client:
-        tools = AllTools() if everything else AgentTools()
+        tools = AllTools() if everything else AgentTools(spell_path=_spell_path)
         await _answer_lines(host, _Session(tools, Caller(run)))

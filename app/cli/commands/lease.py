@@ -53,7 +53,7 @@ def acquire(
       msg lease acquire deploy:prod --ttl 5m
     """
     trees = WorkTrees()
-    spelt = [p if is_bare_name(p) else trees.spell(p, from_top=from_top) for p in patterns]
+    spelt = [trees.pattern(pattern, from_top=from_top) for pattern in patterns]
     if None in spelt:
         outside = quoted(patterns[spelt.index(None)])
         raise click.UsageError(f"{outside} is in no Git work tree, nor below this folder")
