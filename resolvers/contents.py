@@ -1,9 +1,10 @@
 """Bytes in the blob store. Nothing here authorizes: that is for whatever holds the content."""
 
 import asyncio
+import codecs
 from collections import deque
 from collections.abc import AsyncGenerator, Iterable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from typing import NamedTuple
 
 from restante.resolvers.services import Services
@@ -89,3 +90,11 @@ async def read(
     services: Services, content: Content, start: int = 0, length: int | None = None
 ) -> bytes:
     return b"".join([block async for block in stream(services, content, start, length)])
+
+
+def as_text(data: bytes, last: bool) -> str | None:
+    """None unless it is UTF-8 text. Before the last part, a cut character is left out."""
+    with suppress(UnicodeDecodeError):
+        if b"\0" not in data:
+            return codecs.getincrementaldecoder("utf-8")().decode(data, final=last)
+    return None

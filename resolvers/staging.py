@@ -12,6 +12,7 @@ from restante.resolvers.context import Context
 from restante.resolvers.ids import new_id
 from restante.resolvers.unit import Unit
 from restante.schema import errors
+from restante.schema.operations.batch import NOT_BATCHABLE
 from restante.schema.operations.file import RESERVATION_ENDED, RESERVATION_SECONDS
 from restante.storage.rows import ExtentRow, RequestRow
 from restante.storage.sql import Queries
@@ -36,6 +37,19 @@ def id_conflict(asked: str, first: str) -> errors.RestanteError:
 
 class AlreadyCommittedError(Exception):
     """Another attempt has committed the request, so this one only replays it."""
+
+
+class NeedsStagingError(errors.RestanteError):
+    """A turn finds that it needs the step before it after all, or that the step's work is stale.
+
+    The write then runs again with the step, after others that gave the same `resource`. Only in an
+    atomic batch does the caller see this error.
+    """
+
+    def __init__(self, resource: str, cause: str) -> None:
+        message = f"{cause}, which a transaction cannot roll back. Send this outside the batch."
+        super().__init__(NOT_BATCHABLE.name, message)
+        self.resource = resource
 
 
 class Staging(Context):

@@ -27,21 +27,26 @@ Effect = Literal["read", "transaction", "external"]
 Permission = Literal["anyone", "member", "owner", "root"]
 
 
-@cache
 def _model_in(annotation: Any) -> type[Arguments] | None:
     if isinstance(annotation, type) and issubclass(annotation, Arguments):
         return annotation
     return next(filter(None, map(_model_in, get_args(annotation))), None)
 
 
-def _without_nulls(value: Any, model: type[Arguments] | None) -> Any:
+@cache
+def _inner_models(model: type) -> dict[str, type[Arguments] | None]:
+    assert issubclass(model, Arguments)
+    return {name: _model_in(info.annotation) for name, info in model.model_fields.items()}
+
+
+def _without_nulls(value: Any, model: type | None) -> Any:
     if model and isinstance(value, list):
         return [_without_nulls(item, model) for item in value]
     if not (model and isinstance(value, dict)):
         return value
-    fields = model.model_fields
+    fields = _inner_models(model)
     return {
-        name: _without_nulls(inner, _model_in(fields[name].annotation) if name in fields else None)
+        name: _without_nulls(inner, fields.get(name))
         for name, inner in value.items()
         if inner is not None or name not in fields
     }

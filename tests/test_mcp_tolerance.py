@@ -197,7 +197,8 @@ async def test_either_id_names_a_message(tool, alice, bob, carol):
     assert claimed["item"]["message"]["id"] == sent[5]
     assert (await tool(bob, "ack", id=sent[5]))["error"]["code"] == "item_claimed"
     claim = claimed["item"]["item_id"]
-    await tool(bob, "send", reply_to=claim, done=True, body="x", request_id="3")
+    answered = await tool(bob, "send", reply_to=claim, done=True, body="x", request_id="3")
+    assert "error" not in answered, answered["text"]
     assert await bob.inbox(pending=True) == []
 
 

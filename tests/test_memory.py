@@ -323,8 +323,6 @@ async def test_a_passage_must_occur_exactly_once(alice):
         assert cause in caught.value.message
     await write(alice, {"path": "a", "old": "b", "new": "B"}, {"path": "a", "append": "d"})
     assert await texts(alice) == {"a": "aaa\r\nB\r\nc\r\nd"}
-    with refused("limit_exceeded"):
-        await write(alice, {"path": "a", "append": "x" * TEXT_BYTES.default})
     for edit in ({}, {"old": "B"}, {"text": "", "delete": True}):
         with refused("invalid_argument", "items.0"):
             await write(alice, {"path": "a"} | edit)

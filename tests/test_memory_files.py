@@ -48,7 +48,7 @@ async def test_only_a_sealed_file_of_one_s_own_is_published(alice, bob):
 
 
 async def test_a_file_is_kept_restored_and_not_edited(alice):
-    item = {"path": "a", "file": await upload(alice, b"1")}
+    item = {"path": "a", "file": await upload(alice, b"\xff")}
     await publish(alice, 0, [item])
     [first] = await all_pages(alice, "memory.read")
     assert not (await publish(alice, 1, [item]))["changed"]

@@ -1279,7 +1279,8 @@ class Methods:
     def memory_read(self, *, collection: str, limit: int | None = None,
             cursor: str | None = None, paths: list[str] | None = None, folder: str | None = None,
             names_only: bool | None = None, include_tombstones: bool | None = None,
-            revision: int | None = None, since: str | None = None) -> _memory.MemoryItemPage:
+            revision: int | None = None, since: str | None = None,
+            file_offset: int | None = None) -> _memory.MemoryItemPage:
         """Read a collection's items by path. All pages show the revision that the first one did.
 
         collection: Your collection's name, or a path such as @bob/memory/notes, or an id.
@@ -1292,6 +1293,7 @@ class Methods:
         revision: Default: the newest.
         since: A `revision_id`: only what changed after it, with tombstones, in the order of the
             changes.
+        file_offset: Of each file that is text, give a part from this byte on as `text`.
         """
 
     @_operation("memory.restore")
@@ -1311,13 +1313,15 @@ class Methods:
 
     @_operation("memory.write")
     def memory_write(self, *, collection: str, items: list[MemoryWriteEditDict],
-            note: str | None = None, request_id: str | None = None,
+            as_lines: bool | None = None, note: str | None = None, request_id: str | None = None,
             expected_generations: Generations | None = None) -> _memory_write.MemoryEdits:
         """Edit items, each guarded by its own digest, so edits elsewhere never conflict. The
         first write creates a collection of the caller's.
 
         collection: Your collection's name, or a path such as @bob/memory/notes, or an id.
         items: Edits, all or none. Each has text, append, old and new, or delete.
+        as_lines: An append starts a new line, and append, old and new follow the note's own line
+            ends. Otherwise they are taken byte for byte. Default: False.
         note: A remark for the history.
         """
 

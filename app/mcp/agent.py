@@ -171,6 +171,9 @@ class AgentTools(Toolbox):
                 field="request_id",
             )
         offset = coerce(offset, WINDOW["offset"])
+        if operation.name == "memory.read" and "file_offset" not in arguments:
+            reads_on = str(field).endswith(".text") and type(offset) is int and offset > 0
+            arguments = arguments | {"file_offset": offset if reads_on else 0}
         if hands_out(operation) and _limit_is_over(_MOST_HANDED_OUT, operation, arguments):
             arguments = arguments | {"limit": _MOST_HANDED_OUT}
         asked = arguments

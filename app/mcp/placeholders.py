@@ -5,7 +5,7 @@ from typing import Any
 from restante.app.mcp.coerce import coerce, type_of
 from restante.schema.generate.json_schema import Schema
 
-_PLACEHOLDERS = (None, "", "null", 0, [], {})
+_PLACEHOLDERS: tuple[object, ...] = (None, "", "null", 0, [], {})
 # Where an empty value says something that leaving it out does not.
 _MEANT = {
     "content.post_edit attachments": [],

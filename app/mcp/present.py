@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from restante.app.mcp.long_notes import with_cuts_of_parts
 from restante.app.mcp.render import NOTICE, cut_line, data_line, render
 from restante.app.mcp.shorten import Cut, Shortened, Window, is_record
 from restante.app.mcp.toolbox import ToolResult, tool_result
@@ -81,7 +82,7 @@ class Presentation:
             self._envelope["hint"] = text
 
     def whole(self) -> ToolResult | None:
-        if len(dump_json(self.data)) > RESULT_BYTES:
+        if len(dump_json(self.data)) > RESULT_BYTES or with_cuts_of_parts(self.data, "", []):
             return None
         result = _shown(self._envelope)
         return result if _fits(result) else None
@@ -132,9 +133,9 @@ class Presentation:
     def _at(self, window: Window, room: int, spared: int = 0) -> ToolResult:
         shortened = Shortened(window, room, spared)
         envelope = self._envelope | {"data": shortened.record}
-        if shortened.cuts:
+        if cuts := with_cuts_of_parts(shortened.record, window.path, shortened.cuts):
             envelope.pop("receipt", None)  # it signs the whole result
-            envelope["shortened"] = [self._note(cut) for cut in shortened.cuts]
+            envelope["shortened"] = [self._note(cut) for cut in cuts]
         return _shown(envelope)
 
     def _note(self, cut: Cut) -> dict[str, Any]:
@@ -161,6 +162,7 @@ class Presentation:
             return _call("request.status", request, {"field": "result", "offset": 0})
         arguments = {key: value for key, value in self._arguments.items() if key != "wait"}
         arguments |= _same_revision(self._operation, self.data)
+        arguments.pop("file_offset", None)  # `offset` stands for it
         brief = len(dump_json(arguments)) <= _REPEATED_ARGUMENT_BYTES
         name = f"{self._operation.name}@{self._operation.version}"
         return _call(name, arguments if brief else "(as before)", window | {"field": cut.path})

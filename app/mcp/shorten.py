@@ -74,6 +74,8 @@ def find_window(data: Any, field: Any, offset: Any) -> Window:
             "Give the field that the cut result named.",
             field="field",
         )
+    if last == "text" and getattr(record, "text_offset", None) is not None:
+        offset = 0  # a part of a file was read from the offset on
     if type(offset) is not int or not 0 <= offset <= len(value):
         raise errors.INVALID_ARGUMENT(
             f"'offset' must be a whole number from 0 to {len(value)}.", field="offset"

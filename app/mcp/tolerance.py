@@ -29,7 +29,7 @@ _BESIDE_TOOL_CALL_ID = {"sessionId", "action", "chatInput"}  # n8n's chat input
 _NAME_LISTS = {"to", "senders", "members"}
 _LEASED = {"lease.acquire": "patterns", "lease.check": "paths"}
 _ABSOLUTE = re.compile(r"\s*([/\\]|~/|[A-Za-z]:[/\\]|file:/)")
-_ITEM_ID = re.compile(r"i_[0-9]+_\w+(\.[0-9]+)?")
+_ITEM_ID = re.compile(r"i_[0-9]+_[\w.]+")
 _RESOURCE_ID = re.compile(r"r_[0-9a-f]{32}")
 _NAMING_ITEMS = ("item_id", "through", "claim")
 _NAMING_RESOURCES = ("id", "reply_to", "thread", "target")
@@ -201,4 +201,6 @@ class Tolerance:
 def _resource_of(item: inbox.InboxItem) -> str | None:
     if item.receipt:
         return item.receipt.message_id
-    return item.header.resource if item.header else item.memory and item.memory.collection
+    if item.memory:
+        return item.memory.collection
+    return item.header.resource if item.header else None

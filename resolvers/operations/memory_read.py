@@ -1,11 +1,14 @@
+import asyncio
 import json
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
+from restante.resolvers import contents
 from restante.resolvers.binding import loads, reads
 from restante.resolvers.context import Context
+from restante.resolvers.files import StoredFile, stored_files
 from restante.resolvers.memory.heads import (
     SQL,
     Revision,
@@ -18,6 +21,7 @@ from restante.resolvers.memory.versions import ALL_PATHS, change_kind
 from restante.resolvers.paging import PAGE_WEIGHT, weigh
 from restante.schema import errors
 from restante.schema.operations import memory
+from restante.schema.operations.file import FILE_READ_BYTES
 from restante.schema.operations.memory import (
     Collection,
     ItemsArguments,
@@ -28,6 +32,8 @@ from restante.schema.operations.memory import (
     MemoryRevision,
 )
 from restante.storage.database import Row
+
+_INSIDE_A_CHARACTER = bytes(range(0x80, 0xC0))  # in UTF-8
 
 
 @dataclass
@@ -84,7 +90,7 @@ async def _select(context: Context, listings: list[_Listing], arguments: ItemsAr
 
 
 async def _pages(
-    context: Context, listings: list[_Listing], arguments: ItemsArguments
+    context: Context, listings: list[_Listing], arguments: ItemsArguments, budget: int = PAGE_WEIGHT
 ) -> list[MemoryItemPage]:
     """Content is loaded only for the rows that fit."""
     with_content = arguments.paths is not None or not arguments.names_only
@@ -92,7 +98,7 @@ async def _pages(
     for listing in listings:
         revision, rows = listing.revision, listing.rows[: arguments.limit]
         totals = accumulate(weigh(row["path"]) + with_content * row["weight"] for row in rows)
-        rows = rows[: bisect_right(list(totals), PAGE_WEIGHT // len(listings)) or 1]
+        rows = rows[: bisect_right(list(totals), budget // len(listings)) or 1]
         items = [_item(row) for row in rows]
         after = (items[-1].revision, items[-1].path) if items else listing.after
         pages.append(
@@ -109,8 +115,8 @@ async def _pages(
             keys += [(revision.collection, item.path, item.revision) for item in items]
             holders += items
     if keys:
-        contents = await context.fetch(SQL.contents, *zip(*keys, strict=True))
-        for item, (text, metadata) in zip(holders, contents, strict=True):
+        stored = await context.fetch(SQL.contents, *zip(*keys, strict=True))
+        for item, (text, metadata) in zip(holders, stored, strict=True):
             item.text, item.metadata = text, metadata and json.loads(metadata)
     return pages
 
@@ -132,6 +138,21 @@ async def _changes(context: Context, before: Revision, listing: _Listing, limit:
     return await context.fetch(SQL.changes, before.collection, *numbers, *after, limit + 1)
 
 
+async def _add_file_parts(context: Context, items: list[MemoryItem], offset: int) -> None:
+    """The files of a page share what one `file.read` may give."""
+
+    async def add(item: MemoryItem, file: StoredFile) -> None:
+        start, length = min(offset, item.size), FILE_READ_BYTES.default // len(items)
+        data = await contents.read(context.services, file.content, start, length)
+        skipped = min(len(data) - len(data.lstrip(_INSIDE_A_CHARACTER)), 3) if start else 0
+        item.text = contents.as_text(data[skipped:], last=start + len(data) == item.size)
+        item.text_offset = None if item.text is None else start + skipped
+
+    found = await context.find_ids({str(item.file) for item in items})
+    files = await stored_files(context, [found[str(item.file)] for item in items])
+    await asyncio.gather(*map(add, items, files))
+
+
 @reads(memory.READ)
 async def read(context: Context, arguments: memory.ReadArguments) -> MemoryItemPage:
     head = await open_collection(context, arguments.collection)
@@ -150,7 +171,14 @@ async def read(context: Context, arguments: memory.ReadArguments) -> MemoryItemP
             )
         listing.rows = await _changes(context, before, listing, arguments.limit)
     refer_to(context, listing.revision)
-    return (await _pages(context, [listing], arguments))[0]
+    offset = arguments.file_offset
+    with_content = arguments.paths is not None or not arguments.names_only
+    if offset is None or not with_content or not any(row["file"] for row in listing.rows):
+        return (await _pages(context, [listing], arguments))[0]
+    # JSON takes up to six bytes for one of text.
+    [page] = await _pages(context, [listing], arguments, PAGE_WEIGHT - 6 * FILE_READ_BYTES.default)
+    await _add_file_parts(context, [item for item in page.items if item.file], offset)
+    return page
 
 
 async def _linked_pages(

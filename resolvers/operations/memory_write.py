@@ -1,105 +1,142 @@
-from restante.resolvers.binding import writes
+"""Editing items. A note that is too long for the database is a file, rewritten before the turn."""
+
+import asyncio
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from restante.resolvers import contents
+from restante.resolvers.authorizer import Need
+from restante.resolvers.binding import writes_after
+from restante.resolvers.context import Context
+from restante.resolvers.files import add_file, stored_files
 from restante.resolvers.memory.drafts import revise
-from restante.resolvers.memory.heads import SQL, Head, open_or_create
+from restante.resolvers.memory.edits import apply_edits
+from restante.resolvers.memory.heads import SQL, Head, open_collection, open_or_create
 from restante.resolvers.memory.versions import TOMBSTONE, Version, versions_at
+from restante.resolvers.staging import NeedsStagingError, Staging
 from restante.resolvers.unit import Unit
+from restante.resolvers.uploads import media_type_of
 from restante.schema import errors
 from restante.schema.errors import RestanteError, quoted
 from restante.schema.limits import TEXT_BYTES
 from restante.schema.operations.memory_write import (
-    ITEM_CONFLICT,
+    EDITED_BYTES,
     WRITE,
-    Edit,
     EditedItem,
     MemoryEdits,
     WriteArguments,
 )
+from restante.storage.rows import ExtentRow
 
 
-@writes(WRITE)
-async def write(unit: Unit, arguments: WriteArguments) -> MemoryEdits:
+class _Staged(NamedTuple):
+    old: Mapping[str, Version]
+    new: Mapping[str, Version]
+    extents: Mapping[str, ExtentRow]  # of the long notes, by path
+
+
+def _edited_in_part(arguments: WriteArguments) -> dict[str, int]:
+    """The paths whose stored text is needed, each with the index of the edit that needs it."""
+    first = {edit.path: index for index, edit in reversed(list(enumerate(arguments.items)))}
+    edits = arguments.items
+    return {path: i for path, i in first.items() if edits[i].text is None and not edits[i].delete}
+
+
+def _is_long(version: Version) -> bool:
+    return not version.file and version.size > TEXT_BYTES.default
+
+
+async def _with_texts(
+    context: Context, head: Head, arguments: WriteArguments, old: dict[str, Version]
+) -> dict[str, Version]:
+    paths = [path for path in _edited_in_part(arguments) if old[path].digest]
+    if not paths:
+        return old
+    sources = [old[path].source for path in paths]
+    rows = await context.fetch(SQL.contents, [head.id] * len(paths), paths, sources)
+    return old | {
+        path: old[path]._replace(text=row["body"]) for path, row in zip(paths, rows, strict=True)
+    }
+
+
+def _check_size(versions: list[Version]) -> None:
+    if sum(version.size for version in versions) > EDITED_BYTES.default:
+        raise errors.LIMIT_EXCEEDED(
+            f"One write edits notes of up to {EDITED_BYTES.default} bytes in all. "
+            "Go on in another item.",
+            field="items",
+        )
+
+
+async def _with_file_texts(
+    staging: Staging, arguments: WriteArguments, old: dict[str, Version]
+) -> dict[str, Version]:
+    wanted = {path: index for path, index in _edited_in_part(arguments).items() if old[path].file}
+    _check_size([old[path] for path in wanted])
+    found, loaded = await staging.find_ids({str(old[path].file) for path in wanted}), dict(old)
+    for path, index in wanted.items():
+        [file] = await stored_files(staging, [found[str(old[path].file)]])
+        text = contents.as_text(await contents.read(staging.services, file.content), last=True)
+        if text is None:
+            raise errors.INVALID_ARGUMENT(
+                f"{quoted(path)} is not UTF-8 text, so it cannot be edited. Replace it whole.",
+                field=f"items.{index}",
+            )
+        loaded[path] = old[path]._replace(text=text)
+    return loaded
+
+
+async def _stage(staging: Staging, arguments: WriteArguments) -> _Staged:
+    old = dict.fromkeys((edit.path for edit in arguments.items), TOMBSTONE)
+    try:
+        head = await open_collection(staging, arguments.collection, Need.WRITE)
+    except RestanteError as error:
+        if error.code != errors.NOT_FOUND.name:  # the turn creates it, or refuses
+            raise
+    else:
+        old = await versions_at(staging, head.revision, list(old))
+        old = await _with_texts(staging, head, arguments, old)
+    old = await _with_file_texts(staging, arguments, old)
+    new = await asyncio.to_thread(apply_edits, arguments, old)
+    long = {path: version for path, version in new.items() if _is_long(version)}
+    _check_size(list(long.values()))
+    texts = [(version.text or "").encode() for version in long.values()]
+    extents = await staging.store(texts) if texts else []
+    return _Staged(old, new, dict(zip(long, extents, strict=True)))
+
+
+async def _with_files(unit: Unit, head: Head, staged: _Staged) -> dict[str, Version]:
+    new, kept = dict(staged.new), await contents.keep(unit, staged.extents.values())
+    for path, content in zip(staged.extents, kept, strict=True):
+        name = path.rpartition("/")[2]
+        file = add_file(unit, head.resource, content, name, media_type_of(name, "text/plain"))
+        new[path] = new[path]._replace(file=file, text=None)
+    return new
+
+
+async def _edited(
+    unit: Unit,
+    head: Head,
+    arguments: WriteArguments,
+    old: dict[str, Version],
+    staged: _Staged | None,
+) -> dict[str, Version]:
+    if staged and all(old[path] == staged.old[path]._replace(text=None) for path in old):
+        return await _with_files(unit, head, staged)
+    if not any(old[path].file for path in _edited_in_part(arguments)):
+        new = apply_edits(arguments, await _with_texts(unit, head, arguments, old))
+        if not any(map(_is_long, new.values())):
+            return new
+    raise NeedsStagingError(head.id, f"A note of over {TEXT_BYTES.default} bytes is a file")
+
+
+@writes_after(_stage, WRITE, when=lambda _: False, also_when=_edited_in_part)
+async def write(unit: Unit, arguments: WriteArguments, staged: _Staged | None) -> MemoryEdits:
     head = await open_or_create(unit, arguments.collection)
     old = await versions_at(unit, head.revision, {edit.path for edit in arguments.items})
-    partial = {edit.path for edit in arguments.items if edit.text is None and not edit.delete}
-    new = old | await _with_texts(unit, head, {path: old[path] for path in partial})
-    # A digest vouches for the stored item, also towards later edits of it in the same request.
-    known = {path for path, version in old.items() if version.digest is None}
-    for index, edit in enumerate(arguments.items):
-        field, stored = f"items.{index}", old[edit.path]
-        _check_digest(edit, stored, f"{field}.digest")
-        edited = _apply(edit, new[edit.path], field)
-        if edit.digest:
-            known.add(edit.path)
-        if edit.path not in known and _overwrites(edit, new[edit.path], edited):
-            raise _conflict(edit, f"{field}.digest", "exists. Read it, then give its digest")
-        new[edit.path] = edited.with_metadata_of(stored) if edited.digest else edited
+    new = await _edited(unit, head, arguments, old, staged)
     published = await revise(unit, head, old, new, arguments.note)
     items = [
         EditedItem(path=path, digest=new[path].digest, size=new[path].size) for path in sorted(new)
     ]
     return MemoryEdits(**vars(published), items=items)
-
-
-async def _with_texts(unit: Unit, head: Head, versions: dict[str, Version]) -> dict[str, Version]:
-    paths = [path for path, version in versions.items() if version.digest]
-    if not paths:
-        return {}
-    sources = [versions[path].source for path in paths]
-    rows = await unit.fetch(SQL.contents, [head.id] * len(paths), paths, sources)
-    return {
-        path: versions[path]._replace(text=row["body"])
-        for path, row in zip(paths, rows, strict=True)
-    }
-
-
-def _conflict(edit: Edit, field: str, fault: str) -> RestanteError:
-    # The current digest stays out of it: a model would retry with that, without reading.
-    return ITEM_CONFLICT(f"{quoted(edit.path)} {fault}.", field=field, data={"path": edit.path})
-
-
-def _check_digest(edit: Edit, stored: Version, field: str) -> None:
-    if edit.digest in (None, stored.digest):
-        return
-    if stored.digest:
-        raise _conflict(edit, field, "has changed since you read it. Read it again")
-    if not edit.delete:
-        raise _conflict(edit, field, "does not exist now. To write it anew, leave `digest` out")
-
-
-def _overwrites(edit: Edit, before: Version, after: Version) -> bool:
-    return (edit.delete or edit.text is not None) and before.digest != after.digest
-
-
-def _apply(edit: Edit, version: Version, field: str) -> Version:
-    if edit.delete:
-        return TOMBSTONE
-    if edit.text is not None:
-        return Version.of_text(edit.text)
-    if version.file:
-        raise errors.INVALID_ARGUMENT(
-            f"{quoted(edit.path)} is a file, which has no text to edit. Replace it whole.",
-            field=field,
-        )
-    if edit.old is None:
-        edited = Version.of_text((version.text or "") + (edit.append or ""))
-    else:
-        edited = Version.of_text(_replace_once(edit, edit.old, version.text, f"{field}.old"))
-    if edited.size > TEXT_BYTES.default:
-        raise errors.LIMIT_EXCEEDED(
-            f"{quoted(edit.path)} would pass {TEXT_BYTES.default} bytes. Go on in another item.",
-            field=field,
-        )
-    return edited
-
-
-def _replace_once(edit: Edit, passage: str, text: str | None, field: str) -> str:
-    if text is None:
-        raise _conflict(edit, field, "does not exist. Check the path")
-    start = text.find(passage)
-    if start < 0:
-        if passage.replace("\r\n", "\n") in text.replace("\r\n", "\n"):
-            raise _conflict(edit, field, r"has that passage with other line ends (\r\n or \n)")
-        raise _conflict(edit, field, "does not hold that passage. Read it, and quote it exactly")
-    if text.find(passage, start + 1) >= 0:
-        raise _conflict(edit, field, "holds that passage more than once. Quote more around it")
-    return text[:start] + (edit.new or "") + text[start + len(passage) :]

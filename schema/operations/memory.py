@@ -103,6 +103,9 @@ class MemoryItem:
     text: str | None = doc("Its text, exactly as written.", default=None)
     file: Id | None = doc("The file that holds its bytes, in place of a text.", default=None)
     metadata: Json | None = doc("Its writer's JSON object.", default=None)
+    text_offset: Long | None = doc(
+        "Where `text` is a part of `file`: the byte at which it starts.", default=None
+    )
 
 
 @record
@@ -167,6 +170,9 @@ class ReadArguments(ItemsArguments, CollectionArguments):
         description="A `revision_id`: only what changed after it, with tombstones, "
         "in the order of the changes.",
     )
+    file_offset: Annotated[Long, Field(ge=0, lt=2**53)] | None = Field(
+        None, description="Of each file that is text, give a part from this byte on as `text`."
+    )
 
     @model_validator(mode="after")
     def _since_stands_alone(self) -> Self:
@@ -211,7 +217,7 @@ READ = Operation(
         "memory_read",
         "Recall saved notes: a collection's items with their text. In a large one, list with "
         "names_only, then give paths. To find collections, call memory.list.",
-        omit=("include_tombstones", "since", "limit"),
+        omit=("include_tombstones", "since", "limit", "file_offset"),
     ),
 )
 HISTORY = Operation(

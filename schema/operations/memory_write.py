@@ -33,6 +33,7 @@ from restante.schema.registry import AgentTool, Operation
 COLLECTION_ITEMS = Limit("max_collection_items", 100_000, "Items in one collection.")
 MANIFEST_BYTES = Limit("max_manifest_bytes", 32 * MIB, "The manifest of a memory revision.")
 EDITS = Limit("max_memory_edits", 100, "Edits in one memory.write.")
+EDITED_BYTES = Limit("max_edited_bytes", 32 * MIB, "The long notes that one memory.write edits.")
 
 PATH_COLLISION = ErrorCode(
     "path_collision", 409, "Two items could not share a folder on some file systems. Rename one."
@@ -127,6 +128,11 @@ class WriteArguments(CollectionArguments):
         max_length=EDITS.default,
         description="Edits, all or none. Each has text, append, old and new, or delete.",
     )
+    as_lines: bool = Field(
+        False,
+        description="An append starts a new line, and append, old and new follow the note's own "
+        "line ends. Otherwise they are taken byte for byte.",
+    )
     note: Remark | None = Field(None, description="A remark for the history.")
 
 
@@ -180,7 +186,9 @@ WRITE = Operation(
     tool=AgentTool(
         "memory_write",
         "Save notes that outlast this conversation; other items stay as they are. "
+        "An append starts a new line. "
         "The first write creates the collection.",
-        omit=("note",),
+        defaults={"as_lines": True},
+        omit=("note", "as_lines"),
     ),
 )
