@@ -1,23 +1,33 @@
 """Opens storage and builds the Executor on it, for the server and for `msg admin`."""
 
+import hashlib
+import logging
+import os
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from urllib.parse import parse_qsl, urlsplit
 
+from restante.app.client.profiles import config_folder
 from restante.app.settings import Settings
 from restante.resolvers.cursors import Cursors
 from restante.resolvers.executor import Executor
 from restante.resolvers.git.cache import PackCache
 from restante.resolvers.git.workshop import Workshop
 from restante.resolvers.history import stamped_since
+from restante.resolvers.ledger import Ledger
 from restante.resolvers.services import Clock, Services, system_clock
 from restante.resolvers.signals import Signals
+from restante.schema.codec import dump_json
 from restante.schema.errors import RestanteError
 from restante.schema.keys import SigningKey
 from restante.storage.blobs import open_blob_store
-from restante.storage.blobs.store import BlobStoreError
+from restante.storage.blobs.folder import FolderBlobStore
+from restante.storage.blobs.store import BlobStore, BlobStoreError
 from restante.storage.database import UnusableDatabaseError, open_database, outage
 from restante.storage.embedded import EmbeddedPostgresError, embedded_postgres
 from restante.storage.migrate import migrate, server_key
+
+log = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -30,6 +40,16 @@ def storage_errors() -> Iterator[None]:
         raise
     except Exception as error:
         raise outage(error) or error from None
+
+
+def place_of(settings: Settings, receipt_key: SigningKey) -> str:
+    """Tells a database from its copies, which have the same keys but are kept elsewhere."""
+    place: object = os.path.realpath(settings.data)
+    if settings.database_url:
+        url = urlsplit(settings.database_url)
+        named = [p for p in sorted(parse_qsl(url.query)) if p[0] in ("host", "port", "dbname")]
+        place = [url.netloc.rpartition("@")[2], url.path, named]
+    return hashlib.sha256(dump_json([receipt_key.id, place])).hexdigest()[:16]
 
 
 @asynccontextmanager
@@ -48,6 +68,13 @@ async def open_executor(settings: Settings, clock: Clock = system_clock) -> Asyn
         blobs = await stack.enter_async_context(
             open_blob_store(settings.data / "blobs", settings.s3_endpoint, settings.s3_bucket)
         )
+        receipt_key = SigningKey(await server_key(database, "receipt"))
+        # The profiles' folder outlives a data folder, and a bucket outlives this machine.
+        stores: list[BlobStore] = [blobs]
+        try:
+            stores.insert(0, await FolderBlobStore.open(config_folder() / "records"))
+        except BlobStoreError as error:
+            log.warning("Only the blob store keeps the ledger. %s", error)
         signals = Signals(database, notify=settings.notify)
         executor = Executor(
             Services(
@@ -56,8 +83,9 @@ async def open_executor(settings: Settings, clock: Clock = system_clock) -> Asyn
                 clock=clock,
                 cursors=Cursors(await server_key(database, "cursor")),
                 stamped_since=await stamped_since(database, clock()),
-                receipt_key=SigningKey(await server_key(database, "receipt")),
+                receipt_key=receipt_key,
                 signals=signals,
+                ledger=Ledger(database, stores, place_of(settings, receipt_key)),
                 rate_limit=settings.rate_limit,
                 workshop=Workshop(PackCache(settings.git_folder, settings.git_cache_bytes, blobs)),
             )

@@ -20,6 +20,7 @@ from restante.app.settings import Settings
 from restante.app.shares import SHARES, Shares
 from restante.resolvers.chores import run_chores
 from restante.resolvers.executor import Executor
+from restante.resolvers.operations.ledger_chore import catch_up
 from restante.schema.errors import RestanteError
 from restante.schema.limits import REQUEST_BYTES
 
@@ -61,6 +62,7 @@ async def serving(
     executor: Executor, settings: Settings, listener: socket.socket
 ) -> AsyncIterator[str]:
     """Serves while open, and gives the URL for clients on this machine. Leaving drains."""
+    await catch_up(executor)
     host, port = settings.host, listener.getsockname()[1]
     app = create_app(executor, service_urls(host, port, settings.public_url))
     app[SHARES] = Shares(executor.services.database, settings.trusted_proxies or ())

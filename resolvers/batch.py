@@ -53,6 +53,7 @@ class Batch:
         self.wanted: defaultdict[Lookup[Any, Any], set[Any]] = defaultdict(set)
         self.recipients: set[str] = set()
         self.authority_changed = False
+        self.ledger_ids: list[str] = []
         self._has_savepoint = False
 
     @classmethod
@@ -60,10 +61,12 @@ class Batch:
         cls, services: Services, connection: Transaction, space: int, keys: Collection[RequestKey]
     ) -> "Batch":
         subjects, request_ids = [key[0] for key in keys], [key[1] for key in keys]
+        at_least = services.ledger.highest_authority(space)
         [(head, stored)] = await connection.fetch(SQL.lock_space, space, subjects, request_ids)
         if not head or head[0] is None:
             raise services.forget_claims()
         batch = cls(services, connection, SpaceRow(*head))
+        services.ledger.note_authority(space, batch.space.authority, at_least)
         batch.requests = dict.fromkeys(keys)
         batch.requests.update({(row[0], row[1]): RequestRow(*row) for row in stored})
         return batch

@@ -2,14 +2,14 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from dataclasses import dataclass, field
 from time import perf_counter
 from typing import Any, TypeVar
 
 import asyncpg
 
-from restante.resolvers.batch import Batch, RequestKey
+from restante.resolvers.batch import SQL, Batch, RequestKey
 from restante.resolvers.context import Lookup
 from restante.resolvers.services import Services
 from restante.resolvers.unit import BatchBrokenError, Unit
@@ -76,9 +76,7 @@ class Commits:
         queue = self._queues.get(space)
         if queue is None:
             queue = self._queues[space] = _Queue()
-            task = loop.create_task(self._drain(space, queue))
-            self._tasks.add(task)
-            task.add_done_callback(self._tasks.discard)
+            self._start(self._drain(space, queue))
         waiting = queue.by_subject.setdefault(subject, deque())
         if len(waiting) >= QUEUED_WRITES.default:
             raise errors.SERVER_BUSY(retry_after=1)
@@ -88,6 +86,11 @@ class Commits:
         for observer in self._services.observers:
             observer.queued(1)
         return answer
+
+    def _start(self, work: Coroutine[None, None, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
 
     async def finish(self) -> None:
         """Wait for everything that is queued."""
@@ -147,7 +150,10 @@ class Commits:
                     batch.want(lookup, wanted)
             outcomes = [await _take_turn(batch, turn) for turn in turns]
             await batch.flush()
+            heads = await connection.fetch(SQL.heads, [space]) if batch.ledger_ids else []
             await services.hooks.reach("before_commit")
+        for head in heads:
+            services.ledger.note_authority(space, head["authority"], 0)
         return batch, outcomes
 
     async def _commit(self, space: int, turns: list[_Turn], *, again: bool = False) -> None:
@@ -180,6 +186,16 @@ class Commits:
             if not all(isinstance(outcome, Exception) for outcome in outcomes):
                 woken = None if batch.authority_changed else batch.recipients
                 services.signals.committed(space, woken)
+            if batch.ledger_ids:  # the answers wait for the ledger, but the next batch does not
+                self._start(self._answer_once_recorded(batch.ledger_ids, turns, outcomes))
+                return
+        for turn, outcome in zip(turns, outcomes, strict=True):
+            _answer(turn, outcome)
+
+    async def _answer_once_recorded(
+        self, ids: list[str], turns: list[_Turn], outcomes: list[Any]
+    ) -> None:
+        await self._services.ledger.copy_out(ids)
         for turn, outcome in zip(turns, outcomes, strict=True):
             _answer(turn, outcome)
 

@@ -57,6 +57,8 @@ class Context:
 
     async def admit(self, claim: Claim, operation: AnyOperation) -> None:
         """Make the claim's holder the caller, if it may call the operation now."""
+        if self.services.ledger.behind:
+            raise errors.SERVER_BUSY(retry_after=1)
         if self._sql is self.services.database:
             self._sql = self.services.database.lane(claim.subject)
         if (caller := await self.directory.caller(self._sql, claim)) is None:

@@ -139,8 +139,10 @@ class Dispatcher:
     async def context(self, space: int) -> Context:
         """A read of the space as it is now. It is by nobody until it admits a claim."""
         services = self.services
+        at_least = services.ledger.highest_authority(space)
         if (head := await self._heads.current(space)) is None:
             raise services.forget_claims()
+        services.ledger.note_authority(space, head.authority, at_least)
         directory = services.directories.at(head)
         return Context(services, services.database, head, directory, services.clock())
 

@@ -57,7 +57,7 @@ def split_attempt(attempt: int) -> tuple[int, int]:
 def claimed_id(item_id: str, attempt: int | None) -> str:
     """A claim hands out its own id for the item, so whatever uses that id is fenced."""
     random, count = split_attempt(attempt or 0)
-    return f"{item_id}.{count}_{random:06x}" if random else f"{item_id}.{count}"
+    return f"{item_id}.{random:06x}.{count}" if random else f"{item_id}.{count}"
 
 
 async def find_items(view: InboxView, ids: Sequence[str], field: str) -> list[Delivered]:

@@ -11,6 +11,7 @@ from restante.resolvers.directory import Directories
 from restante.resolvers.git.workshop import Workshop
 from restante.resolvers.hooks import Hooks
 from restante.resolvers.jobs.alarms import Alarms
+from restante.resolvers.ledger import Ledger
 from restante.resolvers.observation import Observer
 from restante.resolvers.running_hashes import RunningHashes
 from restante.resolvers.signals import Signals
@@ -32,6 +33,7 @@ class Services:
     stamped_since: datetime  # feed items up to then keep the ids that had no stamp
     receipt_key: SigningKey
     signals: Signals
+    ledger: Ledger
     rate_limit: int
     workshop: Workshop
     hooks: Hooks = field(default_factory=Hooks)

@@ -185,5 +185,7 @@ async def _bound(unit: Unit, name: str) -> str:
 async def revoke(unit: Unit, credential_id: str) -> list[str]:
     """End a credential and all that derives from it. Gives a page of those that were alive."""
     rows = await unit.change_authority(SQL.revoke, credential_id, unit.now)
+    if rows:
+        await unit.record("credential_revoked", *(id for (id,) in rows))
     ended = sorted((id for (id,) in rows), key=lambda id: (id != credential_id, id))
     return sorted(ended[: PAGE_ITEMS.default])

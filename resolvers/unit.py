@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 from restante.resolvers.batch import SQL, Batch, RequestKey
 from restante.resolvers.context import Context, Lookup
 from restante.resolvers.directory import Member, Resource
+from restante.resolvers.ids import new_id
+from restante.resolvers.ledger import SQL as LEDGER
 from restante.storage.database import Row
 from restante.storage.rows import BufferedRow, ConsumerRow, DeliveryRow, FeedRow, RequestRow
 
@@ -69,6 +71,12 @@ class Unit(Context):
         self._batch.forget_authority()
         self.directory = self._batch.directory
         return rows
+
+    async def record(self, kind: str, *names: object) -> None:
+        """Enter a revocation or a purge in the ledger. `ledger_chore` lists the kinds."""
+        id, entry = new_id("e"), {"kind": kind, "space": self.space.root, "names": names}
+        await self.change_authority(LEDGER.add, id, entry)  # which shows if it is ever lost
+        self._batch.ledger_ids.append(id)
 
     async def look_up(self, lookup: Lookup[K, V], keys: Collection[K]) -> Mapping[K, V]:
         found = self._batch.found[lookup]

@@ -58,6 +58,14 @@ if POOLER_URL := os.environ.get("MSG_TEST_POOLER_URL"):
     asyncpg.connect = partial(asyncpg.connect, statement_cache_size=0)  # for tests' own statements
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_config_folder(tmp_path_factory):
+    """Servers in this process keep a copy of their ledger there."""
+    folder = tmp_path_factory.mktemp("config")
+    with mock.patch("restante.app.runtime.config_folder", lambda: folder):
+        yield
+
+
 @pytest.fixture(scope="session")
 def cluster_url(tmp_path_factory):
     """The embedded PostgreSQL, or the one that MSG_TEST_DATABASE_URL names."""

@@ -219,3 +219,17 @@ async def test_the_git_cache_does_not_serve_the_lost_history(new_site, restored,
         await clone.refused("fetch", "origin", lost)
         await git("push", repo.push_url, "main")
         assert await repo.refs() == {"refs/heads/main": lost}
+
+
+async def test_a_drill_on_another_port_leaves_the_profiles_alone(msg, new_site, restored, tmp_path):
+    site = await new_site("real")
+    real = await msg.serve("--database-url", site.database_url)
+    before = await msg.json("profiles")
+    site.data = msg.data
+    (await site.admin("backup", tmp_path / "backup")).ok()
+    assert await real.stop() == 0
+    drill = await restored("backup", "drill")
+    for _ in range(2):
+        server = await msg.serve("--database-url", drill.database_url, data=drill.data)
+        assert await msg.json("profiles") == before
+        assert await server.stop() == 0

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
-from filelock import AsyncFileLock
+from filelock import AsyncFileLock, FileLock
 from yarl import URL
 
 from restante.app.client import profiles
@@ -22,6 +22,8 @@ from restante.schema.operations import identity, root
 from restante.schema.packet import make_packet
 from restante.schema.registry import validate_arguments
 
+_EARLIER_URLS = 16  # several servers may share the storage
+
 
 def profiles_of(executor: Executor) -> list[Profile]:
     """The local profiles that belong to this executor's database."""
@@ -30,8 +32,8 @@ def profiles_of(executor: Executor) -> list[Profile]:
 
 
 def url_file(executor: Executor, settings: Settings) -> Path:
-    # Named after the database, since servers on several may share the default data folder.
-    return settings.data / f"url-{executor.services.receipt_key.id[2:14]}"
+    # Named after the database and its place: several, and their copies, may share a data folder.
+    return settings.data / f"url-{executor.services.ledger.place}"
 
 
 def _is_listening(url: str) -> bool:
@@ -51,25 +53,30 @@ def client_url(local_url: str, settings: Settings) -> str:
         return normalise_url(settings.public_url or local_url)
 
 
-def record_url(executor: Executor, settings: Settings, url: str) -> None:
-    """Tell `msg admin` where the server is, and move profiles from a port that it has left."""
-    elsewhere = [p for p in profiles_of(executor) if p.server != url]
-    left = {p.server for p in elsewhere if p.server.startswith("http:")}
-    left = {server for server in left if not _is_listening(server)}
-    for profile in elsewhere:
-        if profile.server in left:
-            profiles.update_profile(replace(profile, server=url))
+def record_url(executor: Executor, settings: Settings, url: str) -> list[Profile]:
+    """Tell `msg admin` where the server is, and move profiles from a port that it has left.
+
+    Gives the profiles for local ports that it has never had: a copy must not take the original's.
+    """
     path = url_file(executor, settings)
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with profiles.draft(path.parent, url + "\n") as draft:
-        draft.chmod(0o644)
-        draft.replace(path)
+    with FileLock(path.with_suffix(".lock"), mode=0o600):
+        earlier = [u for u in path.read_text().split() if u != url] if path.exists() else []
+        local = [p for p in profiles_of(executor) if p.server.startswith("http:")]
+        left = {u for u in {p.server for p in local}.intersection(earlier) if not _is_listening(u)}
+        for profile in local:
+            if profile.server in left:
+                profiles.update_profile(replace(profile, server=url))
+        with profiles.draft(path.parent, "\n".join([url, *earlier[:_EARLIER_URLS], ""])) as draft:
+            draft.chmod(0o644)
+            draft.replace(path)
+    return [p for p in local if p.server not in (url, *earlier)]
 
 
 def recorded_url(executor: Executor, settings: Settings) -> str:
     """Where the server last listened, or else where it would with these settings."""
     if (path := url_file(executor, settings)).exists():
-        return path.read_text().strip()
+        return path.read_text().split()[0]
     for profile in profiles_of(executor):
         return profile.server
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)

@@ -83,7 +83,12 @@ async def welcome(frame: Frame, settings: Settings, executor: Executor, local_ur
     owner = None
     try:
         owner = await _add_owner(executor, url)
-        enrolment.record_url(executor, settings, url)
+        if others := enrolment.record_url(executor, settings, url):
+            frame.note(
+                f"msg: Local profiles such as {others[0].name} still point at {others[0].server}, "
+                f"since this may be a copy of that server. To try this one, give --server {url}. "
+                "To replace that one, serve on its port."
+            )
     except OSError as error:  # the server itself needs neither file
         frame.note(
             f"msg: Cannot write {error.filename} ({error.strerror}), so local profiles may be "

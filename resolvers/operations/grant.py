@@ -27,8 +27,11 @@ async def set_grant(unit: Unit, arguments: grant.SetGrantArguments) -> Share:
     await before_grant_change(unit, resource, key[1], arguments.access)
     if arguments.access == "none":
         await unit.change_authority(SQL.take, *key)
+        await unit.record("grant_taken", *key[1:])
         return Share(resource=resource.id, grantee=grantee, access=None)
-    await unit.change_authority(SQL.give, *key, arguments.access)
+    [(before,)] = await unit.change_authority(SQL.give, *key, arguments.access)
+    if (before, arguments.access) == ("write", "read"):
+        await unit.record("grant_lowered", *key[1:])
     return Share(resource=resource.id, grantee=grantee, access=arguments.access)
 
 

@@ -72,6 +72,8 @@ async def set_role(unit: Unit, arguments: declared.SetRoleArguments) -> Membersh
     unit.caller.require_whole("change a role")
     member = await _named(unit, arguments.subject)
     await unit.change_authority(SQL.set_role, member.id, arguments.role)
+    if (member.role, arguments.role) == ("owner", "member"):
+        await unit.record("owner_demoted", member.id)
     return await _changed(unit, member)
 
 
@@ -80,6 +82,7 @@ async def retire(unit: Unit, arguments: declared.MemberArguments) -> Membership:
     unit.caller.require_whole("retire a subject")
     member = await _named(unit, arguments.subject)
     await unit.change_authority(SQL.retire, member.id, unit.now)
+    await unit.record("member_retired", member.id)
     return await _changed(unit, member)
 
 
@@ -138,6 +141,7 @@ async def take_grant(unit: Unit, arguments: declared.TakeGrantArguments) -> decl
         for (access,) in await unit.change_authority(
             SQL.take_grant, unit.space.id, holder, resource.id
         ):
+            await unit.record("grant_taken", holder, resource.id)
             return declared.TakenGrant(resource=resource.id, access=access)
     raise errors.NOT_FOUND(
         "That subject holds no grant on that resource. member.grants lists those it holds.",

@@ -29,8 +29,8 @@ async def set_reach(unit: Unit, arguments: observe.ObserveArguments) -> Observer
     for name in (ALL_MAIL, ALL_MEMORY):
         if name in held:
             await unit.change_authority(GRANTS.give, unit.space.id, member.id, name, "read")
-        else:
-            await unit.change_authority(GRANTS.take, unit.space.id, member.id, name)
+        elif await unit.change_authority(GRANTS.take, unit.space.id, member.id, name):
+            await unit.record("grant_taken", member.id, name)
     unit.publish("observer", arguments.reach, member.id, None)
     return Observer(subject=member.subject, reach=arguments.reach)
 

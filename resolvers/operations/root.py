@@ -49,6 +49,8 @@ async def add_space(unit: Unit, arguments: root.SpaceArguments) -> root.Space:
 @writes(root.SPACE_SET, locate=lambda sql, arguments: space_named(sql, arguments.name, "name"))
 async def set_space(unit: Unit, arguments: root.SpaceArguments) -> root.Space:
     await unit.change_authority(SQL.set_registration, unit.space.id, arguments.registration)
+    if (unit.space.registration, arguments.registration) == ("open", "invite"):
+        await unit.record("registration_closed")
     return root.Space(name=arguments.name, registration=arguments.registration)
 
 

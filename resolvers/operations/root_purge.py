@@ -9,7 +9,7 @@ from restante.resolvers.locate import space_of
 from restante.resolvers.memory.drafts import revise
 from restante.resolvers.memory.heads import readable_heads
 from restante.resolvers.memory.versions import TOMBSTONE, versions_at
-from restante.resolvers.purge.doomed import SQL, ItemVersion, find_doomed
+from restante.resolvers.purge.doomed import SQL, Doomed, ItemVersion, find_doomed
 from restante.resolvers.purge.results import NO_BYTES, Traces, rewrite_results
 from restante.resolvers.unit import Unit
 from restante.schema import errors
@@ -100,10 +100,36 @@ async def _empty_items(unit: Unit, versions: list[ItemVersion], traces: Traces) 
 
 @writes(root_purge.PURGE, locate=_its_space)
 async def purge(unit: Unit, arguments: PurgeArguments) -> Purge:
-    doomed, traces = await find_doomed(unit, arguments), Traces()
+    doomed = await find_doomed(unit, arguments)
+    files = [each.id for each in doomed.resources if each.row.type == "file"]
+    await unit.record("purge", doomed.named.id, arguments.item, arguments.keep_attachments, files)
+    return await _purge(unit, doomed, arguments.item)
+
+
+async def purge_again(
+    unit: Unit, id: str, item: str | None, keep_attachments: bool, files: list[str]
+) -> None:
+    """In an older copy. It may lack what was named, and still have files with the same bytes."""
+    done: set[str] = set()
+    named = PurgeArguments(id=id, item=item, keep_attachments=keep_attachments)
+    for arguments in (named, *(PurgeArguments(id=file) for file in files)):
+        if arguments.id in done:
+            continue
+        try:
+            doomed = await find_doomed(unit, arguments)
+        except errors.RestanteError as refusal:
+            if refusal.code != errors.NOT_FOUND.name:
+                raise
+        else:
+            await _purge(unit, doomed, arguments.item)
+            done.update(each.id for each in doomed.resources)
+
+
+async def _purge(unit: Unit, doomed: Doomed, item: str | None) -> Purge:
+    traces = Traces()
     await unit.fetch(SQL.hold_index, unit.space.id)
     blobs = await _empty_resources(unit, doomed.resources, traces)
-    if doomed.named.row.type == "collection" and not arguments.item:
+    if doomed.named.row.type == "collection" and not item:
         await unit.fetch(SQL.empty_collection, doomed.named.id)
         traces.ids.add(doomed.named.id)
     if doomed.versions:

@@ -48,6 +48,7 @@ async def add_tool(unit: Unit, arguments: root.AddToolArguments) -> root.AddedTo
 async def remove_tool(unit: Unit, arguments: root.ToolNameArguments) -> Tool:
     row = await _named(unit, arguments.name)
     await unit.fetch(SQL.remove, arguments.name)
+    await unit.record("tool_removed", arguments.name)
     return describe(row)
 
 
@@ -60,6 +61,8 @@ async def grant_tool(unit: Unit, arguments: root.ToolGrantArguments) -> root.Too
         grantee, shown = member.id, f"@{member.subject.handle}"
     statement = SQL.grant if arguments.granted else SQL.ungrant
     await unit.fetch(statement, unit.space.id, grantee, arguments.name)
+    if not arguments.granted:
+        await unit.record("tool_grant_taken", grantee, arguments.name)
     return root.ToolGrant(
         name=arguments.name, grantee=f"/{unit.space.name}/{shown}", granted=arguments.granted
     )
@@ -97,6 +100,7 @@ async def allow_target(unit: Unit, arguments: root.TargetArguments) -> root.Allo
 @writes(root.OUTBOUND_REMOVE)
 async def remove_target(unit: Unit, arguments: root.TargetArguments) -> root.AllowedTarget:
     for (origin,) in await unit.fetch(targets.SQL.forbid, _origin(arguments)):
+        await unit.record("origin_removed", origin)
         return root.AllowedTarget(origin=origin)
     raise errors.NOT_FOUND(
         "That origin is not on the list. `msg admin outbound list` shows it.", field="origin"

@@ -126,6 +126,7 @@ async def rotate(unit: Unit, arguments: webhook.RotateArguments) -> WebhookWithS
 async def stop(unit: Unit, arguments: webhook.WebhookArguments) -> Webhook:
     await _take(unit, arguments.id)
     [row] = await unit.change_authority(SQL.stop, arguments.id, unit.now)
+    await unit.record("webhook_stopped", arguments.id)
     return _webhook(unit, row)
 
 

@@ -2,6 +2,8 @@
 
 import asyncpg
 
+from restante.resolvers.operations.ledger_chore import keep_ledger
+
 _TABLES = "select tablename from pg_tables where schemaname = 'public'"
 _SEQUENCES = "select sequencename, last_value from pg_sequences where schemaname = 'public'"
 
@@ -17,7 +19,7 @@ async def take_snapshot(server):
         sequences = await connection.fetch(_SEQUENCES)
     await connection.close()
 
-    async def put_back():
+    async def put_back(catch_up=True):
         connection = await asyncpg.connect(url, statement_cache_size=0)
         async with connection.transaction():
             await connection.execute("set local session_replication_role = replica")
@@ -30,6 +32,10 @@ async def take_snapshot(server):
                 )
             for name, last in sequences:
                 await connection.execute("select setval($1, $2, $3)", name, last or 1, bool(last))
+        spaces = await connection.fetch("select id from spaces")
         await connection.close()
+        for (space,) in spaces if catch_up else ():  # spares the test a `server_busy`
+            await server.executor.context(space)
+            await keep_ledger(server.executor)
 
     return put_back

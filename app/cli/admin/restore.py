@@ -1,16 +1,31 @@
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from restante.app.cli import inputs
+from restante.app.cli import inputs, terminal
 from restante.app.cli.frame import Frame, pass_frame
 from restante.app.cli.s3_options import s3_options
 
 if TYPE_CHECKING:
     from restante.app.settings import Settings
 
-_UNDONE = "Revocations and purges made since then are undone. Repeat them before you serve."
+
+def _outcome_lines(data: dict[str, Any]) -> Iterator[str]:
+    from restante.app.cli.backups import describe
+
+    yield f"Restored {describe(data)}."
+    counts = [f"{kind.replace('_', ' ')}: {count}" for kind, count in data["applied"].items()]
+    if counts:
+        yield f"Applied again from the ledger: {', '.join(counts)}."
+    else:
+        yield "No later revocation or purge is on record here. If there were any, repeat them."
+    yield "These can get in. Before you serve, end what should not with `msg admin revoke`:"
+    yield from terminal.table(
+        ("", row["subject"], row["role"], f"grants: {row['grants']}", " ".join(row["credentials"]))
+        for row in data["live"]
+    )
 
 
 def _emptying(settings: "Settings") -> str:
@@ -31,9 +46,12 @@ def command(frame: Frame, /, path: str, check: bool, **flags: Any) -> None:
     """
     from restante.app.cli.backups import backup_errors, describe, summary, with_store
     from restante.app.runtime import open_executor
+    from restante.resolvers.operations.ledger_chore import apply_lost, live_subjects
     from restante.resolvers.operations.search_chore import index_the_feed
+    from restante.resolvers.operations.transfer_cleanup import clean_up
     from restante.storage.backup.folder import BackupFolder
     from restante.storage.backup.restore import check_level, restore_backup
+    from restante.storage.backup.scrub import overwrite_log, rewrite_tables
     from restante.storage.backup.store import Store
 
     folder = BackupFolder(Path(path).expanduser())
@@ -43,12 +61,23 @@ def command(frame: Frame, /, path: str, check: bool, **flags: Any) -> None:
         frame.show(summary(folder, manifest), lambda data: [f"It is whole: {describe(data)}."])
         return
 
-    async def restore(store: Store, settings: "Settings") -> None:
+    async def restore(store: Store, settings: "Settings") -> dict[str, Any]:
         for table in await restore_backup(store, folder, manifest, _emptying(settings)):
             frame.note(f"msg: The table {table} is not Restante's, and was left out.")
         async with open_executor(settings) as executor:
+            applied, _ = await apply_lost(executor)
+            while applied["purge"] and await clean_up(executor):
+                pass
             while await index_the_feed(executor):  # so that the first search is not behind
                 pass
+            live = await live_subjects(executor)
+        if (
+            applied["purge"]
+            and await rewrite_tables(store.connection)
+            and not settings.database_url
+        ):
+            await overwrite_log(store.connection)
+        return {"applied": dict(applied), "live": live}
 
-    with_store(frame, flags, restore, create=True)
-    frame.show(summary(folder, manifest), lambda data: [f"Restored {describe(data)}.", _UNDONE])
+    outcome = with_store(frame, flags, restore, create=True)
+    frame.show(summary(folder, manifest) | outcome, _outcome_lines)

@@ -1,0 +1,48 @@
+-- name: add
+-- No row if the entry is there already.
+insert into server_state values ('ledger/' || $1, $2) on conflict do nothing returning name
+
+-- name: ids
+select substr(name, 8) from server_state where name > 'ledger/' and name < 'ledger0'
+
+-- name: entries
+select substr(name, 8), value from server_state
+where name = any(array(select 'ledger/' || unnest($1::text[])))
+
+-- name: place
+select value #>> '{}' from server_state where name = 'ledger_place'
+
+-- name: set_place
+insert into server_state values ('ledger_place', to_jsonb($1::text))
+on conflict (name) do update set value = excluded.value
+
+-- name: space_with_root
+select id from spaces where root = $1
+
+-- name: live
+-- Who can get in, and with what.
+select '/' || space.name || '/@' || s.handle as subject, s.role,
+       array_agg(c.id order by c.id) as credentials,
+       (select count(*) from grants where space = s.space and grantee = s.id) as grants
+from subjects s join spaces space on space.id = s.space join credentials c on c.subject = s.id
+where s.retired_at is null and c.revoked_at is null and (c.expires_at > $1) is not false
+group by space.name, s.id order by space.name, s.handle
+
+-- name: revoke
+update credentials set revoked_at = $1 where id = any($2::text[]) and revoked_at is null
+
+-- name: take_grant
+-- Also changes its holders' scopes, as `inbox.leave_scope` does. With $4 they may still read.
+with held as (
+    select from grants
+    where space = $1 and grantee = $2 and resource = $3 and (not $4 or access = 'write')
+), scopes as (
+    update subjects set reopenings = reopenings + 1
+    where space = $1 and $2 in (id, '*') and exists (table held)
+), lowered as (
+    update grants set access = 'read' where space = $1 and grantee = $2 and resource = $3 and $4
+)
+delete from grants where space = $1 and grantee = $2 and resource = $3 and not $4
+
+-- name: set_visibility
+update resources set visibility = $2, generation = generation + 1 where id = $1
