@@ -31,18 +31,19 @@ def migration_files() -> dict[int, Path]:
 @contextmanager
 def _reporting(activity: str) -> Iterator[None]:
     """Logs the activity from time to time, for as long as it lasts."""
-    loop, started = asyncio.get_running_loop(), time.monotonic()
+    started = time.monotonic()
 
-    def report() -> None:
-        nonlocal timer
-        log.info("%s (%.0f s so far)", activity, time.monotonic() - started)
-        timer = loop.call_later(_REPORT_SECONDS, report)
+    async def report() -> None:
+        await asyncio.sleep(QUIET_SECONDS)
+        while True:
+            log.info("%s (%.0f s so far)", activity, time.monotonic() - started)
+            await asyncio.sleep(_REPORT_SECONDS)
 
-    timer = loop.call_later(QUIET_SECONDS, report)
+    reporter = asyncio.create_task(report())
     try:
         yield
     finally:
-        timer.cancel()
+        reporter.cancel()
 
 
 async def apply_migrations(
