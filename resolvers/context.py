@@ -36,6 +36,21 @@ async def resource_rows(sql: Sql, space: int, ids: list[str]) -> dict[str, Resou
     return {row["id"]: ResourceRow(*row) for row in await sql.fetch(TREE.resources, space, ids)}
 
 
+def _remedy(subject: str, resource: Resource) -> str:
+    """For one who may read a resource and wants more."""
+    row = resource.row
+    if row.type == "message":
+        return (
+            "A message never changes, nor do its place and its recipients. To pass it on, send "
+            "its text or make a share link. To clear it from your inbox, ack it."
+        )
+    if resource.parent and resource.parent.row.type == "post":
+        return "An attachment goes with its post. Change or share the post."
+    if row.owner == subject:
+        return "It is yours only while you may write in the topic around it. Ask that one's owner."
+    return "Ask its owner."
+
+
 class Context:
     """A read. It holds no connection between statements; `Unit` extends it for writes."""
 
@@ -263,7 +278,7 @@ class Context:
         if allowed(self.caller, await self.grants(), resource) < need:
             raise errors.PERMISSION_DENIED(
                 f"You may read {quoted(resource.path)}, but this needs {need.name.lower()} access. "
-                "Ask its owner.",
+                + _remedy(self.caller.subject, resource),
                 field=field,
             )
         self.needs.append(f"{need.name} {resource.row.id}")

@@ -255,3 +255,17 @@ async def test_over_http_an_absolute_lease_is_refused(tool, alice, path):
         ),
     ):
         assert "from the top of the project" in result["error"]["message"]
+
+
+async def test_a_refusal_sends_nobody_to_ask_themselves(alice, bob, carol):
+    sent = await alice.send(bob)
+    grant = {"to": "carol", "access": "read"}
+    for agent, operation, more in (
+        (alice, "content.archive", {}),
+        (bob, "content.archive", {}),
+        (alice, "grant.set", grant),
+    ):
+        with refused("permission_denied") as caught:
+            await agent.call(operation, id=sent["id"], **more)
+        assert "A message never changes" in caught.value.message
+        assert "owner" not in caught.value.message
