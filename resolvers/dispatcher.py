@@ -1,10 +1,12 @@
 """Takes a validated request to its space: a read at once, a write through the commit queue."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 from time import perf_counter
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from restante.resolvers import turn
 from restante.resolvers.batch import SQL
@@ -19,7 +21,7 @@ from restante.resolvers.projection import check_fields
 from restante.resolvers.rate import WriteRate
 from restante.resolvers.services import Services
 from restante.resolvers.signals import ANY_COMMIT
-from restante.resolvers.staging import AlreadyCommittedError, Staging
+from restante.resolvers.staging import AlreadyCommittedError, NeedsStagingError, Staging
 from restante.resolvers.turn import Request
 from restante.resolvers.unit import Unit
 from restante.resolvers.waiting import until_news
@@ -31,6 +33,8 @@ from restante.schema.result import Result
 from restante.storage.rows import RequestRow
 
 T = TypeVar("T")
+
+_STAGING_ATTEMPTS = 8
 
 
 def require_proof(operation: AnyOperation, claim: Claim) -> None:
@@ -44,6 +48,7 @@ class Dispatcher:
         self.services = services
         self.rate = WriteRate(services.rate_limit)
         self.commits = Commits(services)
+        self._staging_queues: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._heads = Heads(services.database)
 
     async def execute(self, request: Request, started: float | None = None) -> Result:
@@ -93,9 +98,17 @@ class Dispatcher:
         request.patient = patient
         if not request.operation.writes:
             return Result(await turn.read(await self.context(space), request))
-        if BINDINGS[request.operation].prepares(request.arguments):
-            return Result(await self._prepare_and_commit(space, request))
-        return Result(await self._commit(space, request))
+        try:
+            if BINDINGS[request.operation].prepares(request.arguments):
+                return Result(await self._prepare_and_commit(space, request))
+            return Result(await self._commit(space, request))
+        except NeedsStagingError as needed:
+            queue = self._staging_queues.setdefault(needed.resource, asyncio.Lock())
+        async with queue:  # side by side, all but one would stage in vain
+            for _ in range(_STAGING_ATTEMPTS):
+                with suppress(NeedsStagingError):
+                    return Result(await self._prepare_and_commit(space, request))
+        raise errors.SERVER_BUSY("Others keep changing this. Retry with the same request_id.")
 
     async def _prepare_and_commit(self, space: int, request: Request) -> dict[str, Any]:
         operation = request.operation

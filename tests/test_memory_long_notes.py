@@ -1,5 +1,6 @@
 """Notes that grow, line by line and past what the database holds."""
 
+import asyncio
 from types import SimpleNamespace
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from restante.resolvers.operations import memory_write
 from restante.schema.codec import digest
 from restante.schema.limits import TEXT_BYTES
-from tests.support.agents import fresh_id, refused
+from tests.support.agents import Space, fresh_id, refused
 from tests.support.files import upload
 from tests.test_mcp_agent import read_all, tool  # noqa: F401
 
@@ -71,6 +72,29 @@ async def test_a_log_grows_past_the_inline_limit_and_shrinks_again(alice):
     assert (await alice.call("file.get", id=item["file"]))["digest"] == item["digest"]
     await write(narrow, {"text": "a", "digest": item["digest"]}, {"append": "b"})
     assert await whole(alice) == "ab"
+
+
+async def test_appends_to_a_long_note_at_once_each_land_once(alice):
+    await write(alice, {"append": PART}, {"append": PART})
+    requests = [
+        {"collection": "notes", "items": [{"path": "log.md", "append": c}]} for c in "abcdef"
+    ]
+    results = await asyncio.gather(
+        *(
+            alice.request("memory.write", r, request_id=f"{n % 6}")
+            for n, r in enumerate(requests * 2)
+        )
+    )
+    assert {result["status"] for result in results} == {"ok"}
+    assert sorted((await whole(alice)).removeprefix(PART * 2)) == list("abcdef")
+
+
+async def test_an_edit_is_made_again_after_another_server_wrote(new_server):
+    one, other = await new_server(), await new_server()
+    alice = await (await Space.add(one)).agent("alice")
+    await write(alice, {"append": PART}, {"append": PART})
+    await asyncio.gather(write(alice, {"append": "a"}), write(alice.on(other), {"append": "b"}))
+    assert sorted((await whole(alice)).removeprefix(PART * 2)) == ["a", "b"]
 
 
 async def test_what_cannot_be_edited_is_refused_whole(alice, monkeypatch):
