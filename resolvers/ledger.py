@@ -23,11 +23,11 @@ from restante.storage.sql import Queries
 SQL = Queries("ledger")
 log = logging.getLogger(__name__)
 
-_ANSWER_SECONDS = 5  # how long a revocation's answer waits for a store
+_ANSWER_SECONDS = 5  # how long a revocation's answer, or a call, waits for a store
 
 
 def _warn(error: Exception) -> None:
-    log.warning("A copy of the ledger is out of reach, and will be tried again: %r", error)
+    log.warning("A copy of the ledger is out of reach: %r", error)
 
 
 class Ledger:
@@ -62,6 +62,21 @@ class Ledger:
                     await self._put(store, ids)
             except Exception as error:  # the revocation has committed, and must be answered so
                 _warn(error)
+
+    async def enter_call(self, job: str, attempt: int) -> bool:
+        """Whether this attempt is new. Not filed by place: no copy may repeat another's call."""
+        key = f"ledger/calls/{job}.{attempt}"
+        for store in self._stores:
+            try:
+                async with asyncio.timeout(_ANSWER_SECONDS):
+                    if await store.exists(key):
+                        return False
+                    await store.put_bytes(key, b"")
+            except BlobExists:
+                return False
+            except (BlobStoreError, TimeoutError) as error:
+                _warn(error)
+        return True
 
     async def compare(self, places: Collection[str]) -> tuple[dict[str, dict[str, Any]], bool]:
         """Give each store what it lacks.

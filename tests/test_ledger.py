@@ -14,7 +14,7 @@ from tests.support.backups import new_site  # noqa: F401
 from tests.support.cli import msg  # noqa: F401
 from tests.support.memory import publish
 from tests.support.posts import topic
-from tests.support.receivers import new_receiver  # noqa: F401
+from tests.support.receivers import new_receiver, settle  # noqa: F401
 from tests.support.snapshots import take_snapshot
 
 _AUTHORITY = [
@@ -139,3 +139,23 @@ async def test_a_restore_applies_the_ledger_and_a_drill_never_reaches_the_origin
     (await drill.admin("purge", sent["id"], "--yes", "--no-rewrite")).ok()
     async with real.serve() as server:
         assert [item["message"]["body"] for item in await alice.on(server).inbox()] == ["precious"]
+
+
+async def test_a_call_that_the_lost_history_made_is_not_repeated(
+    server, space, alice, new_receiver
+):
+    receiver = await new_receiver()
+    await space.root("root.outbound_allow", origin=receiver.origin)
+    await space.root("root.tool_add", name="pay", url=receiver.url, input_schema={"type": "object"})
+    await space.root("root.tool_grant", name="pay", space=space.name, to="alice")
+    receiver.script.append(429)  # so that the job waits
+    server.clock.stop()
+    job = (await alice.call("tool.run", id="pay", arguments={}))["job_id"]
+    await settle(server)
+    put_back = await take_snapshot(server)
+    await settle(server, 600)
+    assert (await alice.call("job.get", id=job))["state"] == "succeeded"
+    await put_back()
+    await settle(server, 600)
+    assert (await alice.call("job.get", id=job))["state"] == "uncertain"
+    assert len(receiver.seen) == 2

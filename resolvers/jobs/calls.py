@@ -42,9 +42,12 @@ async def _authorize(lease: Lease, job: Row) -> Row:
     return tool
 
 
-async def _call(lease: Lease, job: Row, tool: Row, in_doubt: bool) -> Reply | NoReply:
+async def _call(lease: Lease, job: Row, tool: Row, in_doubt: bool) -> Reply | NoReply | None:
+    """None if a lost history has made this attempt, and a repeat is not safe."""
     services, seconds = lease.executor.services, tool["timeout_seconds"]
     await lease.write(SQL.start, services.clock() + timedelta(seconds=seconds) + LEASE, in_doubt)
+    if not (tool["idempotent"] or await services.ledger.enter_call(lease.id, job["attempts"])):
+        return None
     body = job["arguments"].encode()
     headers = signed_headers([tool["secret"]], lease.id, services.clock(), body) | {
         "Content-Type": "application/json",
@@ -93,6 +96,8 @@ async def run_job(lease: Lease) -> None:
         return await _finish(lease, "uncertain", "The server stopped during the call.")
 
     reply = await _call(lease, job, tool, in_doubt)
+    if reply is None:
+        return await _finish(lease, "uncertain", "The call was made in a history that was lost.")
     await services.hooks.reach("after_tool_call")
     result, problem = _result(reply)
     if isinstance(reply, NoReply):
