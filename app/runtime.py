@@ -22,6 +22,8 @@ from restante.schema.errors import RestanteError
 from restante.schema.keys import SigningKey
 from restante.storage.blobs import open_blob_store
 from restante.storage.blobs.folder import FolderBlobStore
+from restante.storage.blobs.owned import OwnedBlobStore
+from restante.storage.blobs.ownership import WrongBlobStore
 from restante.storage.blobs.store import BlobStore, BlobStoreError
 from restante.storage.database import UnusableDatabaseError, open_database, outage
 from restante.storage.embedded import EmbeddedPostgresError, embedded_postgres
@@ -34,6 +36,8 @@ log = logging.getLogger(__name__)
 def storage_errors() -> Iterator[None]:
     try:
         yield
+    except WrongBlobStore as error:
+        raise RestanteError("wrong_blob_store", str(error)) from None
     except (UnusableDatabaseError, EmbeddedPostgresError, BlobStoreError) as error:
         raise RestanteError("storage_unusable", str(error)) from None
     except (OSError, RestanteError):
@@ -53,8 +57,13 @@ def place_of(settings: Settings, receipt_key: SigningKey) -> str:
 
 
 @asynccontextmanager
-async def open_executor(settings: Settings, clock: Clock = system_clock) -> AsyncIterator[Executor]:
-    """May raise `UnusableDatabaseError`, `EmbeddedPostgresError` or `BlobStoreError`."""
+async def open_executor(
+    settings: Settings, clock: Clock = system_clock, *, claim_blobs: bool = True
+) -> AsyncIterator[Executor]:
+    """May raise `UnusableDatabaseError`, `EmbeddedPostgresError` or `BlobStoreError`.
+
+    Without `claim_blobs` it neither needs nor creates the blob store that the settings name.
+    """
     async with AsyncExitStack() as stack:
         url = settings.database_url or stack.enter_context(embedded_postgres(settings.data))
         database = await stack.enter_async_context(
@@ -65,12 +74,15 @@ async def open_executor(settings: Settings, clock: Clock = system_clock) -> Asyn
             )
         )
         await migrate(database)
-        blobs = await stack.enter_async_context(
+        store = await stack.enter_async_context(
             open_blob_store(settings.data / "blobs", settings.s3_endpoint, settings.s3_bucket)
         )
+        blobs = await OwnedBlobStore.open(database, store)
+        if claim_blobs:
+            await blobs.create()
         receipt_key = SigningKey(await server_key(database, "receipt"))
         # The profiles' folder outlives a data folder, and a bucket outlives this machine.
-        stores: list[BlobStore] = [blobs]
+        stores: list[BlobStore] = [blobs] if claim_blobs or await blobs.is_own() else []
         try:
             stores.insert(0, await FolderBlobStore.open(config_folder() / "records"))
         except BlobStoreError as error:

@@ -49,7 +49,7 @@ class Stage:
 
 async def enrol(settings: Settings, handles: Iterable[str]) -> dict[str, str]:
     tokens = {}
-    async with open_executor(settings) as executor:
+    async with open_executor(settings, claim_blobs=False) as executor:
         await executor.call_root(REGISTRY.find("root.space_add"), {"name": "main"})
         for handle in handles:
             (await executor.call_root(REGISTRY.find("root.agent_add"), {"handle": handle})).unwrap()

@@ -17,7 +17,7 @@ from restante.resolvers.running_hashes import RunningHashes
 from restante.resolvers.signals import Signals
 from restante.schema import errors
 from restante.schema.keys import SigningKey
-from restante.storage.blobs import BlobStore
+from restante.storage.blobs.owned import OwnedBlobStore
 from restante.storage.database import Database
 
 Clock = Callable[[], datetime]
@@ -27,7 +27,7 @@ system_clock: Clock = partial(datetime.now, UTC)
 @dataclass(frozen=True)
 class Services:
     database: Database
-    blobs: BlobStore
+    blobs: OwnedBlobStore
     clock: Clock
     cursors: Cursors
     stamped_since: datetime  # feed items up to then keep the ids that had no stamp

@@ -13,6 +13,7 @@ from restante.app.settings import Settings
 from restante.storage.backup import restore
 from restante.storage.backup.folder import BackupFolder
 from restante.storage.backup.take import take_backup
+from restante.storage.backup.verify import verify_blobs
 from tests.support import files
 from tests.support.agents import Space
 from tests.support.backups import Site, new_site, postgres_15_url  # noqa: F401
@@ -118,6 +119,31 @@ async def test_a_backup_is_one_moment_while_writes_go_on(new_site, tmp_path):
         assert [m["id"] for m in messages] == [s["id"] for s in sent[: len(messages) or 1]]
         for message in messages[1:]:
             assert len(await files.fetch(bob, message["attachments"][0]["id"])) == 8
+
+
+@pytest.mark.parametrize("work", ["backup", "verify"])
+async def test_dropped_connections_lose_no_work(new_site, tmp_path, work):
+    site = await new_site("site")
+    async with site.serve() as server, open_store(server.settings) as store:
+        alice = await (await Space.add(server)).agent("alice")
+        await files.upload(alice, b"early")
+        get, read = store.blobs.get, []
+
+        async def get_and_drop(key):
+            read.append(data := b"".join([block async for block in get(key)]))
+            pid = store.connection.get_server_pid()
+            await site.fetch(f"select pg_terminate_backend({pid}, 5000)")
+            if data == b"early":  # a backup copies the next one inside its snapshot
+                await files.upload(alice, b"late")
+            yield data if work == "backup" else b"bent"
+
+        store.blobs.get = get_and_drop
+        if work == "backup":
+            await take_backup(store, folder := BackupFolder(tmp_path / "backup"), server.clock)
+            assert folder.check() and read == [b"early", b"late"]
+        else:
+            [fault] = (await verify_blobs(store)).faults
+            assert fault.resources
 
 
 async def test_a_damaged_backup_is_refused_and_changes_nothing(new_site, backup):

@@ -42,6 +42,7 @@ def place(request, tmp_path, s3_bucket):
 @pytest.fixture
 async def store(place):
     async with open_blob_store(*place) as store:
+        await store.create()
         yield store
 
 
@@ -184,6 +185,14 @@ async def test_blobs_outlast_the_store_object(store, place):
         assert await again.get_bytes("kept") == b"x"
 
 
+async def test_labels_are_replaced_and_not_listed(store):
+    assert await store.read_label("owner") is None
+    for value in (b"first", b"second"):
+        await store.write_label("owner", value)
+        assert await store.read_label("owner") == value
+    assert await keys(store) == []
+
+
 async def test_a_bucket_without_an_endpoint_is_refused(tmp_path):
     with pytest.raises(BlobStoreUnavailable, match="MSG_S3_ENDPOINT"):
         async with open_blob_store(tmp_path, None, "mine"):
@@ -236,6 +245,14 @@ class TestFolder:
         await store.put_bytes("a/b/c", b"x")
         assert flushed == {(place[0] / path).stat().st_ino for path in ("", "a", "a/b", "a/b/c")}
 
+    async def test_macos_empties_the_drives_cache(self, store, monkeypatch):
+        commands = []
+        monkeypatch.setattr(sys, "platform", "darwin")
+        monkeypatch.setattr("fcntl.F_FULLFSYNC", 51, raising=False)
+        monkeypatch.setattr("fcntl.fcntl", lambda fd, command: commands.append(command))
+        await store.put_bytes("a", b"x")
+        assert commands == [51, 51]  # the file and its folder
+
     async def test_memory_does_not_grow_with_the_blob(self, store):
         async def chunks():
             for _ in range(4):
@@ -263,6 +280,10 @@ class Relay:
         if self.fault == "silence":
             await asyncio.Event().wait()
         if self.fault == "denial":
+            return web.Response(status=403)
+        if self.fault == "no conditions" and "If-None-Match" in request.headers:
+            return web.Response(status=501, text="<Error><Code>NotImplemented</Code></Error>")
+        if self.fault == f"no {request.method}":
             return web.Response(status=403)
         if request.method == "PUT" and body:
             self.writes.append(request.headers)
@@ -306,6 +327,33 @@ class TestS3:
             assert relay.fault is None
             assert await store.get_bytes(str(len(data))) == data
         assert len(relay.writes) == 4 and all("Content-MD5" in put for put in relay.writes)
+
+    async def test_a_service_without_conditional_writes(self, store, relay):
+        relay.fault = "no conditions"
+        for data in (LARGE, b"small"):
+            assert await store.put(str(len(data)), stream(data)) == described(data)
+            with pytest.raises(BlobExists):
+                await store.put_bytes(str(len(data)), b"other")
+            assert await store.get_bytes(str(len(data))) == data
+        await store.check_health()
+
+    @pytest.mark.parametrize("fault", ["no PUT", "no DELETE"])
+    async def test_health_takes_a_put_and_a_delete(self, store, relay, fault):
+        relay.fault = fault
+        with pytest.raises(BlobStoreUnavailable):
+            await store.check_health()
+        assert await keys(store) == []
+
+    async def test_sending_bytes_puts_off_the_deadline(self, store, monkeypatch):
+        deadlines, reschedule = [], asyncio.Timeout.reschedule
+
+        def note(timeout, when):
+            deadlines.append(timeout)
+            reschedule(timeout, when)
+
+        monkeypatch.setattr(asyncio.Timeout, "reschedule", note)
+        await store.put_bytes("a", LARGE)
+        assert max(map(deadlines.count, deadlines)) > len(LARGE) >> 20
 
     async def test_a_cut_download_is_an_outage(self, store, relay):
         await store.put_bytes("a", b"0123456789")

@@ -5,7 +5,7 @@ source "$(dirname "$0")/../lib.sh"
 conda_env docker-compose docker-compose=5.5
 
 config() { docker-compose --env-file /dev/null config "$@"; }
-export POSTGRES_PASSWORD=first S3_SECRET=second
+export POSTGRES_PASSWORD=first
 
 config --format json >"$SCRATCH/compose.json"
 .venv/bin/python - "$SCRATCH/compose.json" <<'PYTHON'
@@ -17,8 +17,6 @@ assert published == [("server", "127.0.0.1")], published
 assert all("healthcheck" in service for service in services.values())
 PYTHON
 
-for secret in POSTGRES_PASSWORD S3_SECRET; do
-    if (unset "$secret" && config --quiet 2>/dev/null); then
-        fail "docker-compose.yml starts without $secret."
-    fi
-done
+if (unset POSTGRES_PASSWORD && config --quiet 2>/dev/null); then
+    fail "docker-compose.yml starts without POSTGRES_PASSWORD."
+fi

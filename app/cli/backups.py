@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 import asyncpg
@@ -27,10 +28,12 @@ async def open_store(settings: Settings) -> AsyncIterator[Store]:
     async with AsyncExitStack() as stack:
         url = settings.database_url or stack.enter_context(embedded_postgres(settings.data))
         async with open_database(url, allow_unflushed=settings.allow_unflushed):
-            connection = await connect(url)
-        stack.callback(connection.terminate)
+            pass  # it has checked PostgreSQL's version and settings
         blobs = open_blob_store(settings.data / "blobs", settings.s3_endpoint, settings.s3_bucket)
-        yield Store(connection, await stack.enter_async_context(blobs))
+        opened = await stack.enter_async_context(blobs)
+        store = Store(await connect(url), opened, partial(connect, url))
+        stack.callback(lambda: store.connection.terminate())
+        yield store
 
 
 @contextmanager

@@ -77,7 +77,8 @@ def as_root(
     settings = load_settings(data=frame.data, database_url=frame.database_url)
 
     async def run() -> T:
-        async with open_executor(settings) as executor:
+        # These commands take no S3 options, and so cannot know the server's blob store.
+        async with open_executor(settings, claim_blobs=False) as executor:
             new = needs_main and await add_first_space(executor)
             # A forgotten --data quietly opens another store, so this is said every time.
             if new if settings.database_url else not url_file(executor, settings).exists():

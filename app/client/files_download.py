@@ -22,6 +22,7 @@ from restante.app.client.files import (
 from restante.app.client.options import Setup
 from restante.schema.codec import unb64
 from restante.schema.errors import RestanteError
+from restante.storage.flush import flush_file
 
 if TYPE_CHECKING:
     from restante.app.client.blocking import Client
@@ -145,7 +146,7 @@ def download(
             output.truncate(output.seek(0))
             right = _fill(client, setup, opened, output, progress)
         output.flush()
-        os.fsync(output.fileno())
+        flush_file(output.fileno())
     if not right:
         partial.unlink()
         raise RestanteError(

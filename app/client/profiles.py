@@ -12,6 +12,7 @@ from restante.app.client.errors import INVALID_PROFILE, PROFILE_REQUIRED
 from restante.schema.codec import unb64
 from restante.schema.errors import RestanteError, quoted
 from restante.schema.models import fold_handle
+from restante.storage.flush import flush_file
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,14 +59,14 @@ def draft(folder: Path, text: str) -> Iterator[Path]:
         with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
             file.write(text.encode())
             file.flush()
-            os.fsync(file.fileno())
+            flush_file(file.fileno())
         yield path
     finally:
         path.unlink(missing_ok=True)
     if os.name == "posix":
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            flush_file(descriptor)
         finally:
             os.close(descriptor)
 

@@ -18,6 +18,7 @@ from weakref import WeakValueDictionary
 from restante.schema.limits import KIB
 from restante.schema.operations.git import TRANSFER_SECONDS
 from restante.storage.blobs import BlobStore, BlobStoreError
+from restante.storage.flush import flush_file
 from restante.storage.rows import ExtentRow
 
 _LEAST_WEIGHT = 64 * KIB  # so that the budget also bounds the number of files
@@ -94,7 +95,7 @@ class PackCache:
 
         def flush_and_link() -> None:
             with file.open("rb") as opened:
-                os.fsync(opened.fileno())  # or a power cut could leave a copy with wrong bytes
+                flush_file(opened.fileno())  # or a power cut could leave a copy with wrong bytes
             with suppress(FileExistsError, FileNotFoundError):
                 self._copy_of(blob).hardlink_to(file)
 

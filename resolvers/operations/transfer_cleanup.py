@@ -4,7 +4,6 @@ First a reservation or transfer ends under its space's lock, after which it cann
 then are its blobs deleted.
 """
 
-import asyncio
 from datetime import timedelta
 from functools import partial
 
@@ -13,6 +12,7 @@ from restante.resolvers.chores import chore
 from restante.resolvers.executor import Executor
 from restante.resolvers.unit import Unit
 from restante.schema.operations.transfer import TRANSFER_SECONDS
+from restante.storage.blobs.lease import RENEW_SECONDS
 
 _AT_ONCE = 32
 _PARTS_AT_ONCE = 1000
@@ -44,9 +44,16 @@ async def clean_up(executor: Executor) -> bool:
 
     if due := await database.fetch(staging.SQL.due_blobs, services.clock(), _AT_ONCE):
         await services.hooks.reach("before_cleanup")
-        await asyncio.gather(*(services.blobs.delete(key) for _, key, kept in due if not kept))
+        if not await services.blobs.delete_if_allowed([key for _, key, kept in due if not kept]):
+            return bool(reservations or ended)
         await database.fetch(staging.SQL.forget_blobs, [row["id"] for row in due])
     return bool(reservations or ended or due)
+
+
+@chore(every=RENEW_SECONDS)
+async def renew_blob_lease(executor: Executor) -> bool:
+    await executor.services.blobs.renew_lease()
+    return False
 
 
 @chore(every=3600)

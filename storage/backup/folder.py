@@ -19,7 +19,7 @@ import orjson
 from pydantic import BaseModel, Field
 
 from restante.storage.blobs.store import checked_key
-from restante.storage.flush import flush_folder
+from restante.storage.flush import flush_file, flush_folder
 
 FORMAT = 1
 _BLOCK_BYTES = 1 << 20
@@ -78,7 +78,7 @@ def private_file(path: Path) -> Iterator[BinaryIO]:
     with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         yield file
         file.flush()
-        os.fsync(file.fileno())
+        flush_file(file.fileno())
 
 
 class BackupFolder:

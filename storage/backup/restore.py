@@ -11,7 +11,8 @@ from restante.storage.backup.folder import (
     listed_blobs,
     too_new,
 )
-from restante.storage.backup.store import SQL, Connection, Store, fault_of, for_each
+from restante.storage.backup.store import SQL, Connection, Store, fault_of
+from restante.storage.blobs.store import for_each
 from restante.storage.migrate import apply_migrations, migration_files
 
 
@@ -21,7 +22,12 @@ def check_level(manifest: Manifest) -> None:
 
 
 async def restore_backup(
-    store: Store, folder: BackupFolder, manifest: Manifest, emptying: str
+    store: Store,
+    folder: BackupFolder,
+    manifest: Manifest,
+    emptying: str,
+    *,
+    take_over: bool = False,
 ) -> list[str]:
     """Takes a checked backup. Gives its tables that are not Restante's, and were left out.
 
@@ -42,6 +48,7 @@ async def restore_backup(
             announce=True,
         )
         await connection.execute(SQL.doubt_jobs)
+        await store.claim_for_restore(take_over=take_over)
         await _put_blobs(store, folder)
     return foreign
 
@@ -90,12 +97,6 @@ async def _load(connection: Connection, folder: BackupFolder, manifest: Manifest
 async def _put_blobs(store: Store, folder: BackupFolder) -> None:
     """Those that an interrupted restore left are kept, if they are sound."""
     blobs = store.blobs
-    async for key in store.strays(blobs):
-        raise BackupError(
-            "target_not_empty",
-            f"The target's blob store holds blobs that are not in this backup, such as {key}. "
-            "Nothing was changed. Restore into an empty bucket, or with a new --data.",
-        )
 
     async def put(blob: Blob) -> None:
         if not (fault := await fault_of(blobs, blob)):

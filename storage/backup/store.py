@@ -1,33 +1,49 @@
 """A server's storage as backup, restore and verify use it: unmigrated, and with no deadlines."""
 
 import asyncio
-import hashlib
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias
 
 import asyncpg
 
+from restante.storage import database
 from restante.storage.backup.folder import BackupError, Blob, private_file
 from restante.storage.blobs import BlobNotFound, BlobStore
+from restante.storage.blobs.ownership import SQL as OWNER
+from restante.storage.blobs.ownership import Ownership, new_id, read_owner, some_keys, write_owner
+from restante.storage.blobs.store import LEDGER_PREFIX, digest_of
 from restante.storage.database import Row
 from restante.storage.sql import Queries
 
 SQL = Queries("backup")
 
-T = TypeVar("T")
 Connection: TypeAlias = "asyncpg.Connection[Row]"
 
-_AT_ONCE = 8
 _KEYS_PER_STATEMENT = 1000
+_PING_SECONDS = 10
 
 
-@dataclass(frozen=True)
+@dataclass
 class Store:
     connection: Connection
     blobs: BlobStore
+    connect: Callable[[], Awaitable[Connection]]
+
+    async def reconnect_if_dropped(self) -> bool:
+        """PostgreSQL or a firewall may end a connection that idles while blobs are copied."""
+        try:
+            async with asyncio.timeout(_PING_SECONDS):
+                await self.connection.execute(database.SQL.ping)
+        except Exception as error:
+            if not (self.connection.is_closed() or database.outage(error)):
+                raise
+            self.connection.terminate()
+            self.connection = await self.connect()
+            return True
+        return False
 
     async def require_used(self) -> list[str]:
         """Gives the tables' quoted names."""
@@ -37,18 +53,38 @@ class Store:
         return names
 
     async def require_its_blobs(self) -> None:
-        """A delete in the wrong blob store would succeed, and leave the bytes where they are."""
-        keys = [key for (key,) in await self.connection.fetch(SQL.some_blobs)]
-        if keys and not any(await asyncio.gather(*map(self.blobs.exists, keys))):
+        await self.require_used()
+        await (await Ownership.of(self.connection, self.blobs)).require_readable()
+
+    async def claim_for_restore(self, *, take_over: bool) -> None:
+        """Once the rows are loaded. A store that another database may be using is refused."""
+        pair = await Ownership.of(self.connection, self.blobs)
+        owner, keys = await read_owner(self.blobs), await some_keys(self.blobs)
+        ours = owner and (owner.restoring or owner.database == pair.database)
+        found = None
+        if owner and not ours:
+            found = f"belongs to {owner.database}"
+        elif keys and not take_over:
+            async for key in self.strays(self.blobs):
+                found = f"holds blobs that are not in this backup, such as {key}"
+                break
+            found = found or (None if owner else "holds blobs that a server may be using")
+        if found and not take_over:
             raise BackupError(
-                "wrong_blob_store",
-                "This blob store does not hold the database's blobs. Nothing was changed. Give "
-                "the --data, or the --s3-endpoint and --s3-bucket, that `msg serve` has.",
+                "target_not_empty",
+                f"The target's blob store {self.blobs.place} {found}. Nothing was changed. Restore "
+                "into an empty bucket, or with a new --data and no S3 settings. If this restore "
+                "replaces the store's server for good, add --take-over.",
             )
+        await self.blobs.create()
+        await self.blobs.check_health()
+        await write_owner(self.blobs, owner := pair.label(new_id(), restoring=True))
+        await self.connection.execute(OWNER.bind, owner.id, self.blobs.place)
 
     @asynccontextmanager
     async def snapshot(self) -> AsyncIterator[list[Row]]:
         """A transaction that sees one moment and delays no write. Gives the tables."""
+        await self.reconnect_if_dropped()
         connection, names = self.connection, await self.require_used()
         async with connection.transaction(isolation="repeatable_read", readonly=True):
             # The lock comes first: unlike a query, it does not fix the snapshot.
@@ -67,7 +103,8 @@ class Store:
         """The keys in `blobs` that the database does not refer to."""
         keys: list[str] = []
         async for entry in blobs.list_blobs():
-            keys.append(entry.key)
+            if not entry.key.startswith(LEDGER_PREFIX):
+                keys.append(entry.key)
             if len(keys) == _KEYS_PER_STATEMENT:
                 for key in await self.unreferenced(keys):
                     yield key
@@ -85,26 +122,7 @@ def no_store(place: object) -> BackupError:
 
 async def fault_of(blobs: BlobStore, blob: Blob) -> str | None:
     """Reads the whole blob. It is `missing`, `damaged`, or sound."""
-    hash = hashlib.sha256()
     try:
-        async for block in blobs.get(blob.key):
-            hash.update(block)
+        return None if blob.digest == await digest_of(blobs, blob.key) else "damaged"
     except BlobNotFound:
         return "missing"
-    return None if blob.digest == f"sha256:{hash.hexdigest()}" else "damaged"
-
-
-async def for_each(values: Iterable[T], work: Callable[[T], Awaitable[None]]) -> None:
-    """A few at once, since each costs a round trip to S3 or a flush."""
-    waiting = iter(values)
-
-    async def worker() -> None:
-        for value in waiting:
-            await work(value)
-
-    try:
-        async with asyncio.TaskGroup() as group:
-            for _ in range(_AT_ONCE):
-                group.create_task(worker())
-    except ExceptionGroup as failures:
-        raise failures.exceptions[0] from None

@@ -19,9 +19,10 @@ from restante.storage.backup.folder import (
     private_file,
     sum_of,
 )
-from restante.storage.backup.store import SQL, Store, for_each
+from restante.storage.backup.store import SQL, Store
 from restante.storage.blobs import BlobNotFound, BlobStore
 from restante.storage.blobs.folder import FolderBlobStore
+from restante.storage.blobs.store import for_each
 from restante.storage.database import Row
 
 _SNAPSHOTS = 20
@@ -30,6 +31,7 @@ _SNAPSHOTS = 20
 async def take_backup(
     store: Store, folder: BackupFolder, clock: Callable[[], datetime]
 ) -> Manifest:
+    await store.require_its_blobs()
     with folder.writing():
         manifest = await _fill(store, folder, clock)
         folder.finish(manifest)
@@ -43,6 +45,7 @@ async def _fill(store: Store, folder: BackupFolder, clock: Callable[[], datetime
         await store.list_references(folder.blob_list)
     lacking = await _copy_blobs(store, folder, copies)
     for _ in range(_SNAPSHOTS):
+        await store.reconnect_if_dropped()
         if kept := set(lacking).difference(await store.unreferenced(lacking)):
             raise BackupError(
                 "blobs_damaged",
@@ -50,17 +53,23 @@ async def _fill(store: Store, folder: BackupFolder, clock: Callable[[], datetime
                 "--data and the S3 settings are the server's. `msg admin verify` names the "
                 "resources; put their blobs back, or purge them.",
             )
-        async with store.snapshot() as tables:
-            taken_at = clock()
-            await store.list_references(folder.blob_list)
-            if lacking := await _copy_blobs(store, folder, copies):
-                continue
-            async for key in store.strays(copies):
-                await copies.delete(key)
-            return await _dump(store, folder, tables, taken_at)
+        try:
+            async with store.snapshot() as tables:
+                taken_at = clock()
+                await store.list_references(folder.blob_list)
+                if lacking := await _copy_blobs(store, folder, copies):
+                    continue
+                async for key in store.strays(copies):
+                    await copies.delete(key)
+                return await _dump(store, folder, tables, taken_at)
+        except Exception:
+            # The blobs that were copied are kept, so the next snapshot is shorter.
+            if not await store.reconnect_if_dropped():
+                raise
     raise BackupError(
         "blobs_changing",
-        f"Blobs were deleted faster than they could be copied, {_SNAPSHOTS} times. Try again.",
+        "Blobs were deleted faster than they could be copied, or PostgreSQL dropped the "
+        f"connection, {_SNAPSHOTS} times. Try again.",
     )
 
 

@@ -5,7 +5,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from restante.storage.backup.folder import Blob, listed_blobs
-from restante.storage.backup.store import SQL, Store, fault_of, for_each
+from restante.storage.backup.store import SQL, Store, fault_of
+from restante.storage.blobs.store import for_each
 
 
 @dataclass
@@ -31,6 +32,7 @@ async def verify_blobs(store: Store) -> Findings:
         if problem := await fault_of(store.blobs, blob):
             faults[blob.key] = Fault(blob.key, problem)
 
+    await store.require_its_blobs()
     with TemporaryDirectory() as scratch:
         async with store.snapshot():
             await store.list_references(listing := Path(scratch, "blobs.tsv"))

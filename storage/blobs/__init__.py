@@ -31,16 +31,21 @@ DEFAULT_BUCKET = "restante"
 
 @asynccontextmanager
 async def open_blob_store(
-    folder: Path, s3_endpoint: str | None = None, s3_bucket: str | None = None
+    folder: Path,
+    s3_endpoint: str | None = None,
+    s3_bucket: str | None = None,
 ) -> AsyncIterator[BlobStore]:
-    """S3 if an endpoint is given, with credentials from the AWS variables; else the folder."""
+    """S3 if an endpoint is given, with credentials from the AWS variables; else the folder.
+
+    Opening creates nothing.
+    """
     if not s3_endpoint:
         if s3_bucket and s3_bucket != DEFAULT_BUCKET:
             raise BlobStoreUnavailable(
                 f"The S3 bucket {s3_bucket} is set without an endpoint. Set MSG_S3_ENDPOINT too, "
                 "or unset MSG_S3_BUCKET to keep files in the data folder."
             )
-        yield await FolderBlobStore.open(folder)
+        yield FolderBlobStore(folder)
         return
     from restante.storage.blobs.s3 import open_s3  # aioboto3 is slow to import.
 

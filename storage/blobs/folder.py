@@ -23,7 +23,7 @@ from restante.storage.blobs.store import (
     check_range,
     checked_key,
 )
-from restante.storage.flush import flush_folder
+from restante.storage.flush import flush_file, flush_folder
 
 T = TypeVar("T")
 
@@ -52,7 +52,7 @@ class _Draft:
 
     def flush(self) -> StoredBlob:
         self._file.flush()
-        os.fsync(self._file.fileno())
+        flush_file(self._file.fileno())
         return StoredBlob(self._file.tell(), self._hash.hexdigest())
 
     def close(self) -> None:
@@ -67,12 +67,37 @@ class FolderBlobStore(BlobStore):
     def __init__(self, root: Path) -> None:
         self._root = root.absolute()
         self._unfinished = self._root / UNFINISHED
+        self.place = os.path.realpath(root)
 
     @classmethod
     async def open(cls, root: Path) -> Self:
         store = cls(root)
-        await store._run(store._create_root)
+        await store.create()
         return store
+
+    async def create(self) -> None:
+        await self._run(self._create_root)
+
+    async def is_present(self) -> bool:
+        return await self._run(self._root.exists)
+
+    async def read_label(self, name: str) -> bytes | None:
+        def read() -> bytes | None:
+            with suppress(FileNotFoundError):
+                return (self._root / f".{name}").read_bytes()
+            return None
+
+        return await self._run(read)
+
+    async def write_label(self, name: str, value: bytes) -> None:
+        def write() -> None:
+            with closing(_Draft(self._unfinished)) as draft:
+                draft.write(value)
+                draft.flush()
+                draft.path.replace(self._root / f".{name}")
+            flush_folder(self._root)
+
+        await self._run(write)
 
     async def put(self, key: str, chunks: AsyncIterable[bytes]) -> StoredBlob:
         checked_key(key)
@@ -225,6 +250,8 @@ class FolderBlobStore(BlobStore):
         with suppress(*_ABSENT), os.scandir(self._root / folder) as entries:
             for entry in entries:
                 if entry.name.startswith(".") or not entry.name.startswith(name_prefix):
+                    continue
+                if entry.name == "lost+found":  # of a disk that is mounted here; only root's
                     continue
                 if entry.is_dir():
                     yield from self._walk(f"{folder}{entry.name}/")

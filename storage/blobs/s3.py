@@ -5,11 +5,14 @@ from __future__ import annotations
 import asyncio
 import base64
 import hashlib
+import math
+import time
 import uuid
 from collections import deque
-from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Awaitable
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from datetime import datetime
+from io import BytesIO
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import aioboto3
@@ -39,11 +42,15 @@ T = TypeVar("T")
 
 PART_SIZE = 8 << 20  # S3 takes 10,000 parts, so a blob ends at 78 GiB.
 PARTS_IN_FLIGHT = 3
+SHARED_PARTS_IN_FLIGHT = 6  # Beyond this many in all, each put sends one part at a time.
 READ_SIZE = 1 << 20
 HASH_INLINE_BYTES = 16 << 10  # Quicker than the trip to a thread.
-DEADLINE_SECONDS = 60.0  # For each call with its retries, and for each read of a download.
+DEADLINE_SECONDS = 60.0  # How long a call, with its retries, may go without moving a byte.
 HEALTH_SECONDS = 5.0
+PROBE_EVERY_SECONDS = 30.0  # Anyone may ask for health, and providers charge for each write.
 WRITER = "writer"  # Metadata that tells our own retried put from someone else's.
+_NO_BUCKET = ("404", "NoSuchBucket")
+_UNKNOWN_HEADER = ("NotImplemented", "501", "InvalidArgument", "InvalidRequest")
 
 _CONFIG = AioConfig(
     connect_timeout=5,
@@ -65,6 +72,16 @@ class _Refusal(BlobStoreUnavailable):
         self.code = code
 
 
+class _Body(BytesIO):
+    """An upload's bytes. The HTTP client reads on as the network takes them, which is progress."""
+
+    on_progress: Callable[[], object] = staticmethod(lambda: None)
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        self.on_progress()
+        return super().read(size)
+
+
 @asynccontextmanager
 async def open_s3(endpoint: str, bucket: str) -> AsyncIterator[S3BlobStore]:
     async with AsyncExitStack() as stack:
@@ -76,22 +93,30 @@ async def open_s3(endpoint: str, bucket: str) -> AsyncIterator[S3BlobStore]:
             raise BlobStoreUnavailable(_explain(bucket, error)) from error
         # "Expect: 100-continue" costs a round trip, and hangs behind a proxy that ignores it.
         client.meta.events.unregister("before-call.s3", add_expect_header)
-        store = S3BlobStore(client, bucket)
-        await store.create_bucket_if_missing()
-        yield store
+        yield S3BlobStore(client, bucket)
 
 
 class S3BlobStore(BlobStore):
     def __init__(self, client: S3Client, bucket: str) -> None:
         self._s3 = client
         self._bucket = bucket
+        self.place = f"{client.meta.endpoint_url.rstrip('/')}/{bucket}"
+        self._takes_conditions = True
+        self._parts_in_flight = 0
+        self._probed_at = -math.inf
 
-    async def create_bucket_if_missing(self) -> None:
+    async def is_present(self) -> bool:
         try:
-            return await self.check_health()
+            await self._require_bucket()
         except _Refusal as refusal:
-            if refusal.code not in ("404", "NoSuchBucket"):
+            if refusal.code not in _NO_BUCKET:
                 raise
+            return False
+        return True
+
+    async def create(self) -> None:
+        if await self.is_present():
+            return
         place: dict[str, Any] = {}
         if (region := self._s3.meta.region_name) not in ("us-east-1", "aws-global"):
             place["CreateBucketConfiguration"] = {"LocationConstraint": region}
@@ -100,7 +125,24 @@ class S3BlobStore(BlobStore):
         except _Refusal as refusal:
             if not refusal.code.startswith(("BucketAlready", "OperationAborted")):
                 raise
-            await self.check_health()  # Another server was quicker, or the name is taken.
+            await self._require_bucket()  # Another server was quicker, or the name is taken.
+
+    async def read_label(self, name: str) -> bytes | None:
+        try:
+            answer = await self._call(self._s3.get_object(Bucket=self._bucket, Key=f".{name}"))
+        except _Refusal as refusal:
+            if refusal.code not in ("NoSuchKey", *_NO_BUCKET):
+                raise
+            return None
+        async with answer["Body"]:
+            return await self._call(answer["Body"].read())
+
+    async def write_label(self, name: str, value: bytes) -> None:
+        await self._call(
+            self._s3.put_object(
+                Bucket=self._bucket, Key=f".{name}", Body=value, ContentMD5=_content_md5(value)
+            )
+        )
 
     async def put(self, key: str, chunks: AsyncIterable[bytes]) -> StoredBlob:
         target = self._at(key)
@@ -123,14 +165,22 @@ class S3BlobStore(BlobStore):
                 sending.append(asyncio.create_task(self._put_part(target, number, part)))
                 await asyncio.to_thread(sha256.update, part)
                 size += len(part)
-                if len(sending) == PARTS_IN_FLIGHT:
+                while sending and (
+                    len(sending) == PARTS_IN_FLIGHT
+                    or self._parts_in_flight > SHARED_PARTS_IN_FLIGHT
+                ):
                     sent.append(await sending.popleft())
                 part = await anext(parts, b"")
             sent += await asyncio.gather(*sending)
-            completion = self._s3.complete_multipart_upload(
-                **target, MultipartUpload={"Parts": sent}, IfNoneMatch="*"
-            )
-            await self._create(key, writer, completion)
+
+            async def complete(**condition: Any) -> None:
+                await self._call(
+                    self._s3.complete_multipart_upload(
+                        **target, MultipartUpload={"Parts": sent}, **condition
+                    )
+                )
+
+            await self._create(key, writer, complete)
             completed = True
         finally:
             if not completed:
@@ -142,16 +192,25 @@ class S3BlobStore(BlobStore):
         return StoredBlob(size, sha256.hexdigest())
 
     async def put_bytes(self, key: str, data: bytes) -> StoredBlob:
+        return await self._put_object(checked_key(key), data)
+
+    async def _put_object(self, key: str, data: bytes) -> StoredBlob:
         def digests() -> tuple[str, str]:
             return _content_md5(data), hashlib.sha256(data).hexdigest()
 
-        target, writer = self._at(key), uuid.uuid4().hex
+        target: dict[str, Any] = {"Bucket": self._bucket, "Key": key}
+        writer = uuid.uuid4().hex
         small = len(data) <= HASH_INLINE_BYTES
         md5, sha256 = digests() if small else await asyncio.to_thread(digests)
-        request = self._s3.put_object(
-            **target, Body=data, ContentMD5=md5, IfNoneMatch="*", Metadata={WRITER: writer}
-        )
-        await self._create(key, writer, request)
+
+        async def send(**condition: Any) -> None:
+            body = _Body(data)
+            request = self._s3.put_object(
+                **target, Body=body, ContentMD5=md5, Metadata={WRITER: writer}, **condition
+            )
+            await self._call(request, sending=body)
+
+        await self._create(key, writer, send)
         return StoredBlob(len(data), sha256)
 
     async def get(
@@ -182,7 +241,7 @@ class S3BlobStore(BlobStore):
         except _Refusal as refusal:
             if refusal.code not in ("404", "NoSuchKey"):
                 raise
-        await self.check_health()  # A missing bucket gives the same bare 404.
+        await self._require_bucket()  # A missing bucket gives the same bare 404.
         raise BlobNotFound(key)
 
     async def delete(self, key: str) -> None:
@@ -194,7 +253,8 @@ class S3BlobStore(BlobStore):
         pages = aiter(paginator.paginate(Bucket=self._bucket, Prefix=prefix))
         while page := await self._call(anext(pages, None)):
             for item in page.get("Contents", ()):
-                if not item["Key"].endswith("/"):  # Some stores list folders too.
+                # Some stores list folders too. Labels and probes start with a dot.
+                if not item["Key"].endswith("/") and not item["Key"].startswith("."):
                     yield BlobEntry(item["Key"], item["Size"], item["LastModified"])
 
     async def discard_unfinished(self, before: datetime) -> int:
@@ -221,6 +281,14 @@ class S3BlobStore(BlobStore):
         return min((part["LastModified"] for part in parts), default=None)
 
     async def check_health(self) -> None:
+        await self._require_bucket()
+        if time.monotonic() - self._probed_at > PROBE_EVERY_SECONDS:
+            key = f".probe-{uuid.uuid4().hex}"
+            await self._put_object(key, b"\0")
+            await self._call(self._s3.delete_object(Bucket=self._bucket, Key=key))
+            self._probed_at = time.monotonic()
+
+    async def _require_bucket(self) -> None:
         await self._call(self._s3.head_bucket(Bucket=self._bucket), HEALTH_SECONDS)
 
     def _at(self, key: str) -> dict[str, Any]:
@@ -229,34 +297,72 @@ class S3BlobStore(BlobStore):
     async def _put_part(
         self, target: dict[str, Any], number: int, part: bytes
     ) -> CompletedPartTypeDef:
-        md5 = await asyncio.to_thread(_content_md5, part)
-        answer = await self._call(
-            self._s3.upload_part(**target, PartNumber=number, Body=part, ContentMD5=md5)
-        )
+        self._parts_in_flight += 1
+        try:
+            md5, body = await asyncio.to_thread(_content_md5, part), _Body(part)
+            request = self._s3.upload_part(**target, PartNumber=number, Body=body, ContentMD5=md5)
+            answer = await self._call(request, sending=body)
+        finally:
+            self._parts_in_flight -= 1
         return {"PartNumber": number, "ETag": answer["ETag"]}
 
-    async def _create(self, key: str, writer: str, request: Awaitable[object]) -> None:
-        """Await a create-only write. When an answer is lost, the retry meets our own blob."""
+    async def _create(self, key: str, writer: str, write: Callable[..., Awaitable[None]]) -> None:
+        """Make a create-only write. When an answer is lost, the retry meets our own blob."""
         try:
-            await self._call(request)
+            await self._write_if_absent(key, write)
         except _Refusal as refusal:
             if refusal.code not in ("PreconditionFailed", "NoSuchUpload"):
+                self._probed_at = -math.inf
                 raise
-            found = await self._call(self._s3.head_object(**self._at(key)))
-            metadata = {name.lower(): value for name, value in found["Metadata"].items()}
-            if metadata.get(WRITER) != writer:
+            if (found := await self._writer_of(key)) is None:
+                raise
+            if found != writer:
                 raise BlobExists(key) from None
 
-    async def _call(self, request: Awaitable[T], seconds: float | None = None) -> T:
-        seconds = seconds or DEADLINE_SECONDS
+    async def _write_if_absent(self, key: str, write: Callable[..., Awaitable[None]]) -> None:
+        if self._takes_conditions:
+            try:
+                await write(IfNoneMatch="*")
+                return
+            except _Refusal as refusal:
+                if refusal.code not in _UNKNOWN_HEADER:
+                    raise
+        # As on Backblaze B2. Keys are random, so no rival comes between the look and the write.
+        if await self._writer_of(key) is not None:
+            raise BlobExists(key)
+        await write()
+        self._takes_conditions = False
+
+    async def _writer_of(self, key: str) -> str | None:
+        """None if nothing is stored there."""
         try:
-            async with asyncio.timeout(seconds):
+            found = await self._call(self._s3.head_object(Bucket=self._bucket, Key=key))
+        except _Refusal as refusal:
+            if refusal.code not in ("404", "NoSuchKey"):
+                raise
+            return None
+        return {name.lower(): value for name, value in found["Metadata"].items()}.get(WRITER, "")
+
+    async def _call(
+        self, request: Awaitable[T], seconds: float | None = None, sending: _Body | None = None
+    ) -> T:
+        seconds = seconds or DEADLINE_SECONDS
+        loop = asyncio.get_running_loop()
+
+        def extend() -> None:
+            with suppress(RuntimeError):  # The call has just ended.
+                deadline.reschedule(loop.time() + seconds)
+
+        if sending:
+            sending.on_progress = lambda: loop.call_soon_threadsafe(extend)
+        try:
+            async with asyncio.timeout(seconds) as deadline:
                 return await request
         except ClientError as error:
             code = error.response.get("Error", {}).get("Code", "")
             raise _Refusal(_explain(self._bucket, error), code) from error
         except (BotoCoreError, aiohttp.ClientError, OSError) as error:
-            cause = str(error) or f"no answer in {seconds:g} s"
+            cause = str(error) or f"no progress in {seconds:g} s"
             raise BlobStoreUnavailable(_explain(self._bucket, cause)) from error
 
 

@@ -1,13 +1,20 @@
 """The contract that every blob store keeps."""
 
+import asyncio
+import hashlib
 import re
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, AsyncIterable
+from collections.abc import AsyncGenerator, AsyncIterable, Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from io import BytesIO
+from typing import TypeVar
+
+T = TypeVar("T")
 
 MAX_KEY_LENGTH = 512
+LEDGER_PREFIX = "ledger/"  # Records that the database does not refer to, and that must be kept.
+_AT_ONCE = 8
 _SEGMENT = r"(?!\.)[A-Za-z0-9._:=@+-]{1,200}"
 _KEY = re.compile(rf"{_SEGMENT}(?:/{_SEGMENT})*")
 
@@ -51,7 +58,27 @@ class BlobStore(ABC):
     A key is a path such as `files/ab/cd`: letters, digits and `._:=@+-`, with no segment starting
     with a dot. Anything else is a ValueError. Callers choose keys so that none is another's
     folder and no two differ only in case.
+
+    A store also keeps a few labels: small values that can be replaced and are not listed.
     """
+
+    place: str  # A folder's absolute path, or a bucket's URL.
+
+    @abstractmethod
+    async def create(self) -> None:
+        """Make the folder or bucket if it is missing."""
+
+    @abstractmethod
+    async def is_present(self) -> bool:
+        """Whether the folder or bucket exists."""
+
+    @abstractmethod
+    async def read_label(self, name: str) -> bytes | None:
+        """None if the label, or the whole store, is missing."""
+
+    @abstractmethod
+    async def write_label(self, name: str, value: bytes) -> None:
+        """Set or replace a label, in one durable step."""
 
     @abstractmethod
     async def put(self, key: str, chunks: AsyncIterable[bytes]) -> StoredBlob:
@@ -89,7 +116,7 @@ class BlobStore(ABC):
 
     @abstractmethod
     async def check_health(self) -> None:
-        """Raise BlobStoreUnavailable unless the back end is usable."""
+        """Raise BlobStoreUnavailable unless a blob can be stored and deleted."""
 
     async def get_bytes(self, key: str, start: int = 0, length: int | None = None) -> bytes:
         return b"".join([chunk async for chunk in self.get(key, start, length)])
@@ -130,3 +157,27 @@ async def blocks_of(size: int, chunks: AsyncIterable[bytes]) -> AsyncGenerator[b
                 block = BytesIO()
     if block.tell():
         yield block.getvalue()
+
+
+async def digest_of(store: BlobStore, key: str) -> str:
+    """Reads the whole blob."""
+    hash = hashlib.sha256()
+    async for block in store.get(key):
+        hash.update(block)
+    return f"sha256:{hash.hexdigest()}"
+
+
+async def for_each(values: Iterable[T], work: Callable[[T], Awaitable[None]]) -> None:
+    """A few at once, since each costs a round trip to S3 or a flush."""
+    waiting = iter(values)
+
+    async def worker() -> None:
+        for value in waiting:
+            await work(value)
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            for _ in range(_AT_ONCE):
+                group.create_task(worker())
+    except ExceptionGroup as failures:
+        raise failures.exceptions[0] from None

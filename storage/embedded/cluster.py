@@ -49,6 +49,8 @@ FIXED = {
     "fsync": "on",
     "synchronous_commit": "on",
 }
+if sys.platform == "darwin":  # Its other ways to flush stop at the drive's cache.
+    FIXED["wal_sync_method"] = "fsync_writethrough"
 # Order and case come from PostgreSQL itself, so a C library upgrade cannot damage an index.
 # The text search parser still asks the C library what a letter is.
 LOCALE = (

@@ -5,7 +5,8 @@ from (values
     ('statement_timeout', '0'), ('transaction_timeout', '0'),
     ('idle_in_transaction_session_timeout', '0'), ('DateStyle', 'ISO, YMD'),
     ('IntervalStyle', 'postgres'), ('TimeZone', 'UTC'), ('bytea_output', 'hex'),
-    ('extra_float_digits', '3')
+    ('extra_float_digits', '3'),
+    ('tcp_keepalives_idle', '60')  -- or a firewall forgets the connection while blobs are copied
 ) as wanted (name, value) join pg_settings using (name)
 
 -- name: tables
@@ -33,9 +34,6 @@ select setval(quote_ident($1)::regclass, $2)
 
 -- name: blobs
 select distinct key, size, digest from blob_references order by key
-
--- name: some_blobs
-select key from blob_references limit 20
 
 -- name: unreferenced
 select key from unnest($1::text[]) as stored (key)

@@ -1,3 +1,4 @@
+import asyncio
 import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -84,16 +85,24 @@ def command(
 
     async def plan(store: "Store", settings: "Settings") -> dict[str, Any]:
         await store.require_used()
-        async with open_executor(settings) as executor:
+        async with open_executor(settings, claim_blobs=False) as executor:
             return await call_root(executor, "root.purge_plan", **arguments)
 
     async def purge(store: "Store", settings: "Settings") -> dict[str, Any]:
         await store.require_used()
-        await store.require_its_blobs()
         async with open_executor(settings) as executor:
+            blobs = executor.services.blobs
+            while seconds := await blobs.seconds_until_deleting():
+                frame.note(
+                    f"msg: PostgreSQL has restarted or is a copy. Waiting {seconds:.0f} s to see "
+                    f"that no other server uses {blobs.place}."
+                )
+                await asyncio.sleep(seconds)
             data = await call_root(executor, "root.purge", **arguments)
             while await clean_up(executor):
                 pass
+            await blobs.seconds_until_deleting()  # raises if the store was lost meanwhile
+        await store.reconnect_if_dropped()
         if data["type"] == "repository":  # any process may evict any copy at any time
             for copy in settings.git_folder.glob("packs/*"):
                 copy.unlink(missing_ok=True)

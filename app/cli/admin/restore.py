@@ -37,9 +37,12 @@ def _emptying(settings: "Settings") -> str:
 @click.command()
 @click.argument("path", metavar="DIR", type=click.Path(), callback=inputs.not_empty)
 @click.option("--check", is_flag=True, help="Only check the backup's digests.")
+@click.option(
+    "--take-over", is_flag=True, help="Use the blob store of the server that it replaces."
+)
 @s3_options
 @pass_frame
-def command(frame: Frame, /, path: str, check: bool, **flags: Any) -> None:
+def command(frame: Frame, /, path: str, check: bool, take_over: bool, **flags: Any) -> None:
     """Restore a backup into an empty data folder, or an empty database and bucket.
 
     If it is interrupted, run it again.
@@ -62,7 +65,9 @@ def command(frame: Frame, /, path: str, check: bool, **flags: Any) -> None:
         return
 
     async def restore(store: Store, settings: "Settings") -> dict[str, Any]:
-        for table in await restore_backup(store, folder, manifest, _emptying(settings)):
+        for table in await restore_backup(
+            store, folder, manifest, _emptying(settings), take_over=take_over
+        ):
             frame.note(f"msg: The table {table} is not Restante's, and was left out.")
         async with open_executor(settings) as executor:
             applied, _ = await apply_lost(executor)
@@ -71,6 +76,7 @@ def command(frame: Frame, /, path: str, check: bool, **flags: Any) -> None:
             while await index_the_feed(executor):  # so that the first search is not behind
                 pass
             live = await live_subjects(executor)
+        await store.reconnect_if_dropped()
         if (
             applied["purge"]
             and await rewrite_tables(store.connection)

@@ -11,17 +11,23 @@ from restante.app.logs import describe
 from restante.app.settings import Settings
 from restante.schema.errors import RestanteError
 from restante.storage.blobs import BlobStoreError, open_blob_store
-from restante.storage.database import UnusableDatabaseError, open_database
+from restante.storage.blobs.lease import seconds_to_wait
+from restante.storage.blobs.ownership import Ownership
+from restante.storage.database import Database, UnusableDatabaseError, open_database
 from restante.storage.embedded import EmbeddedPostgresError, embedded_postgres
 from restante.storage.sql import Queries
 
 SQL = Queries("doctor")
 
 
-async def _database(url: str, settings: Settings) -> Finding:
+async def _check_both(url: str, settings: Settings) -> list[Finding]:
     async with open_database(url, allow_unflushed=settings.allow_unflushed) as database:
-        [facts] = await database.fetch(SQL.facts)
-        rows = await database.fetch(SQL.migrations) if facts["migrated"] else []
+        return [await _database(database), await _check_blobs(settings, database)]
+
+
+async def _database(database: Database) -> Finding:
+    [facts] = await database.fetch(SQL.facts)
+    rows = await database.fetch(SQL.migrations) if facts["migrated"] else []
     applied = {f"{name}.sql" for (name,) in rows}
     known = {file.name for file in (files("restante.storage") / "migrations").iterdir()}
     if applied - known:
@@ -36,31 +42,38 @@ async def _database(url: str, settings: Settings) -> Finding:
     return Finding("database", "ok", f"PostgreSQL {facts['version']}, opened directly. {state}")
 
 
-def _check_database(settings: Settings) -> Finding:
+def _check_stores(settings: Settings) -> list[Finding]:
+    """Only the database's finding, if it cannot be opened."""
     if not settings.database_url and not (settings.data / "postgres").exists():
         fix = "Give the --data or --database-url that `msg serve` has."
-        return Finding("database", "skipped", f"There is none in {settings.data}.", fix)
+        return [Finding("database", "skipped", f"There is none in {settings.data}.", fix)]
     try:
         with ExitStack() as stack:
             url = settings.database_url or stack.enter_context(embedded_postgres(settings.data))
-            return uvloop.run(_database(url, settings))
+            return uvloop.run(_check_both(url, settings))
     except (UnusableDatabaseError, EmbeddedPostgresError) as error:
-        return Finding.of_error("database", error)
+        return [Finding.of_error("database", error)]
     except Exception as error:
         fix = "See PostgreSQL's log, and check that the role owns the database and its tables."
-        return Finding("database", "failed", f"A query failed ({describe(error)}).", fix)
+        return [Finding("database", "failed", f"A query failed ({describe(error)}).", fix)]
 
 
-async def _check_blobs(settings: Settings) -> Finding:
+async def _check_blobs(settings: Settings, database: Database | None = None) -> Finding:
     folder = settings.data / "blobs"
-    if not settings.s3_endpoint and not folder.exists():
-        return Finding("blobs", "skipped", f"There is no {folder}, and no MSG_S3_ENDPOINT.")
     try:
         async with open_blob_store(folder, settings.s3_endpoint, settings.s3_bucket) as store:
+            if database:
+                pair = await Ownership.of(database, store)
+                _, owner = await pair.check()
+                if owner:
+                    await seconds_to_wait(pair, owner.id)
+            if not await store.is_present():
+                detail = f"There is no {store.place}. The server's first start creates it."
+                return Finding("blobs", "skipped", detail)
             await store.check_health()
     except BlobStoreError as error:
         return Finding.of_error("blobs", error)
-    return Finding("blobs", "ok", f"{settings.s3_endpoint or folder}, opened directly.")
+    return Finding("blobs", "ok", f"{store.place}, opened directly.")
 
 
 def check_storage(flags: dict[str, str | None]) -> list[Finding]:
@@ -73,4 +86,5 @@ def check_storage(flags: dict[str, str | None]) -> list[Finding]:
                 "blobs" if about_s3 else "database", "failed", "A setting is wrong.", error.message
             )
         ]
-    return [_check_database(settings), uvloop.run(_check_blobs(settings))]
+    database, *blobs = _check_stores(settings)
+    return [database, *(blobs or [uvloop.run(_check_blobs(settings))])]
