@@ -249,7 +249,7 @@ async def open_database(
         _check(facts, allow_unflushed)
         pooled = facts["pooled"] or target_of(url).pooled
         pool = await asyncpg.create_pool(
-            connect=lambda _dsn=None, **options: connect(url, **options),
+            connect=lambda dsn=None, **options: connect(url, **options),
             min_size=0,
             max_size=_CONNECTIONS,
             command_timeout=_STATEMENT_SECONDS,

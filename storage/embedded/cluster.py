@@ -25,6 +25,9 @@ from restante.storage.flush import flush_folder
 
 START_SECONDS = 600  # Long enough to replay a full write-ahead log.
 STOP_SECONDS = 60
+FULL_DISK_SECONDS = 5  # On a full disk, recovery crashes and starts again without end.
+_NO_ROOM_BYTES = 1 << 20
+_LOG_SEGMENT_BYTES = 16 << 20
 
 # Written once to postgresql.conf, where an operator may change them.
 DEFAULTS = {
@@ -92,7 +95,9 @@ class Cluster:
 
     def stop(self) -> None:
         # A fast shutdown, then an immediate one: both keep every committed transaction.
-        if not (self._stop_by(signal.SIGINT) or self._stop_by(signal.SIGQUIT)):
+        # The first needs room for a checkpoint, and can hang for good without it.
+        has_room = self._has_room(_NO_ROOM_BYTES)
+        if not ((has_room and self._stop_by(signal.SIGINT)) or self._stop_by(signal.SIGQUIT)):
             raise self._failure("did not stop")
 
     def _stop_by(self, how: signal.Signals) -> bool:
@@ -124,11 +129,20 @@ class Cluster:
             )
 
     def _settle(self, endpoint: Endpoint) -> None:
+        patience_ends = time.monotonic() + FULL_DISK_SECONDS
+
         def settled() -> bool:
-            return not self.is_running() or (self._says_ready() and endpoint.is_ready())
+            if not self.is_running() or (self._says_ready() and endpoint.is_ready()):
+                return True
+            if time.monotonic() >= patience_ends and not self._has_room(_NO_ROOM_BYTES):
+                raise self._failure("does not answer")
+            return False
 
         if not _wait_until(settled, START_SECONDS):
             raise self._failure(f"is running but has not answered for {START_SECONDS} s")
+
+    def _has_room(self, size: int) -> bool:
+        return shutil.disk_usage(self.home).free >= size
 
     def _says_ready(self) -> bool:
         # Asked before connecting, since each early connection adds a line to the log.
@@ -178,6 +192,11 @@ class Cluster:
             )
 
     def _failure(self, what: str) -> EmbeddedPostgresError:
+        if not self._has_room(_LOG_SEGMENT_BYTES):  # Its log may have had no room to say so.
+            return EmbeddedPostgresError(
+                f"The disk of {self.home} is full, and the embedded PostgreSQL {what}. Free some "
+                "space there, but delete nothing in that folder. What was committed is safe."
+            )
         lines = self._log.read_text(errors="replace").strip().splitlines()
         return EmbeddedPostgresError(
             f"The embedded PostgreSQL {what}. Fix what its log reports, or {USE_ANOTHER_SERVER}. "

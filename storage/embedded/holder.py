@@ -1,5 +1,6 @@
 """Sharing one cluster: the first holder starts it and the last one stops it."""
 
+import errno
 import logging
 import os
 import threading
@@ -38,9 +39,11 @@ def embedded_postgres(data_dir: Path) -> Iterator[str]:
                 stack.callback(_leave, cluster, holding)  # Also undoes an interrupted start.
                 cluster.ensure_ready(endpoint)
         except OSError as error:
+            full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+            remedy = "Free some space" if full else "Run this command as the folder's owner"
             raise EmbeddedPostgresError(
-                f"Cannot keep PostgreSQL's data in {data_dir}: {error}. Run this command as the "
-                "folder's owner, or choose another folder with --data or MSG_DATA."
+                f"Cannot keep PostgreSQL's data in {data_dir}: {error}. {remedy}, or choose "
+                "another folder with --data or MSG_DATA."
             ) from error
         stack.enter_context(_watching(cluster, endpoint))
         yield endpoint.url
