@@ -118,7 +118,9 @@ class Dispatcher:
         await context.admit(request.claim, operation)
         key = (context.caller.subject, request.request_id)
         pending = RequestRow(*key, operation.versioned_name, request.fingerprint(), [], b"")
-        staging = request.staging = Staging(context, self.commits, pending, request.body)
+        staging = request.staging = Staging(
+            context, self.commits, pending, request.repeats, request.body
+        )
         staging.in_url = request.in_url
         try:
             with suppress(AlreadyCommittedError):

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterable, Sequence
+from collections.abc import AsyncIterable, Callable, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -20,19 +20,6 @@ from restante.storage.sql import Queries
 SQL = Queries("staging")
 
 _WRITES_IN_FLIGHT = 16
-
-
-def id_conflict(asked: str, first: str) -> errors.RestanteError:
-    """For a request id that was first used with other content. Both are versioned names."""
-    name, _, version = first.partition("@")
-    if asked == first or asked.partition("@")[0] != name:
-        return errors.IDEMPOTENCY_CONFLICT(field="request_id")
-    # Routes differ in the version that they take unasked, so this may well be a retry.
-    return errors.IDEMPOTENCY_CONFLICT(
-        f"This request_id was used with version {version or 1} of {name}. To retry that "
-        "request, ask for the same version, or ask request.status for its result.",
-        field="request_id",
-    )
 
 
 class AlreadyCommittedError(Exception):
@@ -64,6 +51,7 @@ class Staging(Context):
         context: Context,
         commits: Commits,
         pending: RequestRow,
+        repeats: Callable[[bytes], bool],
         body: AsyncIterable[bytes] | None,
     ) -> None:
         services = context.services
@@ -76,13 +64,14 @@ class Staging(Context):
         self.resource_id = ""
         self._commits = commits
         self._pending = pending
+        self._repeats = repeats  # whether a stored fingerprint is of the same request
         self._keys: list[str] = []
 
     async def check_request_id(self, context: Context) -> None:
         pending = self._pending
         for row in await context.fetch(COMMIT.stored_request, pending.subject, pending.request_id):
-            if row["fingerprint"] != pending.fingerprint:
-                raise id_conflict(pending.operation, row["operation"])
+            if not self._repeats(row["fingerprint"]):
+                raise errors.IDEMPOTENCY_CONFLICT(field="request_id")
             if row["result"]:
                 raise AlreadyCommittedError
 

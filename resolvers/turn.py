@@ -2,8 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import AsyncIterable, Sequence
+from collections.abc import AsyncIterable, Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from restante.resolvers.binding import BINDINGS
@@ -11,7 +12,7 @@ from restante.resolvers.caller import Claim
 from restante.resolvers.commits import Preload
 from restante.resolvers.context import Context
 from restante.resolvers.projection import project
-from restante.resolvers.staging import Staging, id_conflict
+from restante.resolvers.staging import Staging
 from restante.resolvers.unit import Unit
 from restante.resolvers.waiting import NothingYetError
 from restante.schema import errors
@@ -24,6 +25,17 @@ from restante.storage.rows import RequestRow
 COMMITTED_BUT_CLOSED = (
     "This request has committed, but you may no longer see all that it used. Do not repeat it."
 )
+
+
+@cache
+def _synonyms(operation: AnyOperation) -> list[AnyOperation]:
+    """The versions that differ from this one only in their number, oldest first."""
+
+    def meaning(of: AnyOperation) -> object:
+        return of.name, of.arguments, of.result, BINDINGS[of].resolve
+
+    versions = (other for other in BINDINGS if meaning(other) == meaning(operation))
+    return sorted(versions, key=lambda version: version.version)
 
 
 @dataclass(slots=True)
@@ -45,15 +57,26 @@ class Request:
     _fingerprint: bytes = b""
 
     def fingerprint(self) -> bytes:
-        if not self._fingerprint and self.children:  # whatever their proofs and spelling
-            parts = [(child.request_id, child.fingerprint().hex()) for child in self.children]
-            content = [self.operation.versioned_name, sorted(self.expected_generations), parts]
-            self._fingerprint = hashlib.sha256(canonical_json(content)).digest()
-        elif not self._fingerprint:
-            self._fingerprint = self.operation.fingerprint(
-                self.arguments, self.expected_generations
-            )
+        """Shared by the versions of its operation that mean the same."""
+        if not self._fingerprint:
+            self._fingerprint = self._fingerprint_as(lambda operation: _synonyms(operation)[0])
         return self._fingerprint
+
+    def repeats(self, stored: bytes) -> bool:
+        """Requests from the first format have the fingerprint of the version that they named."""
+        return stored == self.fingerprint() or stored in (
+            self._fingerprint_as(lambda operation: operation),
+            self._fingerprint_as(lambda operation: _synonyms(operation)[-1]),
+        )
+
+    def _fingerprint_as(self, version_of: Callable[[AnyOperation], AnyOperation]) -> bytes:
+        operation = version_of(self.operation)
+        if not self.children:
+            return operation.fingerprint(self.arguments, self.expected_generations)
+        # Whatever their proofs and spelling.
+        parts = [(c.request_id, c._fingerprint_as(version_of).hex()) for c in self.children]
+        content = [operation.versioned_name, sorted(self.expected_generations), parts]
+        return hashlib.sha256(canonical_json(content)).digest()
 
     def preload(self) -> Preload:
         if self.children:
@@ -126,8 +149,8 @@ async def carry_out(
 ) -> tuple[dict[str, Any], bytes]:
     """The rest of `write`, for an admitted caller and what is stored under the request's id."""
     operation, fingerprint = request.operation, request.fingerprint()
-    if stored and stored.fingerprint != fingerprint:
-        raise id_conflict(operation.versioned_name, stored.operation)
+    if stored and not request.repeats(stored.fingerprint):
+        raise errors.IDEMPOTENCY_CONFLICT(field="request_id")
     if stored and stored.result:  # without a result it is only reserved
         envelope, signed = await _replay(unit, request, stored), stored.result
     else:

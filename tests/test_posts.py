@@ -323,11 +323,3 @@ async def test_a_post_that_was_hidden_when_a_cursor_passed_is_still_pending(alic
     await bob.ack([], checkpoint=passed["cursor"])
     await alice.call("content.visibility_set", id=id, visibility="members")
     assert [item["post"]["body"] for item in await bob.inbox(pending=True)] == ["now you see it"]
-
-
-async def test_a_retry_with_another_version_is_told_which_one_to_use(alice):
-    arguments = {"parent": await topic(alice), "body": "once"}
-    first = await alice.request("content.post_create@2", arguments, request_id="one")
-    again = await alice.request("content.post_create", arguments, request_id="one")
-    assert (first["status"], again["error"]["code"]) == ("ok", "idempotency_conflict")
-    assert "version 2 of content.post_create" in again["error"]["message"]

@@ -21,22 +21,25 @@ async def _post(agent, path, body, headers=None):
         return await answer.json(content_type=None)
 
 
-async def rest_bearer(agent, operation, arguments, request_id):
-    return _outcome(await agent.request(operation, arguments, request_id=request_id))
+async def rest_bearer(agent, operation, arguments, request_id, **around):
+    return _outcome(await agent.request(operation, arguments, request_id=request_id, **around))
 
 
-async def rest_signed(agent, operation, arguments, request_id):
-    packet = agent.packet(operation, arguments, request_id=request_id)
+async def rest_signed(agent, operation, arguments, request_id, **around):
+    packet = agent.packet(operation, arguments, request_id=request_id, **around)
     return _outcome(await _post(agent, f"/-/p/{operation}", packet))
 
 
-def token_packet(agent, operation, arguments, request_id):
-    proof = {"credential_id": agent.credential_id, "token": agent.token}
-    return agent.packet(operation, arguments, request_id=request_id, key=None) | {"proof": proof}
+def token_packet(agent, operation, arguments, request_id, **around):
+    """An agent without a token signs instead."""
+    if not agent.token:
+        return agent.packet(operation, arguments, request_id=request_id, **around)
+    packet = agent.packet(operation, arguments, request_id=request_id, key=None, **around)
+    return packet | {"proof": {"credential_id": agent.credential_id, "token": agent.token}}
 
 
-async def rest_token_packet(agent, operation, arguments, request_id):
-    packet = token_packet(agent, operation, arguments, request_id)
+async def rest_token_packet(agent, operation, arguments, request_id, **around):
+    packet = token_packet(agent, operation, arguments, request_id, **around)
     return _outcome(await _post(agent, f"/-/p/{operation}", packet))
 
 
@@ -45,11 +48,11 @@ def _graphql_route(operation):
     return ("mutation", "/-/graphql") if writes else ("query", "/_read/graphql")
 
 
-async def graphql_call(agent, operation, arguments, request_id):
+async def graphql_call(agent, operation, arguments, request_id, **around):
     kind, path = _graphql_route(operation)
     body = {
         "query": f"{kind}($packet: JSON!) {{ call(packet: $packet) }}",
-        "variables": {"packet": token_packet(agent, operation, arguments, request_id)},
+        "variables": {"packet": token_packet(agent, operation, arguments, request_id, **around)},
     }
     return _outcome((await _post(agent, path, body))["data"]["call"])
 
@@ -95,12 +98,14 @@ def _respell(value, of, key, enum):
     }
 
 
-async def graphql_typed(agent, operation, arguments, request_id):
+async def graphql_typed(agent, operation, arguments, request_id, **around):
     kind, path = _graphql_route(operation)
     name = _camel(operation)
     field = (_SCHEMA.mutation_type if kind == "mutation" else _SCHEMA.query_type).fields[name]
     if kind == "mutation":
         arguments = {"request_id": request_id, "input": arguments}
+        if pairs := around.get("expected_generations"):
+            arguments["expected_generations"] = [{"id": id, "generation": n} for id, n in pairs]
     variables = {
         _camel(key): _respell(value, field.args[_camel(key)].type, _camel, str.upper)
         for key, value in arguments.items()
@@ -126,21 +131,23 @@ async def graphql_typed(agent, operation, arguments, request_id):
     return data, replayed
 
 
-async def _tool(agent, path, name, arguments, headers):
-    params = {"name": name, "arguments": arguments}
+async def _tool(agent, path, name, arguments, headers, meta=None):
+    params = {"name": name, "arguments": arguments} | ({"_meta": meta} if meta else {})
     call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
     answer = await _post(agent, path, call, MCP_HEADERS | headers)
     return _outcome(answer["result"]["structuredContent"] if "result" in answer else answer)
 
 
-async def mcp_raw(agent, operation, arguments, request_id):
-    packet = token_packet(agent, operation, arguments, request_id)
-    return await _tool(agent, "/-/mcp/raw", operation, {"packet": packet}, {})
+async def mcp_raw(agent, operation, arguments, request_id, **around):
+    packet = token_packet(agent, operation, arguments, request_id, **around)
+    name = REGISTRY.find(operation, packet["contract_version"]).versioned_name
+    return await _tool(agent, "/-/mcp/raw", name, {"packet": packet}, {})
 
 
-async def mcp_agent(agent, operation, arguments, request_id):
+async def mcp_agent(agent, operation, arguments, request_id, **around):
     given = {"operation": operation, "arguments": arguments, "request_id": request_id}
-    return await _tool(agent, "/-/mcp/agent", "call", given, agent.headers)
+    meta = {f"msg/{key}": value for key, value in around.items()}
+    return await _tool(agent, "/-/mcp/agent", "call", given, agent.headers, meta)
 
 
 # These prove the agent by its token, so that its ceiling, expiry and revocation apply.
