@@ -70,6 +70,8 @@ def allowed(caller: Caller, grants: Mapping[str, str], resource: Resource) -> Ne
         return _in_topic(caller, grants, resource)
     if parent.row.type == "post":  # an attachment
         return min(allowed(caller, grants, parent), Need.READ)
+    if parent.row.type == "collection" and row.owner:  # an upload that no revision has published
+        return min(allowed(caller, grants, parent), Need.READ) if row.owner == me else Need.NOTHING
 
     most = Need.READ if named or (row.type == "user" and caller.is_member) else Need.NOTHING
     # Rights flow down the tree, but not into something private.

@@ -18,6 +18,7 @@ from restante.resolvers.services import Services
 from restante.schema import errors
 from restante.schema.errors import quoted
 from restante.schema.models import Ref, fold_handle
+from restante.schema.names import normal_forms
 from restante.schema.registry import REGISTRY, AnyOperation
 from restante.storage.database import Row, Sql
 from restante.storage.rows import ConsumerRow, ResourceRow, SpaceRow
@@ -229,7 +230,8 @@ class Context:
                 return message.id if message and message.path == whole else None
         if folder := self.directory.known_folder("/".join(["", self.space.name, *names])):
             return folder.id
-        id: str | None = await self.fetch_value(TREE.walk, self.space.root, names)
+        forms = [form for name in names for form in normal_forms(name)]
+        id: str | None = await self.fetch_value(TREE.walk, self.space.root, forms)
         return id
 
     async def resource(

@@ -15,6 +15,7 @@ from restante.resolvers.history import head_mark
 from restante.resolvers.paging import PAGE_WEIGHT
 from restante.resolvers.projection import SQL, USUAL, records_of, revision_columns
 from restante.schema.codec import dump_json
+from restante.schema.names import composed
 from restante.schema.operations import discovery
 from restante.schema.operations import discovery_query as queries
 from restante.schema.operations.discovery import PageInfo, ResourceCollections, ResourcePage
@@ -53,11 +54,11 @@ def _matching(query: ReadQuery, rows: list[ResourceRow]) -> list[ResourceRow]:
     if query.author:
         rows = [row for row in rows if row.owner == query.author]
     if query.tag:
-        tag = query.tag.lower().removeprefix("#")
-        rows = [row for row in rows if tag in (row.tags or ())]
+        tag = composed(query.tag.lower().removeprefix("#"))
+        rows = [row for row in rows if tag in map(composed, row.tags or ())]
     if query.query:
-        part = query.query.casefold()
-        rows = [row for row in rows if part in row.name.casefold()]
+        part = composed(query.query).casefold()
+        rows = [row for row in rows if part in composed(row.name).casefold()]
     return rows
 
 

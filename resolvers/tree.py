@@ -7,6 +7,7 @@ from restante.resolvers.context import Context
 from restante.resolvers.directory import TREE, Resource
 from restante.schema import errors
 from restante.schema.errors import quoted
+from restante.schema.names import composed, normal_forms
 from restante.schema.operations.content import ARCHIVED
 from restante.storage.database import Row, Sql
 from restante.storage.rows import ResourceRow
@@ -25,15 +26,25 @@ async def occupants(sql: Sql, _space: int, places: list[Place]) -> dict[Place, s
 
 
 async def require_free(
-    context: Context, topic: Resource, names: Collection[str], field: str = "name"
+    context: Context,
+    topic: Resource,
+    names: Collection[str],
+    field: str = "name",
+    *,
+    renamed: str | None = None,
 ) -> None:
-    taken = await context.look_up(occupants, [(topic.id, name) for name in names])
-    for name in names:
-        if (topic.id, name) in taken:
+    places = {(topic.id, form): name for name in names for form in normal_forms(name)}
+    taken = await context.look_up(occupants, places)
+    for place, name in places.items():
+        if place in taken and taken[place] != renamed:
             raise errors.CONSTRAINT_CONFLICT(
                 f"{quoted(topic.path)} already holds {quoted(name)}. Pick another name.",
                 field=field,
             )
+
+
+def stored_tags(tags: Collection[str] | None) -> list[str] | None:
+    return sorted({*map(composed, tags or ())}) or None
 
 
 def is_archived(resource: Resource) -> bool:

@@ -33,11 +33,6 @@ async def file_folder(context: Context, name: str | None, need: Need, field: str
     return folder
 
 
-def owner_of_upload(context: Context, folder: Resource) -> str | None:
-    """A collection's files are for just its readers, so their uploader has no right of its own."""
-    return None if folder.row.type == "collection" else context.caller.subject
-
-
 @cache
 def _media_types() -> dict[str, str]:
     # Python's own table and not the host's, so that all servers agree.

@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 from operator import eq
 
+from restante.schema.names import composed
+
 _Same = Callable[[str, str], bool]
 
 
@@ -58,7 +60,7 @@ def may_be_folder(pattern: str) -> bool:
 
 def segments(pattern: str, *, is_file: bool = False) -> list[str]:
     """For comparing. Case and Unicode form are ignored, as some file systems ignore them."""
-    names = unicodedata.normalize("NFC", pattern.casefold()).split("/")
+    names = composed(unicodedata.normalize("NFD", pattern).casefold()).split("/")
     return [*names, "**"] if may_be_folder(pattern) and not is_file else names
 
 

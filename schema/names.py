@@ -4,5 +4,10 @@ import unicodedata
 
 
 def composed(name: str) -> str:
-    """The spelling by which names are compared, and in which new ones are stored."""
+    """The spelling by which names are compared."""
     return unicodedata.normalize("NFC", name)
+
+
+def normal_forms(name: str) -> tuple[str, str, str]:
+    """The spellings to look for among stored names: as given, composed and decomposed."""
+    return name, composed(name), unicodedata.normalize("NFD", name)

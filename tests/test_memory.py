@@ -166,7 +166,7 @@ async def test_paths_that_fit_no_folder_are_refused(alice, notes, path):
 
 async def test_collisions_are_refused_by_name(alice, notes):
     await publish(alice, 0, dict.fromkeys(["docs.md", "docs/a", "docs/z", "é", "n", "n-1"], ""))
-    for path in ("DOCS.md", "Docs/m", "Docs/0", "docs", "e\u0301", "É", "n/x", "docs/a/b/c"):
+    for path in ("DOCS.md", "Docs/m", "Docs/0", "docs", "E\u0301", "É", "n/x", "docs/a/b/c"):
         with refused("path_collision", "items") as caught:
             await publish(alice, 1, {path: "x", "fine": "x"})
         assert caught.value.data["path"] == path

@@ -1,7 +1,8 @@
 """The one way to make a revision: draft it, which needs no lock, and then store the draft."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Any
 
 from restante.resolvers.audience import audience
@@ -15,6 +16,7 @@ from restante.resolvers.unit import Unit
 from restante.schema import errors
 from restante.schema.errors import quoted
 from restante.schema.item_paths import collision_fault, collisions, fold
+from restante.schema.names import composed
 from restante.schema.operations.memory import ChangeKind
 from restante.schema.operations.memory_write import COLLECTION_ITEMS, PATH_COLLISION, Publication
 
@@ -93,14 +95,27 @@ async def draft_revision(
     return draft
 
 
-def _own_file(unit: Unit, head: Head, path: str, file: str | StoredFile | None) -> str | None:
-    """An item's file lies below its collection, so just the collection's readers gain it."""
-    if not isinstance(file, StoredFile):
-        return file
-    name = path.rpartition("/")[2]
-    if (file.resource.row.parent, file.name) == (head.id, name):
-        return file.id
-    return share_file(unit, file, head.resource, name=name).id
+async def _own_files(
+    unit: Unit, head: Head, files: Iterable[tuple[str, str | StoredFile | None]]
+) -> tuple[str | None, ...]:
+    """An item's file lies below its collection and has no owner, so just its readers gain it."""
+    uploads: set[str] = set()
+
+    def own(path: str, file: str | StoredFile | None) -> str | None:
+        if not isinstance(file, StoredFile):
+            return file
+        row, name = file.resource.row, path.rpartition("/")[2]
+        if (row.parent, composed(file.name)) != (head.id, composed(name)):
+            return share_file(unit, file, head.resource, name=name).id
+        if row.owner and row.id not in uploads:
+            uploads.add(row.id)
+            unit.publish("file", "created", row.id, head.resource)  # for all but its uploader
+        return row.id
+
+    ids = tuple(starmap(own, files))
+    if uploads:
+        await unit.fetch(SQL.adopt_files, list(uploads))
+    return ids
 
 
 async def store_draft(unit: Unit, head: Head, draft: Draft, note: str | None) -> Publication:
@@ -114,7 +129,7 @@ async def store_draft(unit: Unit, head: Head, draft: Draft, note: str | None) ->
             **counts, item_count=draft.item_count, size=last.size + draft.growth,
         )  # fmt: skip
         files = zip(columns[0], columns[_FILE_COLUMN], strict=True)
-        columns[_FILE_COLUMN] = tuple(_own_file(unit, head, path, file) for path, file in files)
+        columns[_FILE_COLUMN] = await _own_files(unit, head, files)
         await unit.fetch(SQL.put_versions, head.id, revision.number, *columns)
         await unit.fetch(SQL.advance, *revision)
         unit.publish(

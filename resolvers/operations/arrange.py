@@ -7,11 +7,12 @@ from restante.resolvers.binding import writes
 from restante.resolvers.directory import TREE, Resource
 from restante.resolvers.operations.topic import SQL, build_topics, check_depth, check_visibility
 from restante.resolvers.reopening import may_reopen
-from restante.resolvers.tree import POST, TOPIC, require_active, require_free
+from restante.resolvers.tree import POST, TOPIC, require_active, require_free, stored_tags
 from restante.resolvers.unit import Unit
 from restante.schema import errors
 from restante.schema.errors import quoted
 from restante.schema.models import Ref
+from restante.schema.names import composed
 from restante.schema.operations import content_topic
 from restante.schema.operations.content import Topic, post_name, topic_name
 from restante.schema.operations.content_topic import MOVED_REPLIES, ContentArguments, Placement
@@ -79,7 +80,7 @@ async def _move_replies(
     elif replies:  # they lie beside the post, so a ceiling that names just the post leaves them out
         await unit.require(old, Need.WRITE, "id")
     names = [reply["name"] for reply in replies]
-    if name in names:
+    if composed(name) in map(composed, names):
         raise errors.CONSTRAINT_CONFLICT(
             f"One of its replies is named {quoted(name)}. Pick another name.", field="name"
         )
@@ -97,14 +98,16 @@ async def move(unit: Unit, arguments: content_topic.MoveArguments) -> Placement:
     row, new, name = resource.row, old, resource.row.name
     if arguments.name not in (None, name):
         try:
-            name = (topic_name if row.type == "topic" else post_name)(arguments.name or "")
+            name = (topic_name if row.type == "topic" else post_name)(
+                composed(arguments.name or "")
+            )
         except ValueError as error:
             raise errors.INVALID_ARGUMENT(f"name {error}.", field="name") from None
     if arguments.parent:
         new = await unit.resource(arguments.parent, Need.WRITE, types=TOPIC, field="parent")
         require_active(new, "parent")
     if (new.id, name) != (old.id, row.name):
-        await require_free(unit, new, [name])
+        await require_free(unit, new, [name], renamed=row.id)
     row = row._replace(parent=new.id, name=name)
     if new.id == old.id:
         return _placement(await _save(unit, resource, row, "moved"))
@@ -134,7 +137,7 @@ async def set_tags(unit: Unit, arguments: content_topic.TagsArguments) -> Placem
     if found.row.type == "topic":  # where write access only means posting
         await unit.require(found, Need.OWN, "id")
     require_active(found, "id")
-    row = found.row._replace(tags=arguments.tags or None)
+    row = found.row._replace(tags=stored_tags(arguments.tags))
     return _placement(await _save(unit, found, row, "tagged"))
 
 

@@ -14,7 +14,6 @@ from restante.resolvers.uploads import (
     decode_data,
     file_folder,
     media_type_of,
-    owner_of_upload,
 )
 from restante.schema.codec import b64, digest
 from restante.schema.operations import file
@@ -39,7 +38,7 @@ async def upload(unit: Unit, arguments: UploadArguments, stored: tuple[str, Exte
     media_type = arguments.media_type or media_type_of(
         arguments.name, BINARY if arguments.text is None else "text/plain"
     )
-    owner = owner_of_upload(unit, folder)
+    owner = unit.caller.subject
     added = add_file(unit, folder, content, arguments.name, media_type, id=id, owner=owner)
     unit.output = added.ref
     unit.refs.append(added.ref)

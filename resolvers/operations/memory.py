@@ -16,6 +16,7 @@ from restante.resolvers.memory.heads import (
     readable_heads,
     refer_to,
 )
+from restante.resolvers.memory.spellings import all_spellings
 from restante.resolvers.observing import observed_folders
 from restante.resolvers.subjects import home_folder
 from restante.resolvers.tree import readable_page
@@ -143,7 +144,8 @@ async def _histories(
     if path is None:
         rows = await context.fetch(SQL.history, [head.id for head in heads], below, limit + 1)
     else:
-        rows = await context.fetch(SQL.path_history, heads[0].id, below, limit + 1, path)
+        paths = await all_spellings(context, heads[0].id, [path])
+        rows = await context.fetch(SQL.path_history, heads[0].id, below, limit + 1, paths)
     found: dict[str, list[MemoryRevision]] = {head.id: [] for head in heads}
     for record in await _revisions(context, rows):
         found[record.collection].append(record)

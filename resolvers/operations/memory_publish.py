@@ -12,12 +12,14 @@ from restante.resolvers.context import Context
 from restante.resolvers.files import StoredFile, usable_file, usable_files
 from restante.resolvers.memory.drafts import Draft, draft_revision, store_draft
 from restante.resolvers.memory.heads import SQL, Head, numbered, open_collection
+from restante.resolvers.memory.spellings import all_spellings, paths_to_write
 from restante.resolvers.memory.versions import FEW_ITEMS, TOMBSTONE, Version, computed, versions_at
 from restante.resolvers.staging import Staging
 from restante.resolvers.unit import Unit
 from restante.schema import errors
 from restante.schema.codec import canonical_json, digest, dump_json, parse_json
 from restante.schema.errors import RestanteError, quoted
+from restante.schema.names import composed
 from restante.schema.operations.memory_write import (
     MANIFEST_BYTES,
     PUBLISH,
@@ -115,12 +117,21 @@ async def _draft_publication(
     context: Context, head: Head, arguments: PublishArguments, manifest: Manifest
 ) -> _Drafted:
     items, files = manifest.items or [], await _files_of(context, manifest)
-    paths = [item.path for item in items]
-    named = None if arguments.mode == "snapshot" else [*paths, *manifest.delete]
+    given = [*(item.path for item in items), *manifest.delete]
+    paths = await paths_to_write(context, head.id, given)
+    named = None if arguments.mode == "snapshot" else {*paths.values()}
     old = await versions_at(context, head.revision, named)
 
     def versions() -> dict[str, Version]:
-        new = {item.path: _version_of(item, files) for item in items}
+        # Deleting one spelling and adding another, as a rename does, replaces the item.
+        new: dict[str, Version] = {}
+        for item in items:
+            if paths[item.path] in new:
+                raise errors.INVALID_ARGUMENT(
+                    f"{quoted(item.path)} is there twice, in two Unicode forms. Give it once.",
+                    field="items",
+                )
+            new[paths[item.path]] = _version_of(item, files)
         if arguments.keep_metadata:
             new = {path: new[path].with_metadata_of(old.get(path, TOMBSTONE)) for path in new}
         return dict.fromkeys(old, TOMBSTONE) | new
@@ -189,8 +200,10 @@ async def _paths_within(
 ) -> set[str]:
     """The items that are named, or lie in a folder that is, then or now."""
     newest = head.revision.number
-    rows = await context.fetch(SQL.paths_within, head.id, list(names), wanted, newest)
-    if unknown := set(names).difference(row["name"] for row in rows):
+    spelt = await all_spellings(context, head.id, names)
+    rows = await context.fetch(SQL.paths_within, head.id, spelt, wanted, newest)
+    found = {composed(row["name"]) for row in rows}
+    if unknown := [name for name in names if composed(name) not in found]:
         raise errors.NOT_FOUND(
             f"Neither revision {wanted} nor the newest has an item or folder "
             f"{quoted(min(unknown))}. Check the path and its letter case.",

@@ -17,9 +17,11 @@ from restante.resolvers.memory.heads import (
     open_collection,
     refer_to,
 )
+from restante.resolvers.memory.spellings import all_spellings
 from restante.resolvers.memory.versions import ALL_PATHS, change_kind
 from restante.resolvers.paging import PAGE_WEIGHT, weigh
 from restante.schema import errors
+from restante.schema.names import composed
 from restante.schema.operations import memory
 from restante.schema.operations.file import FILE_READ_BYTES
 from restante.schema.operations.memory import (
@@ -64,27 +66,47 @@ async def _resume(
     listing.after = tuple(after)
 
 
+async def _named(context: Context, revision: Revision, paths: list[str]) -> list[Row]:
+    """One version for each name: a tombstone only if no spelling of it has content."""
+    spelt = await all_spellings(context, revision.collection, paths)
+    found = await context.fetch(SQL.versions, *revision[:2], spelt)
+    found.sort(key=lambda row: (row["digest"] is not None, row["revision"]))
+    by_name = {composed(row["path"]): row for row in found}
+    return sorted(by_name.values(), key=lambda row: row["path"])
+
+
+async def _ranges(
+    context: Context, listings: list[_Listing], folder: str | None
+) -> list[tuple[str, str]]:
+    """The bounds, in order, between which the folder's paths lie."""
+    if not folder:
+        return [ALL_PATHS]
+    spelt: set[str] = set()
+    for collection in {listing.revision.collection for listing in listings}:
+        spelt.update(await all_spellings(context, collection, [folder]))
+    return sorted((f"{each}/", f"{each}0") for each in spelt)  # "0" follows "/"
+
+
 async def _select(context: Context, listings: list[_Listing], arguments: ItemsArguments) -> None:
     """Find each listing's rows in the order of their paths, and one more if there is one."""
-    low, high = ALL_PATHS
-    if arguments.folder:
-        low, high = arguments.folder + "/", arguments.folder + "0"  # "0" follows "/"
-    low = max([low, *(listing.after[1] for listing in listings)])
+    after = max((listing.after[1] for listing in listings), default="")
     if arguments.paths is not None:
-        paths = [path for path in arguments.paths if low < path < high]
+        folder = f"{composed(arguments.folder)}/" if arguments.folder else ""
+        paths = [path for path in arguments.paths if composed(path).startswith(folder)]
         for listing in listings:
-            found = await context.fetch(SQL.versions, *listing.revision[:2], paths)
-            shown = [row for row in found if row["digest"] or arguments.include_tombstones]
-            listing.rows = sorted(shown, key=lambda row: row["path"])
+            found = await _named(context, listing.revision, paths)
+            shown = (row for row in found if row["digest"] or arguments.include_tombstones)
+            listing.rows = [row for row in shown if row["path"] > after]
         return
     rows: list[list[Row]] = [[] for _ in listings]
-    for row in await context.fetch(
-        SQL.pages,
-        [listing.revision.collection for listing in listings],
-        [listing.revision.number for listing in listings],
-        *(low, high, arguments.limit + 1, arguments.include_tombstones),
-    ):
-        rows[row["place"] - 1].append(row)
+    for low, high in await _ranges(context, listings, arguments.folder):
+        for row in await context.fetch(
+            SQL.pages,
+            [listing.revision.collection for listing in listings],
+            [listing.revision.number for listing in listings],
+            *(max(low, after), high, arguments.limit + 1, arguments.include_tombstones),
+        ):
+            rows[row["place"] - 1].append(row)
     for listing, its_rows in zip(listings, rows, strict=True):
         listing.rows = its_rows
 

@@ -12,6 +12,7 @@ from restante.resolvers.files import add_file, stored_files
 from restante.resolvers.memory.drafts import revise
 from restante.resolvers.memory.edits import apply_edits
 from restante.resolvers.memory.heads import SQL, Head, open_collection, open_or_create
+from restante.resolvers.memory.spellings import paths_to_write
 from restante.resolvers.memory.versions import TOMBSTONE, Version, versions_at
 from restante.resolvers.staging import NeedsStagingError, Staging
 from restante.resolvers.unit import Unit
@@ -40,6 +41,16 @@ def _edited_in_part(arguments: WriteArguments) -> dict[str, int]:
     first = {edit.path: index for index, edit in reversed(list(enumerate(arguments.items)))}
     edits = arguments.items
     return {path: i for path, i in first.items() if edits[i].text is None and not edits[i].delete}
+
+
+async def _respelt(
+    context: Context, head: Head | None, arguments: WriteArguments
+) -> WriteArguments:
+    """The edits with their paths as the collection spells them."""
+    given = [edit.path for edit in arguments.items]
+    paths = await paths_to_write(context, head.id if head else "", given)
+    edits = [edit.model_copy(update={"path": paths[edit.path]}) for edit in arguments.items]
+    return arguments.model_copy(update={"items": edits})
 
 
 def _is_long(version: Version) -> bool:
@@ -87,13 +98,15 @@ async def _with_file_texts(
 
 
 async def _stage(staging: Staging, arguments: WriteArguments) -> _Staged:
-    old = dict.fromkeys((edit.path for edit in arguments.items), TOMBSTONE)
+    head = None
     try:
         head = await open_collection(staging, arguments.collection, Need.WRITE)
     except RestanteError as error:
         if error.code != errors.NOT_FOUND.name:  # the turn creates it, or refuses
             raise
-    else:
+    arguments = await _respelt(staging, head, arguments)
+    old = dict.fromkeys((edit.path for edit in arguments.items), TOMBSTONE)
+    if head:
         old = await versions_at(staging, head.revision, list(old))
         old = await _with_texts(staging, head, arguments, old)
     old = await _with_file_texts(staging, arguments, old)
@@ -121,7 +134,11 @@ async def _edited(
     old: dict[str, Version],
     staged: _Staged | None,
 ) -> dict[str, Version]:
-    if staged and all(old[path] == staged.old[path]._replace(text=None) for path in old):
+    if (
+        staged
+        and old.keys() == staged.old.keys()
+        and all(old[path] == staged.old[path]._replace(text=None) for path in old)
+    ):
         return await _with_files(unit, head, staged)
     if not any(old[path].file for path in _edited_in_part(arguments)):
         new = apply_edits(arguments, await _with_texts(unit, head, arguments, old))
@@ -133,6 +150,7 @@ async def _edited(
 @writes_after(_stage, WRITE, when=lambda _: False, also_when=_edited_in_part)
 async def write(unit: Unit, arguments: WriteArguments, staged: _Staged | None) -> MemoryEdits:
     head = await open_or_create(unit, arguments.collection)
+    arguments = await _respelt(unit, head, arguments)
     old = await versions_at(unit, head.revision, {edit.path for edit in arguments.items})
     new = await _edited(unit, head, arguments, old, staged)
     published = await revise(unit, head, old, new, arguments.note)

@@ -11,12 +11,13 @@ from restante.resolvers.ids import new_id
 from restante.resolvers.operations.post_read import PLACE_WEIGHT, SQL, find_revision
 from restante.resolvers.paging import weigh
 from restante.resolvers.staging import Staging
-from restante.resolvers.tree import POST, TOPIC, require_active, require_free
+from restante.resolvers.tree import POST, TOPIC, require_active, require_free, stored_tags
 from restante.resolvers.unit import Unit
 from restante.schema import errors, keys
 from restante.schema.codec import digest
 from restante.schema.limits import TEXT_BYTES
 from restante.schema.models import Ref
+from restante.schema.names import composed
 from restante.schema.operations import content_post, discussion
 from restante.schema.operations.content_post import (
     INVALID_CONTENT_SIGNATURE,
@@ -141,11 +142,11 @@ async def _create(
         )
     if arguments.name:
         await require_free(unit, topic, [arguments.name])
-    name, to = arguments.name or f"{id}.md", await followers(unit, topic)
+    name, to = composed(arguments.name or f"{id}.md"), await followers(unit, topic)
     thread, reply_to = (answered.thread or answered.id, answered.id) if answered else (None, None)
     row = ResourceRow(
         id, unit.space.id, "post", topic.id, name, unit.caller.subject, 0, now, now,
-        thread=thread, reply_to=reply_to, tags=arguments.tags or None,
+        thread=thread, reply_to=reply_to, tags=stored_tags(arguments.tags),
     )  # fmt: skip
     revision = await _add_revision(unit, Resource(row, topic), arguments, text)
     weight = revision.weight + PLACE_WEIGHT

@@ -8,11 +8,12 @@ from restante.resolvers.context import Context
 from restante.resolvers.directory import Resource
 from restante.resolvers.ids import new_id
 from restante.resolvers.locate import by_id, public_link, space_of
-from restante.resolvers.tree import TOPIC, readable_page, require_active, require_free
+from restante.resolvers.tree import TOPIC, readable_page, require_active, require_free, stored_tags
 from restante.resolvers.unit import Unit
 from restante.schema import errors
 from restante.schema.codec import format_time
 from restante.schema.models import NoArguments, Ref
+from restante.schema.names import composed
 from restante.schema.operations import content_post, content_topic
 from restante.schema.operations.content import TOPIC_DEPTH, Post, Topic, TopicPage
 from restante.schema.operations.content_topic import ListTopicsArguments, TopicListing
@@ -68,11 +69,11 @@ async def create(unit: Unit, arguments: content_topic.CreateTopicArguments) -> T
     check_visibility(unit, arguments.visibility)
     check_depth(parent, 0)
     await require_free(unit, parent, [arguments.name])
-    id, now = new_id("r"), unit.now
+    id, name, now = new_id("r"), composed(arguments.name), unit.now
     seq = unit.publish("topic", "created", id, parent)
     row = ResourceRow(
-        id, unit.space.id, "topic", parent.id, arguments.name, unit.caller.subject, seq, now, now,
-        visibility=arguments.visibility, tags=arguments.tags or None,
+        id, unit.space.id, "topic", parent.id, name, unit.caller.subject, seq, now, now,
+        visibility=arguments.visibility, tags=stored_tags(arguments.tags),
     )  # fmt: skip
     await unit.change_authority(SQL.add, [row])
     unit.refs.append(Ref(id=id))

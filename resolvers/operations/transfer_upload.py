@@ -21,7 +21,7 @@ from restante.resolvers.running_hashes import HashPoint
 from restante.resolvers.staging import Staging
 from restante.resolvers.transfers import SQL, Transfer, own_transfer
 from restante.resolvers.unit import Unit
-from restante.resolvers.uploads import check_digest, decode_data, file_folder, owner_of_upload
+from restante.resolvers.uploads import check_digest, decode_data, file_folder
 from restante.schema import errors
 from restante.schema.codec import digest
 from restante.schema.limits import MIB
@@ -244,7 +244,7 @@ async def seal(unit: Unit, arguments: SealArguments, _: None) -> SealedTransfer:
         file = await usable_file(unit, row.output, "transfer_id")
     else:
         folder = await file_folder(unit, row.target, Need.WRITE, "transfer_id")
-        id, owner = new_id("r"), owner_of_upload(unit, folder)
+        id, owner = new_id("r"), unit.caller.subject
         await unit.fetch(SQL.seal, *content, id)
         file = add_file(unit, folder, content, row.name, row.media_type, id=id, owner=owner)
     unit.output = file.ref

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from restante.resolvers.context import Context
 from restante.resolvers.directory import Resource
+from restante.resolvers.memory.spellings import all_spellings
 from restante.schema import errors
 from restante.schema.errors import quoted
 from restante.schema.operations.root_purge import PurgeArguments
@@ -35,7 +36,8 @@ async def _named_versions(context: Context, named: Resource, item: str | None) -
             f"This is a {named.row.type}, and only a collection has items. Leave `item` out.",
             field="item",
         )
-    versions = [ItemVersion(*row) for row in await context.fetch(SQL.versions_of, named.id, item)]
+    paths = await all_spellings(context, named.id, [item]) if item else None
+    versions = [ItemVersion(*row) for row in await context.fetch(SQL.versions_of, named.id, paths)]
     if item and not versions:
         raise errors.NOT_FOUND(
             f"The collection never had an item {quoted(item)}. Check its path.", field="item"

@@ -14,6 +14,7 @@ from restante.resolvers.search.documents import Document
 from restante.resolvers.search.terms import Clause, Term, clauses
 from restante.resolvers.tree import is_archived
 from restante.schema import errors
+from restante.schema.names import normal_forms
 from restante.schema.operations.discovery_search import SearchArguments, parse_time_bound
 
 _WIDEST_CHOICE = 48  # the index slows down with each alternative, so more are checked row by row
@@ -84,12 +85,15 @@ async def _choices(context: Context, arguments: SearchArguments) -> tuple[list[s
 
 
 async def _facts(context: Context, arguments: SearchArguments) -> list[str]:
-    facts = {"type": arguments.type, "tag": arguments.tag, "kind": arguments.kind}
+    facts = {"type": arguments.type, "kind": arguments.kind}
     people = {"author": arguments.author, "owner": arguments.owner}
     members = await context.members([name for name in people.values() if name])
     # An unknown handle finds nothing, as an error would tell a stranger who is a member.
     facts |= {k: members[v].id if v in members else v for k, v in people.items() if v}
     required = [labels.fact(name, value) for name, value in facts.items() if value]
+    if arguments.tag:
+        forms = {labels.fact("tag", form) for form in normal_forms(arguments.tag)}
+        required.append(f"({'|'.join(sorted(forms))})")
     if arguments.source_kind not in (None, "user"):
         required.append(labels.NOTHING)
     if arguments.has_attachment is not None:

@@ -46,8 +46,9 @@ lateral (
 order by found.revision desc
 
 -- name: path_history
-select found.* from (
-    select revision from memory_versions where collection = $1 and path = $4 and revision < $2
+select distinct found.* from unnest($4::text[]) as spelt (path),
+lateral (
+    select revision from memory_versions where collection = $1 and path = spelt.path and revision < $2
     order by revision desc limit $3
 ) touched,
 lateral (
@@ -83,6 +84,25 @@ order by wanted.place, page.path collate "C"
 -- name: versions
 -- The given paths at revision $2, with tombstones.
 select v.* from unnest($3::text[]) as wanted (path), memory_version_at($1, wanted.path, $2) v
+
+-- name: spellings
+-- Those of $2 that ever were an item or a folder, and the live one that each of $3 is folded from.
+select path, false as live from unnest($2::text[]) as guess (path)
+where (select 1 from memory_paths p where collection = $1 and p.path = guess.path limit 1) = 1 or (
+    select 1 from memory_paths p
+    where collection = $1 and p.path > guess.path || '/' and p.path < guess.path || '0'
+    order by p.path limit 1
+) = 1
+union all
+select array_to_string(
+    (string_to_array(found.path, '/'))[:cardinality(string_to_array(wanted.folded, chr(1)))], '/'
+), true
+from unnest($3::text[]) as wanted (folded),
+lateral (
+    select path from memory_paths
+    where collection = $1 and live and folded >= wanted.folded and folded < wanted.folded || chr(2)
+    order by folded limit 1
+) found
 
 -- name: paths_within
 -- Each of the names $2, with the paths at or below it that the revision $3 or $4 has.
@@ -167,6 +187,9 @@ lateral (
         order by folded limit 2
     )
 ) near
+
+-- name: adopt_files
+update resources set owner = null where id = any($1::text[])
 
 -- name: advance
 with revision as (

@@ -15,9 +15,9 @@ where p.resource = $2 and p.recipients is null and p.size > 0 and f.content is n
   )
 
 -- name: versions_of
--- The versions in the collection $1, or only those of the path $2.
+-- The versions in the collection $1, or only those of the paths $2.
 select collection, path, revision, file from memory_versions
-where collection = $1 and ($2::text is null or path = $2) and digest is not null
+where collection = $1 and ($2::text[] is null or path = any($2)) and digest is not null
 
 -- name: manifests
 -- Files that were read to publish the collection $1 from revision $2 on, and are no item's bytes.

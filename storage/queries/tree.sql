@@ -12,20 +12,25 @@ with recursive lineage as (
 select * from lineage
 
 -- name: walk
--- The id at the end of a path of names below $1.
+-- The id at the end of a path below $1. $2 has three spellings of each name, the preferred first.
 -- A range in name order, since for an equality a small table's plan may take any index on parent.
 with recursive walk (id, depth) as (
     select $1::text collate "C", 0
     union all
     select child.id, walk.depth + 1 from walk,
     lateral (
-        select id from resources
-        where parent = walk.id and type <> 'message'
-          and name between ($2::text[])[walk.depth + 1] and ($2::text[])[walk.depth + 1]
-        order by name limit 1
+        select found.id
+        from unnest(($2::text[])[walk.depth * 3 + 1 : walk.depth * 3 + 3])
+            with ordinality as wanted (name, place),
+        lateral (
+            select id from resources
+            where parent = walk.id and type <> 'message' and name between wanted.name and wanted.name
+            order by name limit 1
+        ) found
+        order by wanted.place limit 1
     ) child
 )
-select id from walk where depth = cardinality($2::text[])
+select id from walk where depth * 3 = cardinality($2::text[])
 
 -- name: revision
 select * from revisions where space = $1 and seq = $2
