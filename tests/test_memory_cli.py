@@ -62,6 +62,18 @@ async def test_a_conflict_is_named_and_sets_the_exit_code(memory, alice, folder)
     assert copy.name in event["detail"]
 
 
+async def test_what_is_ignored_is_counted_and_named_if_it_is_on_the_server(memory, alice, folder):
+    await publish(alice, 1, {".env": "old"})
+    (folder / ".DS_Store").touch()
+    out = (await memory("sync", folder, "notes")).ok().out
+    assert "ignored       .env: is named like a credential, but is on the server" in out
+    assert "Skipped 2 ignored." in out
+    assert ".DS_Store" not in out
+    assert ".DS_Store: is left by" in (await memory("push", folder, "notes", "--show-ignored")).out
+    listed = (await memory("pull", "notes", folder, "--json")).json["ignored"]
+    assert {e["path"]: e["on_server"] for e in listed} == {".DS_Store": False, ".env": True}
+
+
 async def test_an_empty_name_does_not_mean_the_current_folder(memory):
     assert (await memory("push", "", "notes", "--dry-run")).code == 2
 

@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -12,7 +13,7 @@ from restante.app.cli.frame import Frame, pass_frame
 from restante.schema.errors import RestanteError
 
 if TYPE_CHECKING:
-    from restante.app.client.sync import Event
+    from restante.app.client.sync import Event, Ignored
 
 _LISTED = 50  # of each action; conflicts are always listed in full
 _WORDS = {"deleted_remote": "deleted there", "deleted_local": "deleted here"}
@@ -22,17 +23,34 @@ collection_argument = click.argument("collection")
 dry_run_option = click.option("--dry-run", is_flag=True, help="Only say what would happen.")
 note_option = click.option("--note", metavar="TEXT", help="A remark for the history.")
 delete_option = click.option(
-    "--delete-folders", is_flag=True, help="Also delete the files of missing or empty folders."
+    "--delete-folders", is_flag=True, help="Also delete the files of wiped or unmounted folders."
 )
+ignored_option = click.option("--show-ignored", is_flag=True, help="List what is ignored, and why.")
 
 
-def _lines(report: dict[str, Any]) -> Iterator[str]:
+def _ignored_lines(ignored: "list[Ignored]", *, in_full: bool) -> Iterator[str]:
+    there = [entry for entry in ignored if entry.on_server]
+    listed = ignored if in_full else there[:_LISTED]
+    for entry in listed:
+        where = ", but is on the server" if entry.on_server else ""
+        yield f"{'ignored':<13} {entry.path}: {entry.reason}{where}"
+    if len(listed) < len(ignored):
+        yield f"Skipped {len(ignored)} ignored. --show-ignored lists them."
+    if there:
+        yield (
+            f"Ignored but on the server: {len(there)}. Its readers see them until they are "
+            "deleted there. To sync one, put !NAME in .restanteignore."
+        )
+
+
+def _lines(report: dict[str, Any], *, show_ignored: bool) -> Iterator[str]:
     counts: Counter[str] = Counter()
     for event in report["events"]:
         word = _WORDS.get(event.action, event.action)
         counts[word] += 1
         if counts[word] <= _LISTED or word == "conflict" or report["dry_run"]:
             yield f"{word:<13} {event.path}" + (f": {event.detail}" if event.detail else "")
+    yield from _ignored_lines(report["ignored"], in_full=show_ignored)
     summary = ", ".join(f"{count} {word}" for word, count in counts.items()) or "nothing to do"
     start = "Dry run at revision" if report["dry_run"] else "Revision"
     yield f"{start} {report['revision']}: {summary}."
@@ -41,16 +59,19 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
 
 
 class _Job:
-    def __init__(self, frame: Frame, folder: str, collection: str, **options: Any) -> None:
+    def __init__(
+        self, frame: Frame, folder: str, collection: str, show_ignored: bool, **options: Any
+    ) -> None:
         from restante.app.client.sync import FolderSync
 
         self.frame = frame
         self.sync = FolderSync(frame.client, folder, collection, **options)
-        self._dry_run = options["dry_run"]
+        self._dry_run, self._show_ignored = options["dry_run"], show_ignored
 
     def show(self, events: "list[Event]") -> None:
         report = {"revision": self.sync.revision, "dry_run": self._dry_run, "events": events}
-        self.frame.show(report, _lines)
+        lines = partial(_lines, show_ignored=self._show_ignored)
+        self.frame.show(report | {"ignored": self.sync.ignored}, lines)
 
     def once(self, step: Callable[[], "list[Event]"]) -> None:
         try:
@@ -68,6 +89,7 @@ class _Job:
     def watch(self, seconds: float) -> None:
         """Outlasts an outage or an unmounted folder, and says each thing only once."""
         said: set[Event] | None = None
+        exposed: list[Ignored] = []
         trouble = None
         while True:
             try:
@@ -80,7 +102,10 @@ class _Job:
                 if trouble != str(error):
                     self.frame.note(f"msg: {(trouble := str(error))} Still watching.")
             news = [event for event in self.sync.events if event not in (said or ())]
-            if news or (said is None and not trouble):
+            before = exposed
+            if not trouble:
+                exposed = [entry for entry in self.sync.ignored if entry.on_server]
+            if news or (said is None and not trouble) or set(exposed).difference(before):
                 self.show(news)
             said = {event for event in self.sync.events if event.needs_attention}
             time.sleep(seconds)
@@ -90,6 +115,7 @@ class _Job:
 @folder_argument
 @collection_argument
 @dry_run_option
+@ignored_option
 @delete_option
 @note_option
 @pass_frame
@@ -103,6 +129,7 @@ def push(frame: Frame, /, **arguments: Any) -> None:
 @collection_argument
 @folder_argument
 @dry_run_option
+@ignored_option
 @pass_frame
 def pull(frame: Frame, /, **arguments: Any) -> None:
     """Take a collection's changes into a folder, and keep the folder's own."""
@@ -114,6 +141,7 @@ def pull(frame: Frame, /, **arguments: Any) -> None:
 @folder_argument
 @collection_argument
 @dry_run_option
+@ignored_option
 @delete_option
 @note_option
 @click.option("--watch", is_flag=True, help="Go on until stopped.")

@@ -69,7 +69,16 @@ class Machine:
         """Gives what became of each path."""
         job = FolderSync(self.client, self.root, collection, **options)
         self.events = await asyncio.to_thread(getattr(job, verb))
+        self.ignored = job.ignored
         return {event.path: event.action for event in self.events}
+
+    def move(self, old, new):
+        (self.root / new).parent.mkdir(parents=True, exist_ok=True)
+        (self.root / old).rename(self.root / new)
+
+    @property
+    def executables(self):
+        return {path for path in self.files if (self.root / path).stat().st_mode & 0o100}
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 from restante.app.client.blocking import Client
 from restante.app.client.sync.folder import local_path
+from restante.app.client.sync.modes import is_marked, set_executable
 from restante.app.client.sync.remote import Data, pages, save_item
 from restante.schema import errors
 
@@ -38,6 +39,8 @@ def export(
                 file = local_path(content / "items", item["path"])
                 file.parent.mkdir(parents=True, exist_ok=True)
                 save_item(client, item, file)
+                if is_marked(item["metadata"]):
+                    set_executable(file, True)
                 listed.append({key: item[key] for key in ("path", "size", "digest", "metadata")})
         summary["items"] = listed
         text = json.dumps(summary, ensure_ascii=False, indent=2) + "\n"

@@ -15,10 +15,11 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from filelock import FileLock, Timeout
 
+from restante.app.client.sync.modes import keeps_the_bit
 from restante.app.client.sync.scan import Scan, digest_of, scan
-from restante.app.client.sync.state import Aside, State, Swap, flush, set_entry
+from restante.app.client.sync.state import Aside, State, Swap, flush
 from restante.schema.errors import RestanteError
-from restante.schema.item_paths import STATE_FOLDER, folders_of, path_fault
+from restante.schema.item_paths import STATE_FOLDER, fold, folders_of, path_fault
 
 _LOCK_SECONDS = 30
 _STEM_BYTES = 160
@@ -50,8 +51,9 @@ def local_path(root: Path, path: str) -> Path:
 def _move_to_free(source: Path, target: Path) -> None:
     """Raises FileExistsError rather than replace anything."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    with suppress(OSError):
-        target.rmdir()  # an empty folder holds nothing to lose
+    with suppress(OSError):  # empty folders hold nothing to lose
+        for folder, _, _ in () if target.is_symlink() else os.walk(target, topdown=False):
+            os.rmdir(folder)
     try:
         os.link(source, target)
     except OSError:  # also on file systems without hard links
@@ -71,6 +73,7 @@ class Folder:
         self._aside = self._work / "old"
         self._state_file = self._work / "state.json"
         self.state = State()
+        self.keeps_modes = os.name != "nt"
 
     def load(self) -> None:
         self.state = State.load(self._state_file)
@@ -90,6 +93,7 @@ class Folder:
         try:
             with FileLock(self._work / "lock", timeout=_LOCK_SECONDS):
                 self.load()
+                self.keeps_modes = keeps_the_bit(self.staging)
                 try:
                     yield
                 except BaseException:
@@ -119,7 +123,19 @@ class Folder:
                     failed[swap.path] = None
             except OSError as error:
                 failed[swap.path] = error
+        self._respell_folders(swaps)
         return failed
+
+    def _respell_folders(self, swaps: list[Swap]) -> None:
+        """Where the disk disregards case, a folder that did not empty has kept its old name."""
+        old = {fold(f): f for swap in swaps if not swap.entry for f in folders_of(swap.path)}
+        new = (swap.path if swap.entry else swap.target for swap in swaps)
+        for folder in sorted({f for path in new if path for f in folders_of(path)}):
+            if (before := old.get(fold(folder), folder)) != folder:
+                with suppress(OSError):
+                    source, target = local_path(self.root, before), local_path(self.root, folder)
+                    if os.path.samestat(source.lstat(), target.lstat()):
+                        source.rename(target)
 
     def _swap(self, swap: Swap) -> bool:
         file, new, old = local_path(self.root, swap.path), *self._spares(swap.name)
@@ -178,10 +194,10 @@ class Folder:
             new, old = self._spares(swap.name)
             done = (not new.exists() or new.stat().st_nlink > 1) if swap.entry else old.exists()
             if done:
-                set_entry(state.links[swap.collection].base, swap.path, swap.entry)
+                state.links[swap.collection].set_base(swap.item, swap.entry)
             if swap.old:
                 spent = swap.old if done and not swap.keeps_old else None
-                state.asides[swap.name] = Aside(swap.path, spent)
+                state.asides[swap.name] = Aside(swap.target or swap.path, spent)
         for folder in {"", *(above for swap in state.swaps for above in folders_of(swap.path))}:
             with suppress(OSError):  # it may be gone
                 flush(self.root / folder)
@@ -191,10 +207,13 @@ class Folder:
 
     def _bring_back(self, old: Path, path: str, digest: str) -> str:
         """To its own name if that is free, or else to a conflict copy's."""
+        above = (self.root / folder for folder in folders_of(path))
+        if any(folder.is_symlink() or folder.is_file() for folder in above):
+            path = conflict_path(PurePosixPath(path).name, digest)  # its folder cannot be made
         for attempt in count():
             name = conflict_path(path, digest, attempt) if attempt else path
             file = local_path(self.root, name)
-            if not os.path.lexists(file):
+            with suppress(FileExistsError):
                 _move_to_free(old, file)
                 flush(file.parent)
                 break

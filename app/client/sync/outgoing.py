@@ -1,16 +1,19 @@
 """Turning the folder's changes into deltas."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from restante.app.client.blocking import Client
-from restante.app.client.sync.folder import Folder, local_path
+from restante.app.client.sync.folder import local_path
+from restante.app.client.sync.groups import Groups, waits_for
 from restante.app.client.sync.incoming import THREADS
 from restante.app.client.sync.remote import Data, transfer_fault
 from restante.app.client.sync.scan import Scan, open_plain, unreadable
+from restante.app.client.sync.spelling import Spellings
 from restante.schema import errors
 from restante.schema.codec import digest, dump_json
 from restante.schema.errors import RestanteError
@@ -20,20 +23,54 @@ _INLINE_BYTES = REQUEST_BYTES.default - 64 * KIB
 # The space's other writes wait while a revision is stored, so a large push goes in several.
 _DELTA_BYTES = 16 * MIB
 _DELTA_PATHS = 20_000
+_TOO_MUCH = (
+    "is part of a rename that is too large for one revision with this credential; "
+    "rename it by way of another name, and sync after each step"
+)
 
 
 @dataclass
 class Delta:
-    digests: dict[str, str | None] = field(default_factory=dict)
-    items: list[dict[str, str]] = field(default_factory=list)
-    delete: list[str] = field(default_factory=list)
+    groups: list[list[str]] = field(default_factory=list)
+    digests: dict[str, str | None] = field(default_factory=dict)  # None deletes a path
+    bodies: dict[str, dict[str, str]] = field(default_factory=dict)  # a `text` or a `file`
 
-    def halves(self) -> Iterator["Delta"]:
-        """In the order of `digests`, where deletions come first."""
-        pairs, middle = list(self.digests.items()), len(self.digests) // 2
-        for half in dict(pairs[:middle]), dict(pairs[middle:]):
-            items = [item for item in self.items if item["path"] in half]
-            yield Delta(half, items, [path for path in self.delete if path in half])
+    def part(self, groups: list[list[str]]) -> "Delta":
+        return Delta(groups, {p: self.digests[p] for group in groups for p in group}, self.bodies)
+
+
+@dataclass
+class Changes:
+    """What to send. What cannot be read or sent joins `scan.refused`, with all of its group."""
+
+    scan: Scan
+    groups: Groups
+    metadata: Mapping[str, Data]  # where it changes
+    spellings: Spellings  # the server's
+
+    def spelled(self, path: str) -> str:
+        return self.spellings.add(self.scan.spellings.of(path))
+
+    def sendable(self, delta: Delta) -> Delta:
+        refused, blockers, whole = self.scan.refused, self.groups.blockers, []
+        for group in delta.groups:
+            needed = [*group, *(blockers[path] for path in group if path in blockers)]
+            if stuck := next((path for path in needed if path in refused), None):
+                refused |= {path: waits_for(stuck) for path in group if path not in refused}
+            else:
+                whole.append(group)
+        return delta.part(whole)
+
+    def content(self, delta: Delta) -> Data:
+        items: list[Data] = []
+        delete = []
+        for path, sent in delta.digests.items():
+            if sent:
+                metadata = {"metadata": self.metadata[path]} if path in self.metadata else {}
+                items.append({"path": self.spelled(path), **delta.bodies[path], **metadata})
+            else:
+                delete.append(self.spelled(path))
+        return {"items": items, "delete": delete}
 
 
 def _as_text(data: bytes) -> str | None:
@@ -48,59 +85,56 @@ def _as_text(data: bytes) -> str | None:
 class Outgoing:
     """Files go into the collection, so a credential that reaches only that is enough."""
 
-    def __init__(self, client: Client, folder: Folder, collection: str) -> None:
+    def __init__(self, client: Client, collection: str) -> None:
         self._client = client
-        self._folder = folder
         self._collection = collection
         self._has_own_files = True
         self._uploaded: dict[str, str] = {}  # digest -> file, so that a retry sends nothing twice
 
-    def publications(self, paths: list[str], scan: Scan) -> Iterator[tuple[Delta, Data]]:
-        """Deltas, each with its arguments. What cannot be read or sent joins `scan.refused`."""
-        for delta in self._deltas(paths, scan):
-            if delta.digests:
-                yield from self._contents(delta)
+    def publications(self, changes: Changes) -> Iterator[tuple[Delta, Data]]:
+        """Deltas, each with its arguments."""
+        for delta in self._deltas(changes):
+            yield from self._contents(delta, changes)
 
-    def _deltas(self, paths: list[str], scan: Scan) -> Iterator[Delta]:
+    def _deltas(self, changes: Changes) -> Iterator[Delta]:
         """One, unless the changes are very large."""
-        delta, size, files = Delta(), 0, {}
-        # Deletions go first, since they may free a name.
-        for path in sorted(paths, key=lambda path: path in scan.files):
-            size += len(path.encode()) * 2 + 80
-            if path not in scan.files:
-                delta.delete.append(path)
-                delta.digests[path] = None
-            elif (data := self._start_of(path, scan)) is None:
-                continue
-            elif (text := _as_text(data)) is None:
-                files[path] = scan.files[path]
-            else:
-                delta.items.append({"path": path, "text": text})
-                delta.digests[path] = digest(data)
-                size += len(dump_json(text))
+        scan, delta, size, files = changes.scan, Delta(), 0, list[str]()
+        for group in changes.groups.paths:
+            delta.groups.append(group)
+            for path in group:
+                size += len(path.encode()) * 2 + 80 + len(dump_json(changes.metadata.get(path)))
+                if path not in scan.files:
+                    delta.digests[path] = None
+                elif (data := self._start_of(path, scan)) is None:
+                    continue
+                elif (text := _as_text(data)) is None:
+                    files.append(path)
+                else:
+                    delta.bodies[path], delta.digests[path] = {"text": text}, digest(data)
+                    size += len(dump_json(text))
             if size >= _DELTA_BYTES or len(delta.digests) + len(files) >= _DELTA_PATHS:
                 yield self._with_files(delta, files, scan)
-                delta, size, files = Delta(), 0, {}
+                delta, size, files = Delta(), 0, []
         yield self._with_files(delta, files, scan)
 
     def _start_of(self, path: str, scan: Scan) -> bytes | None:
         """All of a file, or enough to tell that it is too long for a text."""
         try:
-            with open_plain(local_path(self._folder.root, path)) as opened:
+            with open_plain(local_path(scan.root, scan.spellings.of(path))) as opened:
                 return opened.read(TEXT_BYTES.default + 1)
         except OSError as error:
             scan.refused[path] = unreadable(error)
             return None
 
-    def _with_files(self, delta: Delta, files: dict[str, str], scan: Scan) -> Delta:
+    def _with_files(self, delta: Delta, files: list[str], scan: Scan) -> Delta:
         def send(paths: list[str]) -> None:
             """They have the same bytes, so one thread takes them all and uploads only once."""
             for path in paths:
-                if files[path] in self._uploaded:
-                    sent[path] = files[path]
+                if scan.files[path] in self._uploaded:
+                    sent[path] = scan.files[path]
                     continue
                 try:
-                    sent[path] = self._upload(path)
+                    sent[path] = self._upload(local_path(scan.root, scan.spellings.of(path)))
                 except OSError as error:
                     scan.refused[path] = unreadable(error)
                 except RestanteError as error:
@@ -108,33 +142,36 @@ class Outgoing:
 
         sent: dict[str, str] = {}
         alike = defaultdict(list)
-        for path, scanned in files.items():
-            alike[scanned].append(path)
+        for path in files:
+            alike[scan.files[path]].append(path)
         with ThreadPoolExecutor(THREADS) as threads:
             list(threads.map(send, alike.values()))
-        delta.items += [{"path": path, "file": self._uploaded[sent[path]]} for path in sorted(sent)]
+        delta.bodies |= {path: {"file": self._uploaded[sent[path]]} for path in sent}
         delta.digests |= sent
         return delta
 
-    def _upload(self, path: str) -> str:
+    def _upload(self, file: Path) -> str:
         """Gives the digest of what was sent."""
         # Given an open file, the client uploads a copy, which later edits cannot change.
-        with open_plain(file := local_path(self._folder.root, path)) as opened:
+        with open_plain(file) as opened:
             stored = self._client.upload(opened, name=file.name, folder=self._collection)
         self._uploaded[stored.digest] = stored.id
         return stored.digest
 
-    def _contents(self, delta: Delta) -> Iterator[tuple[Delta, Data]]:
+    def _contents(self, delta: Delta, changes: Changes) -> Iterator[tuple[Delta, Data]]:
         """Inline or, where that is too much for a request, as a manifest or else in halves."""
-        content: Data = {"items": delta.items, "delete": delta.delete}
-        if len(data := dump_json(content)) > _INLINE_BYTES:
-            if manifest := self._manifest(data):
-                content = {"manifest": manifest}
-            else:
-                for half in delta.halves():
-                    yield from self._contents(half)
-                return
-        yield delta, content
+        delta = changes.sendable(delta)
+        if not delta.groups:
+            return
+        if len(data := dump_json(content := changes.content(delta))) <= _INLINE_BYTES:
+            yield delta, content
+        elif manifest := self._manifest(data):
+            yield delta, {"manifest": manifest}
+        elif middle := len(delta.groups) // 2:
+            for half in delta.groups[:middle], delta.groups[middle:]:
+                yield from self._contents(delta.part(half), changes)
+        else:
+            changes.scan.refused |= dict.fromkeys(delta.digests, _TOO_MUCH)
 
     def _manifest(self, data: bytes) -> str | None:
         """It stays among the caller's own files, as it may hold texts that are never published."""

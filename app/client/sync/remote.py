@@ -1,16 +1,19 @@
 """Reading a collection, and keeping a folder's picture of it up to date."""
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from restante.app.client.blocking import Client
 from restante.app.client.errors import INVALID_ANSWER
+from restante.app.client.sync.modes import is_marked
 from restante.app.client.sync.state import Entry, Link, State, set_entry
 from restante.schema import errors
 from restante.schema.codec import digest
 from restante.schema.errors import RestanteError, quoted
 from restante.schema.limits import PAGE_ITEMS
+from restante.schema.names import composed
 
 Data = dict[str, Any]
 
@@ -57,28 +60,51 @@ def transfer_fault(error: RestanteError) -> str:
     raise error
 
 
+def read(
+    client: Client, link: Link, entries: Mapping[str, Entry], paths: Collection[str]
+) -> Iterator[tuple[str, Data]]:
+    """Each path with the item that its entry stands for. It notes the executable bits it sees."""
+    wanted: defaultdict[int, dict[str, str]] = defaultdict(dict)  # revision -> item's path -> path
+    for path in paths:
+        entry, remote = entries[path], link.remote.get(path)
+        is_newest = remote is not None and remote[:2] == entry[:2]
+        wanted[link.revision if is_newest else entry.revision][entry.path or path] = path
+    for revision, named in wanted.items():
+        names, asked = list(named), {composed(name): path for name, path in named.items()}
+        selection = {"collection": link.collection, "revision": revision}
+        for start in range(0, len(names), PAGE_ITEMS.default):
+            batch = names[start : start + PAGE_ITEMS.default]
+            for item in items(client, "memory.read", paths=batch, **selection):
+                path = asked[composed(item["path"])]
+                if (remote := link.remote.get(path)) and remote.revision == item["revision"]:
+                    link.remote[path] = remote._replace(executable=is_marked(item["metadata"]))
+                yield path, item
+
+
+def texts(
+    client: Client, link: Link, entries: Mapping[str, Entry], paths: Collection[str]
+) -> Iterator[tuple[str, bytes]]:
+    for path, item in read(client, link, entries, paths):
+        if item["text"]:
+            yield path, item["text"].encode()
+
+
 def fetch(
-    client: Client, collection: str, revision: int, wanted: Mapping[str, tuple[str, Path]]
+    client: Client, link: Link, entries: Mapping[str, Entry], files: Mapping[str, Path]
 ) -> dict[str, str]:
-    """Save up to a page of items, each with the digest that is expected of it, to their files.
+    """Save items, each with the digest of its entry, to their files.
 
     Gives the paths that were refused, and why.
     """
-    missing, refused = dict(wanted), {}
-    selection = {"collection": collection, "revision": revision, "paths": list(wanted)}
-    for item in items(client, "memory.read", **selection):
-        expected, file = missing.pop(item["path"])
+    missing, refused = dict(files), {}
+    for path, item in read(client, link, entries, files):
         try:
-            save_item(client, item | {"digest": expected}, file)
+            save_item(client, item | {"digest": entries[path].digest}, missing.pop(path))
         except RestanteError as error:
-            refused[item["path"]] = transfer_fault(error)
+            refused[path] = transfer_fault(error)
     if missing:
-        raise RestanteError(INVALID_ANSWER, f"Revision {revision} lacks {quoted(min(missing))}.")
+        raise RestanteError(INVALID_ANSWER, f"The collection lacks {quoted(min(missing))}.")
     return refused
-
-
-def _entry(item: Data) -> Entry | None:
-    return Entry(item["digest"], item["revision"]) if item["digest"] else None
 
 
 def advance(link: Link, revision: Data) -> None:
@@ -92,9 +118,13 @@ def _catch_up(client: Client, link: Link, name: str, revision: int | None = None
     since = link.revision_ids[-1] if link.revision_ids else None
     selection = {"collection": name, "revision": revision, "since": since}
     found = list(pages(client, "memory.read", names_only=True, **selection))
-    for page in found:
-        for item in page["items"]:
-            set_entry(link.remote, item["path"], _entry(item))
+    listed = (item for page in found for item in page["items"])
+    # Tombstones go first, since one may be for another spelling of a path that lives.
+    for item in sorted(listed, key=lambda item: bool(item["digest"])):
+        path = composed(item["path"])
+        spelled = None if item["path"] == path else item["path"]
+        entry = Entry(item["digest"], item["revision"], None, spelled)
+        set_entry(link.remote, path, entry if item["digest"] else None)
     advance(link, found[-1])
 
 
@@ -105,7 +135,7 @@ def _follow(client: Client, link: Link, name: str) -> None:
         _catch_up(client, link, name, min(link.revision + 1, newest))
         for path, sent in link.sending.items():
             if ((entry := link.remote.get(path)) and entry.digest) == sent:
-                set_entry(link.base, path, entry)
+                link.set_base(path, entry)
         link.sending = {}
     _catch_up(client, link, name)
 
@@ -122,7 +152,11 @@ def _rewind(client: Client, link: Link) -> None:
     if shared:
         _catch_up(client, then, link.collection, shared["revision"])
     _catch_up(client, now, link.collection)
-    current = {p: e for p, e in then.remote.items() if link.base.get(p) == link.remote.get(p)}
+    current = {
+        path: entry
+        for path, entry in then.remote.items()
+        if link.base.get(path, ())[:2] == link.remote.get(path, ())[:2]
+    }
     # Whoever has written such a path since, even with the same bytes, wants it to stay.
     lost = {p for p, entry in current.items() if p not in link.base and now.remote.get(p) == entry}
     link.base = {p: entry for p, entry in current.items() if p in link.base or p in lost}

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from restante.schema.errors import RestanteError
+from restante.schema.names import composed
 
 
 class Entry(NamedTuple):
@@ -15,11 +16,25 @@ class Entry(NamedTuple):
 
     digest: str
     revision: int
+    executable: bool | None = False  # None until the item's metadata has been read
+    path: str | None = None  # as that revision has it, if not as the entry is filed
+
+    def moved_from(self, path: str) -> "Entry":
+        return self._replace(path=self.path or path)
+
+
+def _filed(stored: dict[str, Entry]) -> dict[str, Entry]:
+    """Each entry under its composed path."""
+    entries = {}
+    for path, fields in stored.items():
+        key, entry = composed(path), Entry(*fields)
+        entries[key] = entry if key == path else entry.moved_from(path)
+    return entries
 
 
 @dataclass
 class Link:
-    """The folder's dealings with one collection."""
+    """The folder's dealings with one collection. Its paths are composed."""
 
     collection: str
     names: list[str] = field(default_factory=list)  # what commands have called it
@@ -27,24 +42,43 @@ class Link:
     revision_ids: list[str] = field(default_factory=list)  # those seen last; `revision`'s ends it
     remote: dict[str, Entry] = field(default_factory=dict)  # the items of `revision`
     base: dict[str, Entry] = field(default_factory=dict)  # what each local file grew out of
-    held: list[str] = field(default_factory=list)  # gone with their folder, but not deleted
+    held: list[str] = field(default_factory=list)  # gone as if by a wipe, and so not deleted
+    mounts: list[str] = field(default_factory=list)  # subfolders on other file systems
     lost_deletions: list[str] = field(default_factory=list)  # by a restored server; never held
     sending: dict[str, str | None] = field(default_factory=dict)  # may be in the next revision
 
     def __post_init__(self) -> None:
-        self.remote = {path: Entry(*entry) for path, entry in self.remote.items()}
-        self.base = {path: Entry(*entry) for path, entry in self.base.items()}
+        self.remote, self.base = _filed(self.remote), _filed(self.base)
+        self.held = [*map(composed, self.held)]
+        self.lost_deletions = [*map(composed, self.lost_deletions)]
+        self.sending = {composed(path): digest for path, digest in self.sending.items()}
+
+    def set_base(self, path: str, entry: Entry | None) -> None:
+        """For the bytes. The base of the executable bit stays, as that syncs on its own."""
+        old = self.base.get(path)
+        executable = bool(old and old.executable)
+        set_entry(self.base, path, entry and entry._replace(executable=executable))
 
 
 class Swap(NamedTuple):
-    """A local file that is about to be added, replaced or deleted."""
+    """A local file that is about to be added, replaced, moved or deleted."""
 
-    path: str
+    path: str  # as the disk spells it
     name: str  # of its new bytes while they are staged, and of its old ones once set aside
     old: str | None  # the digest that the file has
     keeps_old: bool  # as a conflict copy
     collection: str
     entry: Entry | None  # its base afterwards; None deletes it
+    other_item: str | None = None  # whose change this is, if the file was moved here
+    target: str | None = None  # where the old file goes, in place of being deleted
+
+    @property
+    def file(self) -> str:
+        return composed(self.path)
+
+    @property
+    def item(self) -> str:
+        return self.other_item or self.file
 
 
 class Aside(NamedTuple):
