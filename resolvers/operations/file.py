@@ -1,6 +1,3 @@
-import codecs
-from contextlib import suppress
-
 from restante.resolvers import contents
 from restante.resolvers.authorizer import Need
 from restante.resolvers.binding import reads, writes_after
@@ -52,20 +49,13 @@ async def get(context: Context, arguments: file.FileArguments) -> File:
     return found.record()
 
 
-def _as_text(data: bytes, last: bool) -> str | None:
-    with suppress(UnicodeDecodeError):
-        if b"\0" not in data:
-            return codecs.getincrementaldecoder("utf-8")().decode(data, final=last)
-    return None
-
-
 @reads(file.READ)
 async def read(context: Context, arguments: file.FileReadArguments) -> FileExcerpt:
     found, offset = await usable_file(context, arguments.id), arguments.offset
     check_offset(found, offset)
     size = found.content.size
     data = await contents.read(context.services, found.content, offset, arguments.length)
-    text = _as_text(data, last=offset + len(data) == size)
+    text = contents.as_text(data, last=offset + len(data) == size)
     end = offset + len(data if text is None else text.encode())
     return FileExcerpt(
         file=found.record(),

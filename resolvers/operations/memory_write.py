@@ -147,7 +147,7 @@ async def _edited(
     raise NeedsStagingError(head.id, f"A note of over {TEXT_BYTES.default} bytes is a file")
 
 
-@writes_after(_stage, WRITE, when=lambda _: False, also_when=_edited_in_part)
+@writes_after(_stage, WRITE, when=lambda _: False)
 async def write(unit: Unit, arguments: WriteArguments, staged: _Staged | None) -> MemoryEdits:
     head = await open_or_create(unit, arguments.collection)
     arguments = await _respelt(unit, head, arguments)
