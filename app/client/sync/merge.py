@@ -91,7 +91,3 @@ def merge_file(path: str, base: bytes | None, ours: bytes, theirs: bytes) -> byt
         return merged
     two_encodings = any(not side.isascii() and _is_utf8(side) for side in (ours, theirs))
     return None if two_encodings else merged
-
-
-def merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
-    return merge_file("", base, ours, theirs)
