@@ -8,7 +8,7 @@ import pytest
 from restante.schema.codec import b64, digest
 from restante.schema.limits import TEXT_BYTES
 from tests.support.agents import refused
-from tests.support.memory import all_pages, share
+from tests.support.memory import all_pages, publish, share
 from tests.support.memory import machine as machine
 
 NOTES = "@alice/memory/notes"
@@ -70,6 +70,8 @@ async def test_an_upload_to_a_collection_is_for_just_its_readers(alice, bob, car
     named, whole = {"transfer_id": opened["transfer_id"]}, digest(b"x")
     await bob.call("transfer.part_put", offset=0, data=b64(b"x"), digest=whole, **named)
     sealed = await bob.call("transfer.seal", final_size=1, final_digest=whole, **named)
+    items = [{"path": file["name"], "file": file["id"]} for file in (small, sealed["file"])]
+    await publish(bob, 0, items, collection=NOTES)
     await share(alice, "bob", "none")
     for file in (small, sealed["file"]):
         assert (await alice.call("file.read", id=file["id"]))["text"] == "x"

@@ -79,7 +79,7 @@ async def test_status_gives_the_committed_result_and_nothing_for_a_refusal(call,
         ({"body": "nul \0"}, "body"),
         ({"body": "é" * 131_073}, "body"),
         ({"metadata": {"key": ["nul \0"]}}, "metadata.key.0"),
-        ({"kind": ""}, "kind"),
+        ({"kind": "k" * 1000}, "kind"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
