@@ -318,6 +318,20 @@ async def test_a_killed_sync_ends_as_a_whole_one_would(pair, step, count):
     assert [*(desktop.root / ".restante").glob("*/*")] == []
 
 
+@pytest.mark.parametrize("step", ["journalled", "set_aside", "brought_back"])
+async def test_a_kill_while_following_a_rename_loses_neither_edit(pair, step):
+    laptop, desktop = pair
+    laptop.write({"a.md": None, "new/a.md": "L\n" + LINES})
+    desktop.write({"a.md": LINES + "D\n"})
+    await laptop.run()
+    await kill_at(desktop, step)
+    await desktop.run()
+    await laptop.run()
+    assert laptop.files == desktop.files
+    assert "a.md" not in laptop.files
+    assert {b"L", b"D"} <= {line for data in laptop.files.values() for line in data.split()}
+
+
 @pytest.mark.parametrize("step", ["published", "swapped"])
 async def test_undoing_an_edit_after_a_kill_counts_as_an_edit(alice, pair, step):
     laptop, desktop = pair
