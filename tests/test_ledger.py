@@ -72,6 +72,7 @@ async def test_every_kind_is_applied_before_the_first_request(
     await signed(owner, "member.set_role", subject="second", role="member")
     await alice.call("grant.set", id=closed, to="second", access="none")
     await alice.call("grant.set", id=lowered, to="second", access="read")
+    await alice.call("content.visibility_set", id=closed, visibility="private")
     await alice.call("webhook.stop", id=webhook["id"])
     await root("root.space_set", name=space.name, registration="invite")
     await root("root.tool_grant", name="kept", space=space.name, to="alice", granted=False)
@@ -82,7 +83,7 @@ async def test_every_kind_is_applied_before_the_first_request(
     expected, place = await authority(server), server.executor.services.ledger.place
     blobs, records = server.settings.data / "blobs", runtime.config_folder() / "records"
     entries = [path.read_text() for path in (blobs / "ledger" / place).iterdir()]
-    assert len(entries) == 12
+    assert len(entries) == 13
     assert not [entry for entry in entries if "hunter2" in entry or bob.token in entry]
 
     shutil.rmtree((blobs if lost_too == "blob store" else records) / "ledger" / place)

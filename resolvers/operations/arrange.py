@@ -153,5 +153,7 @@ async def set_visibility(unit: Unit, arguments: content_topic.VisibilityArgument
         )
     row = topic.row._replace(visibility=arguments.visibility)
     opens = topic.row.visibility == "private"  # to members, all else is open alike
+    if row != topic.row and not opens and row.visibility != "public":
+        await unit.record("topic_closed", row.id, row.visibility)
     async with may_reopen(unit, topic) if opens else nullcontext():
         return (await build_topics(unit, [await _save(unit, topic, row, "visibility_set")]))[0]

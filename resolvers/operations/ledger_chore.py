@@ -81,17 +81,16 @@ async def live_subjects(executor: Executor) -> list[dict[str, Any]]:
 async def catch_up(executor: Executor) -> None:
     """As a server does it: before its first request, and whenever the database has gone back."""
     applied, moved = await apply_lost(executor)
-    if applied:
-        log.warning(
-            "The database had gone back. Revocations and purges were applied again",
-            extra={"applied": dict(applied)},
-        )
-    elif moved:
+    for kind, count in applied.items():
+        log.warning("The database had gone back. Applied again: %s of %s", count, kind)
+    if moved and not applied:
         log.warning(
             "The database has moved, and no later revocation or purge is on record. If it is an "
-            "older copy, check that all of these should be live",
-            extra={"live": await live_subjects(executor)},
+            "older copy, check that all of the following should be live"
         )
+        live = await live_subjects(executor)
+        lines = [f"{row['subject']} ({row['role']}) {' '.join(row['credentials'])}" for row in live]
+        log.warning("Live: %s", "; ".join(lines))
 
 
 @chore(every=1)
