@@ -1,6 +1,7 @@
 """A database and its blob store know each other, so no copy or wrong setting harms a file."""
 # ruff: noqa: F811
 
+import asyncio
 import shutil
 from dataclasses import replace
 
@@ -263,6 +264,24 @@ async def test_a_bucket_is_not_moved_onto_itself_under_another_name(new_site, s3
     for _unlabelled_then_labelled in range(2):
         assert "another name" in await refusal(site, "blobs", "move", "--from", alias, *flags(s3))
     assert (await site.admin("verify", "--json", *flags(s3))).ok().json["blobs"] == 1
+
+
+@pytest.mark.s3
+async def test_a_purge_leaves_no_version_in_a_versioned_bucket(new_site, s3):
+    site, bucket = await new_site("site"), {"Bucket": s3["s3_bucket"]}
+    async with open_blob_store(site.data, **s3) as store:
+        await store.create()
+        enabled = {"Status": "Enabled"}
+        await store._s3.put_bucket_versioning(**bucket, VersioningConfiguration=enabled)
+        _, file = await with_a_file(site, **s3)
+        assert (await store._s3.list_object_versions(**bucket, Prefix="1/"))["Versions"]
+        (await site.admin("purge", file, "--yes", "--no-rewrite", *flags(s3))).ok()
+        assert not (await store._s3.list_object_versions(**bucket, Prefix="1/")).get("Versions")
+
+
+async def test_servers_that_start_together_agree(new_server):
+    servers = await asyncio.gather(*(new_server() for _ in range(4)))
+    assert [await health(server) for server in servers] == [200] * 4
 
 
 async def test_a_database_without_blobs_may_change_its_store(new_site, tmp_path):

@@ -6,6 +6,7 @@ import json
 import pytest
 
 from restante.resolvers.git.merging import MERGE_FROM
+from restante.resolvers.operations.git_cache_chore import evict_unused_packs
 from restante.resolvers.operations.search_chore import index_the_feed
 from restante.resolvers.projection import USUAL
 from restante.schema.codec import b64, digest
@@ -246,7 +247,8 @@ async def test_an_item_that_later_manifests_repeat_unchanged(purge, alice):
     assert await files.fetch(alice, manifests[0])
 
 
-async def test_a_repository_with_its_merged_packs_and_cache(site, purge, git, alice, tmp_path):
+async def test_a_repository_with_its_merged_packs_and_cache(site, purge, git, alice):
+    cache = alice.server.settings.git_folder
     git.token, repo = alice.token, await Repo.create(alice, description=SECRET)
     for _ in range(MERGE_FROM + 1):
         leaked = await git.commit("key", f"{SECRET}{fresh_id()}".encode())
@@ -259,8 +261,15 @@ async def test_a_repository_with_its_merged_packs_and_cache(site, purge, git, al
     [fault] = (await site.admin("verify", "--json")).json["faults"]
     assert fault["resources"] == [{"id": repo.id, "type": "repository", "path": repo.path}]
 
+    await evict_unused_packs(alice.server.executor)
+    elsewhere = {copy: copy.read_bytes() for copy in cache.glob("packs/*")}
+    assert elsewhere  # those in use stay
     await purge(repo.path)
-    assert [*site.data.glob("blobs/*/*/*"), *tmp_path.glob("cache/packs/*")] == []
+    assert [*site.data.glob("blobs/[0-9]*/*/*"), *cache.glob("packs/*")] == []
+    for copy, data in elsewhere.items():  # as another machine would still have them
+        copy.write_bytes(data)
+    await evict_unused_packs(alice.server.executor)
+    assert not list(cache.glob("packs/*"))
     clone = await git.clone(repo.url, "clone", alice)
     await clone.refused("fetch", "origin", leaked)
     assert "archived" in await git.refused("push", repo.push_url, "main")

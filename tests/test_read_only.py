@@ -34,6 +34,8 @@ async def snapshot(server):
         if not DERIVED.fullmatch(name)
     }
     await connection.close()
+    # The lease on the blob store is renewed in the background.
+    state["server_state"] = [row for row in state["server_state"] if "renewed_at" not in row]
     blobs = server.executor.services.blobs.list_blobs()
     return state | {"blobs": sorted([blob.key async for blob in blobs])}
 

@@ -10,7 +10,7 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import aclosing, asynccontextmanager, suppress
 from pathlib import Path
 from weakref import WeakValueDictionary
@@ -101,6 +101,13 @@ class PackCache:
 
         await asyncio.to_thread(flush_and_link)
         self._added += max(blob.size, _LEAST_WEIGHT)
+
+    def digests(self) -> list[str]:
+        return [f"sha256:{copy.name}" for copy in self._copies.glob("*")]
+
+    def evict(self, digests: Iterable[str]) -> None:
+        for digest in digests:
+            (self._copies / digest.removeprefix("sha256:")).unlink(missing_ok=True)
 
     def _trim(self) -> None:
         """Evict the copies that were used longest ago, and what killed processes left."""

@@ -6,8 +6,8 @@ from collections.abc import AsyncGenerator, AsyncIterable, Sequence
 from datetime import datetime
 
 from restante.storage.blobs import lease
-from restante.storage.blobs.ownership import Ownership, WrongBlobStore, read_owner
-from restante.storage.blobs.store import BlobEntry, BlobStore, BlobStoreError, StoredBlob
+from restante.storage.blobs.ownership import SQL, Ownership, WrongBlobStore, read_owner
+from restante.storage.blobs.store import BlobEntry, BlobStore, BlobStoreError, StoredBlob, for_each
 from restante.storage.database import Sql
 
 log = logging.getLogger(__name__)
@@ -83,6 +83,12 @@ class OwnedBlobStore(BlobStore):
         if allowed := await self.renew_lease():
             await gather(*map(self._store.delete, keys))
         return allowed
+
+    async def erase_discarded(self, now: datetime) -> None:
+        """For a purge. Clean-up only deletes, which in a versioned bucket keeps the bytes."""
+        keys = [key for (key,) in await self.pair.sql.fetch(SQL.discarded, now)]
+        if await self.renew_lease():
+            await for_each(keys, self._store.erase)
 
     async def discard_unfinished(self, before: datetime) -> int:
         return await self._store.discard_unfinished(before) if await self.renew_lease() else 0

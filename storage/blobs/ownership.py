@@ -204,10 +204,15 @@ class Ownership:
                 ".owner file. Mount it or put it back, or restore a backup. To go on with what "
                 f"is there, run {TAKE_OVER}."
             )
-        there, option = (record["place"], "") if record else ("another store", " --from PLACE")
+        if not record:
+            return WrongBlobStore(
+                f"This database's blobs are not in {here}. Mount it, or correct {_SETTINGS}, or "
+                "bring them over with `msg admin blobs move --from PLACE`. If they are lost, run "
+                f"{TAKE_OVER}."
+            )
         return WrongBlobStore(
-            f"This database keeps its blobs in {there}, but the settings name {here}. Correct "
-            f"{_SETTINGS}, or keep them and run `msg admin blobs move{option}` to bring the blobs "
+            f"This database keeps its blobs in {record['place']}, but the settings name {here}. "
+            f"Correct {_SETTINGS}, or keep them and run `msg admin blobs move` to bring the blobs "
             f"over. If you have copied them yourself, run {TAKE_OVER}."
         )
 

@@ -247,6 +247,15 @@ class S3BlobStore(BlobStore):
     async def delete(self, key: str) -> None:
         await self._call(self._s3.delete_object(**self._at(key)))
 
+    async def erase(self, key: str) -> None:
+        target = self._at(key)
+        if not (await self._call(self._s3.delete_object(**target))).get("DeleteMarker"):
+            return
+        listing = await self._call(self._s3.list_object_versions(Bucket=self._bucket, Prefix=key))
+        for version in [*listing.get("Versions", ()), *listing.get("DeleteMarkers", ())]:
+            if version["Key"] == key:
+                await self._call(self._s3.delete_object(**target, VersionId=version["VersionId"]))
+
     async def list_blobs(self, prefix: str = "") -> AsyncGenerator[BlobEntry]:
         check_prefix(prefix)
         paginator = self._s3.get_paginator("list_objects_v2")

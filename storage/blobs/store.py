@@ -118,6 +118,10 @@ class BlobStore(ABC):
     async def check_health(self) -> None:
         """Raise BlobStoreUnavailable unless a blob can be stored and deleted."""
 
+    async def erase(self, key: str) -> None:
+        """Delete a blob, and any earlier versions that the back end keeps of it."""
+        await self.delete(key)
+
     async def get_bytes(self, key: str, start: int = 0, length: int | None = None) -> bytes:
         return b"".join([chunk async for chunk in self.get(key, start, length)])
 

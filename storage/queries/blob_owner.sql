@@ -55,3 +55,7 @@ select exists (select from blob_references where key = any($1::text[]))
 
 -- name: referenced
 select distinct key from blob_references where key = any($1::text[])
+
+-- name: discarded
+select key from discarded_blobs d
+where due <= $1 and not exists (select from blob_references r where r.key = d.key)

@@ -93,3 +93,8 @@ select oid, size, content from git_lfs_objects where repository = $1 and oid = a
 -- name: add_lfs_object
 with added as (insert into git_lfs_objects values ($1, $2, $3, $4))
 update git_repositories set lfs_size = lfs_size + $3 where id = $1
+
+-- name: packs_in_use
+-- Those of the digests $1 that are some repository's pack or index.
+select e.digest from git_packs p join extents e on e.content in (p.pack, p.index)
+where e.digest = any($1::text[])

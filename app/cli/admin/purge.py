@@ -38,7 +38,7 @@ def _outcome_lines(data: dict[str, Any]) -> Iterator[str]:
         "Emptied: {resources}. Blobs deleted: {blobs}. Stored results rewritten: {results}."
     ).format(**data)
     if data["type"] == "repository":
-        yield "It is now archived. On servers elsewhere, delete `packs` in the Git cache folder."
+        yield "It is now archived. Servers elsewhere drop their copies within five minutes."
     if not data["rewritten"]:
         yield (
             "PostgreSQL's files still hold the old rows. To remove them, run this again without "
@@ -80,6 +80,7 @@ def command(
     from restante.app.runtime import open_executor
     from restante.resolvers.operations.transfer_cleanup import clean_up
     from restante.storage.backup.scrub import overwrite_log, rewrite_tables
+    from restante.storage.blobs import BlobStoreUnavailable
 
     arguments = {"id": id, "item": item, "keep_attachments": keep_attachments}
 
@@ -99,6 +100,10 @@ def command(
                 )
                 await asyncio.sleep(seconds)
             data = await call_root(executor, "root.purge", **arguments)
+            try:
+                await blobs.erase_discarded(executor.services.clock())
+            except BlobStoreUnavailable as error:  # as where a policy protects old versions
+                frame.note(f"msg: A versioned bucket may still hold the bytes. {error}")
             while await clean_up(executor):
                 pass
             await blobs.seconds_until_deleting()  # raises if the store was lost meanwhile

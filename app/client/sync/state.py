@@ -9,6 +9,7 @@ import orjson
 
 from restante.schema.errors import RestanteError
 from restante.schema.names import composed
+from restante.storage.flush import flush_file
 
 
 class Entry(NamedTuple):
@@ -140,7 +141,7 @@ def flush(path: Path) -> None:
         return
     descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        flush_file(descriptor)
     finally:
         os.close(descriptor)
 
