@@ -3,7 +3,6 @@
 import asyncio
 import os
 from datetime import datetime, timedelta
-from functools import partial
 from time import monotonic
 from typing import Any
 
@@ -197,7 +196,7 @@ async def deliver(lease: Lease) -> None:
     context = await lease.executor.context(lease.space)
     for webhook in await context.fetch(SQL.load, lease.id):
         if has_ended(webhook, context.now):
-            await lease.executor.transact(lease.space, partial(tell_of_end, id=lease.id))
+            await tell_of_end(lease)
         if context.now >= webhook["expires_at"] + _KEPT:
             return await lease.write(SQL.forget)
         work = _Round(lease, webhook, context.now)

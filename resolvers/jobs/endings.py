@@ -1,7 +1,9 @@
 """Tells a subscriber that its webhook has ended, since it would otherwise just hear nothing."""
 
 from datetime import datetime
+from functools import partial
 
+from restante.resolvers.jobs.tasks import Lease
 from restante.resolvers.notices import send_notice
 from restante.resolvers.unit import Unit
 from restante.storage.database import Row
@@ -20,7 +22,11 @@ def has_ended(webhook: Row, now: datetime) -> bool:
     return bool(webhook["state"] == "stopped" or now >= webhook["expires_at"])
 
 
-async def tell_of_end(unit: Unit, id: str) -> None:
+async def tell_of_end(lease: Lease) -> None:
+    await lease.executor.transact(lease.space, partial(_tell, id=lease.id))
+
+
+async def _tell(unit: Unit, id: str) -> None:
     """The notice leaves out the URL, which may hold a secret."""
     for webhook in await unit.fetch(SQL.load, id):  # under the lock, so no renewal is missed
         reason = webhook["stop_reason"]

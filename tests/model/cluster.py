@@ -132,7 +132,7 @@ class Cluster:
         server.executor.services.alarms.news.set()
         try:
             # When a notice arrives is up to the server, so no history could foretell it.
-            with mock.patch("restante.resolvers.jobs.endings.send_notice", mock.AsyncMock()):
+            with mock.patch("restante.resolvers.jobs.deliveries.tell_of_end", mock.AsyncMock()):
                 await settle(server)
         finally:
             for task in work:
