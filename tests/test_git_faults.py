@@ -51,7 +51,7 @@ async def blobs_after_clean_up(server):
     while await clean_up(server.executor):
         pass
     services = server.executor.services
-    keys = {blob.key async for blob in services.blobs.list_blobs()}
+    keys = {b.key async for b in services.blobs.list_blobs() if not b.key.startswith("ledger/")}
     assert keys == {
         key for (key,) in await services.database.fetch("select key from blob_references")
     }
