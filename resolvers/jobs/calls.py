@@ -88,6 +88,8 @@ async def run_job(lease: Lease) -> None:
     try:
         tool = await _authorize(lease, job)
     except RestanteError as refusal:
+        if refusal.retryable:  # as while the ledger is applied: no reason to fail for good
+            raise
         [latest] = await services.database.fetch(SQL.get, lease.id)
         if latest["credential"] != job["credential"]:  # a rotation has just handed it over
             return await run_job(lease)

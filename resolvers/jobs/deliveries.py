@@ -73,7 +73,9 @@ class _Round:
         try:
             await context.admit(self._claim, inbox.READ)
             return await InboxView.open(context, self._reader)
-        except RestanteError:
+        except RestanteError as refusal:
+            if refusal.retryable:  # as while the ledger is applied: no reason to stop for good
+                raise
             return None
 
     async def _challenge(self) -> None:
