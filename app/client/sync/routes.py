@@ -47,7 +47,7 @@ def _make_room(
     if not found:
         return
     folders, old_folders = ({f for p in ps for f in folders_of(p)} for ps in (staying, link.base))
-    respelled = {}
+    respelled, redirected = {}, {}
     for item in arriving:
         if (file := found.get(item)) is None:
             continue
@@ -61,9 +61,15 @@ def _make_room(
             copy = conflict_path(item, link.remote[item].digest)
             routes.takes[item] = routes.conflicts[item] = copy
         elif theirs in old_folders and mine not in old_folders:
-            routes.takes[item] = mine + item.removeprefix(theirs)
+            redirected[item] = mine + item.removeprefix(theirs), mine, theirs
         else:
             respelled[mine] = theirs
+    # Where the renamed folder has no room for what arrives, it goes back to the server's name.
+    still = collisions(sorted({*staying, *(file for file, _, _ in redirected.values())}))
+    respelled |= {mine: theirs for file, mine, theirs in redirected.values() if file in still}
+    routes.takes |= {
+        item: to for item, (to, mine, _) in redirected.items() if mine not in respelled
+    }
     for file in staying if respelled else ():
         for folder in respelled.keys() & folders_of(file):
             routes.moves[file] = Move(respelled[folder] + file.removeprefix(folder))
