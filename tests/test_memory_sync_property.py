@@ -14,7 +14,8 @@ from restante.schema.names import composed
 from tests.support.memory import machine as machine
 from tests.support.memory import share
 
-SEEDS = range(int(os.environ.get("SYNC_SEEDS", "4")))
+# In 47 and 63, following a rename would put two spellings of a name in one folder.
+SEEDS = sorted({*range(int(os.environ.get("SYNC_SEEDS", "3"))), 47, 63})
 FOLDERS = ["", "docs/", "Docs/", "docs/old/", "log/", "todo/", "e\u0301/", "\u00e9/"]
 NAMES = ["a.md", "A.md", "b.md", "run.sh", "todo", "log"]
 
@@ -121,9 +122,9 @@ async def test_three_folders_converge_lose_no_line_and_need_no_flag(alice, bob, 
         if rng.random() < 0.3:
             verb = rng.choice(["push", "pull", "sync", "sync", "sync"])
             done = await person.side.run(verb)
-            assert verb != "sync" or not {"held", "refused", "behind"} & {*done.values()}, (
-                person.side.events
-            )
+            assert verb != "sync" or not {"held", "refused", "behind"} & {*done.values()}, [
+                str(event) for event in person.side.events if event.needs_attention
+            ]
         else:
             person.act()
     for side in sides * 2:

@@ -34,8 +34,9 @@ def make_routes(link: Link, scan: Scan, plan: Plan, items: Collection[str]) -> R
     if arriving:
         leaving = {item for item in items if item not in link.remote}.union(plan.moves_to_follow)
         _make_room(routes, link, scan, arriving, scan.files.keys() - leaving)
-    for file, (old, new) in plan.moves_to_follow.items():
-        routes.moves[file] = Move(routes.takes.get(new, new), (old, new))
+    if not routes.moves:  # or else room is made first, which may bring up new collisions
+        for file, (old, new) in plan.moves_to_follow.items():
+            routes.moves[file] = Move(routes.takes.get(new, new), (old, new))
     return routes
 
 
