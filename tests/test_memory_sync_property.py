@@ -14,8 +14,8 @@ from restante.schema.names import composed
 from tests.support.memory import machine as machine
 from tests.support.memory import share
 
-# In 47 and 63, following a rename would put two spellings of a name in one folder.
-SEEDS = sorted({*range(int(os.environ.get("SYNC_SEEDS", "3"))), 47, 63})
+# 47, 63 and 76 bring two spellings of a name together in one folder.
+SEEDS = sorted({*range(int(os.environ.get("SYNC_SEEDS", "3"))), 47, 63, 76})
 FOLDERS = ["", "docs/", "Docs/", "docs/old/", "log/", "todo/", "e\u0301/", "\u00e9/"]
 NAMES = ["a.md", "A.md", "b.md", "run.sh", "todo", "log"]
 

@@ -91,7 +91,8 @@ def scan(root: Path, known: dict[str, list[Any]]) -> Scan:
 
     def visit(spelled: str, entry: os.DirEntry[str], device: int, fit: bool) -> None:
         path, is_folder = composed(spelled), entry.is_dir(follow_symlinks=False)
-        found.spellings.set(spelled)
+        if path not in found.files:
+            found.spellings.set(spelled)
         if reason := found.ignores.reason(path, is_folder):
             found.ignored[path + "/" * is_folder] = reason
         elif fault := not fit or (path not in known and path_fault(spelled)):
@@ -104,7 +105,7 @@ def scan(root: Path, known: dict[str, list[Any]]) -> Scan:
                 found.unfit[path] = digest_of(entry.path)
         elif entry.is_symlink():
             found.refused[path] = "is a link; links are neither followed nor stored"
-        elif path in found.files:
+        elif path in found.files and not is_folder:
             found.refused[path] = "is here twice, in two Unicode forms; rename one of them"
         elif is_folder:
             folders.append((spelled, its_device := os.lstat(entry.path).st_dev, True))
