@@ -19,25 +19,25 @@ lint: $(INSTALLED)
 
 # Rewrites the files that follow from the Registry.
 generate: $(INSTALLED)
-	$(BIN)/python -m tools.generate
+	$(BIN)/python -m tests.tools.generate
 
 bench: $(INSTALLED)
-	$(BIN)/python -m bench $(ARGS)
+	$(BIN)/python -m tests.bench $(ARGS)
 
 # Plants faults one at a time in a scratch copy, and shows which test catches each.
 .PHONY: mutants
 mutants: $(INSTALLED)
-	$(BIN)/python -m tools.mutants $(ARGS)
+	$(BIN)/python -m tests.tools.mutants $(ARGS)
 
 # Two servers on PostgreSQL and SeaweedFS under kill -9 and cut connections, then a checker.
 .PHONY: chaos
 chaos: $(INSTALLED)
 	.ci/checks/chaos.sh --writes 100000 --rounds 5 --seconds 1800 $(ARGS)
 
-# The long checks. chaos/soak.sh lists the parts, which ARGS can name, and their bounds.
+# The long checks. tests/chaos/soak.sh lists the parts, which ARGS can name, and their bounds.
 .PHONY: soak
 soak: $(INSTALLED)
-	chaos/soak.sh $(ARGS)
+	tests/chaos/soak.sh $(ARGS)
 
 $(UV):
 	$(PYTHON) -m venv .tools/uv

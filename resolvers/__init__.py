@@ -1,1 +1,1 @@
-"""The Executor and what it runs on. `operations/` holds one resolver per operation."""
+"""The engine, the access rules, and a folder of resolvers for each feature."""

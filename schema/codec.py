@@ -11,8 +11,8 @@ from typing import Any
 
 import orjson
 
-from restante.schema import errors
-from restante.schema.limits import JSON_DEPTH
+from restante.schema.core import errors
+from restante.schema.core.limits import JSON_DEPTH
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from nacl import bindings
 from nacl.exceptions import CryptoError
 
 from restante.schema.codec import b64, unb64
-from restante.schema.models import Signature
+from restante.schema.core.models import Signature
 
 
 def key_id(public_key: bytes) -> str:

@@ -37,7 +37,7 @@ mock.patch.object(HypothesisProvider, "_maybe_draw_constant", lambda *_, **__: N
 
 # A search answers with less once its time is up. Only a test that asks for it may see that.
 for name, ample in {
-    "operations.search.SEARCH_MILLISECONDS": SimpleNamespace(default=60_000),
+    "search.lexical.SEARCH_MILLISECONDS": SimpleNamespace(default=60_000),
     "search.index._CATCH_UP_SECONDS": 60,
     "search.matches._BLOCK_SECONDS": 60,
 }.items():
@@ -62,7 +62,7 @@ if POOLER_URL := os.environ.get("MSG_TEST_POOLER_URL"):
 def _own_config_folder(tmp_path_factory):
     """Servers in this process keep a copy of their ledger there."""
     folder = tmp_path_factory.mktemp("config")
-    with mock.patch("restante.app.runtime.config_folder", lambda: folder):
+    with mock.patch("restante.app.server.runtime.config_folder", lambda: folder):
         yield
 
 

@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# examples/apollo generates types from the server's SDL, compiles, and runs against the server.
+# docs/examples/apollo generates types from the server's SDL, compiles, and runs against the server.
 source "$(dirname "$0")/../lib.sh"
 conda_env node nodejs=24
 
 project=$ROOT/.tools/graphql-clients
 mkdir -p "$project"
-cp examples/apollo/{package.json,*.ts} "$project"
+cp docs/examples/apollo/{package.json,*.ts} "$project"
 start_server
 "$MSG" admin agent add alice >/dev/null
 MSG_TOKEN=$("$MSG" admin token add alice 2>/dev/null)

@@ -4,4 +4,4 @@ source "$(dirname "$0")/../lib.sh"
 start_seaweedfs
 (($#)) || set -- --seed 1
 
-.venv/bin/python -m chaos --s3-port "${MSG_TEST_S3_ENDPOINT##*:}" "$@"
+.venv/bin/python -m tests.chaos --s3-port "${MSG_TEST_S3_ENDPOINT##*:}" "$@"

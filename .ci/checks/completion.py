@@ -35,7 +35,7 @@ def completed(terminal: int, typed: str) -> str:
 
 home = Path(sys.argv[1])
 (home / "report.txt").touch()
-page = Path("docs/cli.md").read_text()
+page = Path("docs/guides/cli.md").read_text()
 os.environ.update(
     HOME=str(home),
     MSG_CONFIG_DIR=str(home / "config"),

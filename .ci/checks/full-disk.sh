@@ -7,4 +7,4 @@ mkdir "$SCRATCH/disk"
 # The mount is private to this command, and ends with it.
 unshare --mount bash -ec '
     mount -t tmpfs -o size=256m tmpfs "$0"
-    exec .venv/bin/python -m chaos --disk "$0" "$@"' "$SCRATCH/disk" "$@"
+    exec .venv/bin/python -m tests.chaos --disk "$0" "$@"' "$SCRATCH/disk" "$@"

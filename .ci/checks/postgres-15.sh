@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The oldest PostgreSQL that is supported serves an ordinary role, set up as docs/deployment.md says.
+# The oldest PostgreSQL that is supported serves an ordinary role, set up as docs/operating/deployment.md says.
 # Arguments are further tests to run on it.
 source "$(dirname "$0")/../lib.sh"
 bin=/usr/lib/postgresql/15/bin
@@ -20,7 +20,7 @@ as_user+=(env --chdir=/)
 in_background postgres "${as_user[@]}" "$bin/postgres" -D "$cluster" -h 127.0.0.1 -p "$port" -k "$cluster"
 wait_until "$bin/pg_isready" --quiet --host "$cluster" --port "$port"
 sql() { "$bin/psql" --quiet --no-psqlrc --set ON_ERROR_STOP=1 -h "$cluster" -p "$port" -U admin postgres; }
-sed -n '/^```sql/,/^```/{/^`/!p}' docs/deployment.md | sql
+sed -n '/^```sql/,/^```/{/^`/!p}' docs/operating/deployment.md | sql
 
 export PGPASSWORD=secret
 url=postgresql://restante@127.0.0.1:$port
@@ -31,4 +31,4 @@ not_owned=$("$MSG" doctor --database-url "$url/postgres" || true)
 stop "$SERVER_PID"
 
 sql <<<"alter role restante createdb" # Each test server makes a database.
-MSG_TEST_DATABASE_URL=$url/restante .venv/bin/pytest -q tests/test_mailbox.py tests/test_metrics.py::test_lag "$@"
+MSG_TEST_DATABASE_URL=$url/restante .venv/bin/pytest -q tests/mail/test_mailbox.py tests/server/test_metrics.py::test_lag "$@"

@@ -36,5 +36,5 @@ with Client(profile="alice", retry_seconds=0) as client:
     assert copy.read_bytes() == data
 
     env = os.environ | {"MSG_TOKEN": client.bearer()}
-    printed = subprocess.check_output([sys.executable, "examples/gql_client.py"], env=env)
+    printed = subprocess.check_output([sys.executable, "docs/examples/gql_client.py"], env=env)
     assert printed == b"@alice: Hello from gql.\n"

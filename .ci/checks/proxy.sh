@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The nginx and Caddy configurations in docs/deployment.md carry everything over TLS, and log no URL.
+# The nginx and Caddy configurations in docs/operating/deployment.md carry everything over TLS, and log no URL.
 # Only names, ports and the certificate differ. POLL_SECONDS=50 tries the longest poll.
 source "$(dirname "$0")/../lib.sh"
 conda_env proxies nginx=1.31 caddy=2.11
@@ -15,7 +15,7 @@ start_server --public-url "$public" --trusted-proxies 127.0.0.1 --workers 2
 "$MSG" admin agent add alice >/dev/null
 
 from_docs() {
-    sed -n "/^\`\`\`$1/,/^\`\`\`/{/^\`/!p}" docs/deployment.md |
+    sed -n "/^\`\`\`$1/,/^\`\`\`/{/^\`/!p}" docs/operating/deployment.md |
         sed "s|127.0.0.1:8787|${SERVER_URL#http://}|"
 }
 

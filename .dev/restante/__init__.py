@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from restante.app.client import AsyncClient, Batch, Client
     from restante.app.client.consumer import ActionInterruptedError, Consumer, Job, PoolWorker
-    from restante.schema.errors import RestanteError
+    from restante.schema.core.errors import RestanteError
 
 __version__ = "0.1.0"
 __all__ = [
@@ -24,7 +24,7 @@ _HOMES = {
     "AsyncClient": "app.client",
     "Batch": "app.client",
     "Client": "app.client",
-    "RestanteError": "schema.errors",
+    "RestanteError": "schema.core.errors",
 }
 
 # A checkout without symlinks has the four folders only at its root.

@@ -10,12 +10,12 @@ from restante.app.client.errors import CONNECTION_FAILED, PROFILE_REQUIRED
 from restante.app.client.keys import add_member, fetch_receipt_key
 from restante.app.client.profiles import Profile, all_profiles, select_profile
 from restante.schema.codec import b64
-from restante.schema.errors import RestanteError, quoted
-from restante.schema.models import fold_handle
+from restante.schema.core.errors import RestanteError, quoted
+from restante.schema.core.models import fold_handle
 
 if TYPE_CHECKING:
-    from restante.app.settings import Settings
-    from restante.resolvers.executor import Executor
+    from restante.app.server.settings import Settings
+    from restante.resolvers.engine.executor import Executor
 
 
 def _only(profiles: list[Profile], what: str, remedy: str) -> Profile | None:

@@ -10,15 +10,15 @@ import uvloop
 
 from restante.app.cli.frame import Frame
 from restante.app.cli.storage import load_settings, showing_progress
-from restante.app.runtime import storage_errors
-from restante.app.settings import Settings
-from restante.schema.errors import RestanteError
+from restante.app.server.runtime import storage_errors
+from restante.app.server.settings import Settings
+from restante.schema.core.errors import RestanteError
 from restante.storage.backup.folder import BackupError, BackupFolder, Manifest, listed_blobs
 from restante.storage.backup.store import Store, no_store
 from restante.storage.blobs import open_blob_store
-from restante.storage.connection import connect
-from restante.storage.database import open_database
 from restante.storage.embedded import embedded_postgres
+from restante.storage.postgres.connection import connect
+from restante.storage.postgres.database import open_database
 
 T = TypeVar("T")
 

@@ -12,7 +12,7 @@ from restante.app.cli.frame import Frame, pass_frame
 from restante.app.cli.terminal import table
 from restante.app.client.errors import WRITES_SENT
 from restante.schema.codec import pasted_secret
-from restante.schema.errors import RestanteError
+from restante.schema.core.errors import RestanteError
 
 if TYPE_CHECKING:
     from restante.app.client.profiles import Profile

@@ -13,14 +13,15 @@ from restante.app.client import profiles
 from restante.app.client.address import normalise_url, secure_url
 from restante.app.client.profiles import Profile
 from restante.app.client.protocol import new_request_id
-from restante.app.settings import Settings
-from restante.resolvers.executor import Executor
+from restante.app.server.settings import Settings
+from restante.resolvers.engine.executor import Executor
 from restante.schema.codec import b64, unb64
-from restante.schema.errors import RestanteError
+from restante.schema.core.errors import RestanteError
+from restante.schema.core.packet import make_packet
+from restante.schema.core.registry import validate_arguments
 from restante.schema.keys import SigningKey, subject_id
-from restante.schema.operations import identity, root
-from restante.schema.packet import make_packet
-from restante.schema.registry import validate_arguments
+from restante.schema.operations.admin import root
+from restante.schema.operations.identity import whoami
 
 _EARLIER_URLS = 16  # several servers may share the storage
 
@@ -85,7 +86,7 @@ def recorded_url(executor: Executor, settings: Settings) -> str:
 
 async def _role_of(executor: Executor, key: SigningKey, url: str) -> str | None:
     packet = make_packet(
-        identity.WHOAMI.name,
+        whoami.WHOAMI.name,
         {},
         request_id=new_request_id(),
         target_service=url,

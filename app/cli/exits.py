@@ -1,8 +1,8 @@
 """Exit codes: what a script should do next."""
 
 from restante.app.client import errors as client
-from restante.schema import errors
-from restante.schema.operations.discovery_urls import SECURE_CHANNEL_REQUIRED
+from restante.schema.core import errors
+from restante.schema.operations.browse.urls import SECURE_CHANNEL_REQUIRED
 
 OK = 0
 FAILED = 1

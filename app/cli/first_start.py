@@ -12,10 +12,10 @@ from restante.app.cli import enrolment
 from restante.app.cli.frame import Frame
 from restante.app.cli.storage import add_first_space
 from restante.app.client.profiles import Profile, config_folder
-from restante.app.settings import Settings
-from restante.resolvers.executor import Executor
-from restante.schema.errors import RestanteError
-from restante.schema.operations.root import FIRST_SPACE, HANDLE_UNAVAILABLE
+from restante.app.server.settings import Settings
+from restante.resolvers.engine.executor import Executor
+from restante.schema.core.errors import RestanteError
+from restante.schema.operations.admin.root import FIRST_SPACE, HANDLE_UNAVAILABLE
 from restante.storage.blobs import DEFAULT_BUCKET
 
 OWNER = "owner"

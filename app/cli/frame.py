@@ -18,13 +18,13 @@ from typing import TYPE_CHECKING, Any, Unpack
 import click
 
 from restante.app.cli import exits, terminal
-from restante.schema.errors import RestanteError
+from restante.schema.core.errors import RestanteError
 
 if TYPE_CHECKING:
     from restante.app.client import Client
     from restante.app.client.base import RequestOptions
     from restante.app.client.options import Options
-    from restante.schema.result import Result
+    from restante.schema.core.result import Result
 
 # Someone is waiting at a prompt, so a server that is down is reported sooner than in a program.
 _RETRY_SECONDS = 3.0
@@ -85,7 +85,7 @@ class Frame:
         self, operation: str, arguments: dict[str, Any], **options: Unpack["RequestOptions"]
     ) -> "Result":
         """Passing `request_id`, even as None, says that the command has --request-id."""
-        from restante.schema.registry import REGISTRY
+        from restante.schema.core.registry import REGISTRY
 
         client = self.client
         if "request_id" in options and REGISTRY.find_versioned(operation).writes:

@@ -13,7 +13,7 @@ from restante.app.cli.frame import Frame
 from restante.app.client.address import normalise_url
 from restante.app.client.options import Setup, resolve
 from restante.app.client.profiles import config_folder, draft, private_folder
-from restante.schema.errors import RestanteError
+from restante.schema.core.errors import RestanteError
 
 _TOKEN_SECONDS = 4 * 3600
 _REUSE_SECONDS = 2 * 3600  # what is left outlasts the longest upload

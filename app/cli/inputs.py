@@ -7,8 +7,8 @@ from typing import Any, BinaryIO, TypeVar
 
 import click
 
-from restante.schema.errors import RestanteError
-from restante.schema.limits import TEXT_BYTES
+from restante.schema.core.errors import RestanteError
+from restante.schema.core.limits import TEXT_BYTES
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -148,7 +148,7 @@ def json_object(text: str | bytes, name: str) -> dict[str, Any]:
 
 def operation_names(context: click.Context, argument: click.Parameter, typed: str) -> list[str]:
     """Completes an operation's name in a shell."""
-    from restante.schema.registry import REGISTRY
+    from restante.schema.core.registry import REGISTRY
 
     names = (operation.versioned_name for operation in REGISTRY.catalogue())
     return [name for name in names if name.startswith(typed)]

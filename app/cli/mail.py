@@ -9,7 +9,7 @@ from restante.app.cli import inputs
 from restante.app.cli.frame import Frame
 from restante.app.cli.inputs import F
 from restante.app.cli.views import Data, sender_of
-from restante.schema.limits import PAGE_ITEMS
+from restante.schema.core.limits import PAGE_ITEMS
 
 SUMMARY_READ = {"pending": True, "headers_only": True, "limit": PAGE_ITEMS.default}
 _NAMED_SENDERS = 5

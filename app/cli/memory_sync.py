@@ -10,7 +10,7 @@ import click
 
 from restante.app.cli import exits
 from restante.app.cli.frame import Frame, pass_frame
-from restante.schema.errors import RestanteError
+from restante.schema.core.errors import RestanteError
 
 if TYPE_CHECKING:
     from restante.app.client.sync import Event, Ignored

@@ -8,9 +8,9 @@ import click
 
 from restante import __version__
 from restante.app.cli import exits, streams
-from restante.app.cli.discovery import PackageGroup, client_options, shared_option
 from restante.app.cli.frame import Frame
-from restante.schema.errors import RestanteError
+from restante.app.cli.loader import PackageGroup, client_options, shared_option
+from restante.schema.core.errors import RestanteError
 
 msg = PackageGroup(
     "msg",

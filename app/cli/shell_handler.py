@@ -13,7 +13,7 @@ from pathlib import Path
 
 from restante.app.cli import views
 from restante.app.client.consumer import ActionInterruptedError, Job
-from restante.schema.limits import TEXT_BYTES
+from restante.schema.core.limits import TEXT_BYTES
 
 AUTO_REPLY = "auto_reply"
 _GRACE_SECONDS = 5

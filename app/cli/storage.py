@@ -13,15 +13,15 @@ from restante.app.cli.enrolment import url_file
 from restante.app.cli.frame import Frame
 from restante.app.cli.inputs import given
 from restante.app.client.errors import INVALID_SETTING
-from restante.app.runtime import open_executor, storage_errors
-from restante.app.settings import Settings
-from restante.resolvers.executor import Executor
-from restante.schema import errors
+from restante.app.server.runtime import open_executor, storage_errors
+from restante.app.server.settings import Settings
+from restante.resolvers.engine.executor import Executor
 from restante.schema.codec import dump_json
-from restante.schema.errors import RestanteError
-from restante.schema.operations import root
-from restante.schema.registry import REGISTRY
-from restante.storage import migrate
+from restante.schema.core import errors
+from restante.schema.core.errors import RestanteError
+from restante.schema.core.registry import REGISTRY
+from restante.schema.operations.admin import root
+from restante.storage.postgres import migrate
 
 T = TypeVar("T")
 

@@ -4,7 +4,7 @@ from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from restante.app.client.errors import INSECURE_SERVER, INVALID_SETTING
-from restante.schema.errors import RestanteError
+from restante.schema.core.errors import RestanteError
 
 DEFAULT_SERVER = "http://127.0.0.1:8787"
 _DEFAULT_PORTS = {"http": 80, "https": 443}

@@ -9,9 +9,9 @@ from pydantic_core import from_json  # as exact as `json` on large integers, in 
 
 from restante.app.client import errors
 from restante.schema.codec import unb64
-from restante.schema.errors import RestanteError
-from restante.schema.registry import AnyOperation
-from restante.schema.result import receipt_holds
+from restante.schema.core.errors import RestanteError
+from restante.schema.core.registry import AnyOperation
+from restante.schema.core.result import receipt_holds
 
 # What a proxy says while the server behind it is away or busy.
 _PASSING_STATUSES = (408, 429, 502, 503, 504)

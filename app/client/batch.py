@@ -13,8 +13,8 @@ from restante.app.client.protocol import (
     plain,
     split_keywords,
 )
-from restante.schema.operations.batch import ATOMIC
-from restante.schema.registry import REGISTRY, Operation
+from restante.schema.core.registry import REGISTRY, Operation
+from restante.schema.operations.engine.batch import ATOMIC
 
 R = TypeVar("R")
 

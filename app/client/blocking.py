@@ -14,15 +14,15 @@ from restante.app.client.answers import HttpAnswer, network_error
 from restante.app.client.base import BaseClient, RequestOptions
 from restante.app.client.options import Options
 from restante.app.client.protocol import Conversation, Send
-from restante.schema.errors import RestanteError
-from restante.schema.result import Result
+from restante.schema.core.errors import RestanteError
+from restante.schema.core.result import Result
 
 if TYPE_CHECKING:
     from restante.app.client.batch import Batch
     from restante.app.client.files import DownloadOptions, LocalPath, UploadOptions
     from restante.app.client.files_download import Downloaded
     from restante.app.client.files_upload import Source
-    from restante.schema.operations.file import File
+    from restante.schema.operations.files.file import File
 
 T = TypeVar("T")
 

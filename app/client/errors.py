@@ -3,7 +3,7 @@
 from contextvars import ContextVar
 from typing import Any
 
-from restante.schema.errors import RestanteError
+from restante.schema.core.errors import RestanteError
 
 INVALID_SETTING = "invalid_setting"
 INSECURE_SERVER = "insecure_server"

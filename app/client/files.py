@@ -13,13 +13,13 @@ from urllib3 import BaseHTTPResponse
 from restante.app.client.answers import HttpAnswer, read_envelope
 from restante.app.client.errors import CallError
 from restante.app.client.options import Setup
-from restante.schema.errors import (
+from restante.schema.core.errors import (
     CREDENTIAL_EXPIRED,
     CREDENTIAL_REVOKED,
     INVALID_TOKEN,
     RestanteError,
 )
-from restante.schema.limits import MIB
+from restante.schema.core.limits import MIB
 
 if TYPE_CHECKING:
     from restante.app.client.blocking import Client

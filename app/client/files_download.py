@@ -21,7 +21,7 @@ from restante.app.client.files import (
 )
 from restante.app.client.options import Setup
 from restante.schema.codec import unb64
-from restante.schema.errors import RestanteError
+from restante.schema.core.errors import RestanteError
 from restante.storage.flush import flush_file
 
 if TYPE_CHECKING:

@@ -27,12 +27,17 @@ from restante.app.client.files import (
     streams,
 )
 from restante.app.client.options import Setup
-from restante.schema import errors
 from restante.schema.codec import b64, canonical_json, digest
-from restante.schema.errors import RestanteError
-from restante.schema.limits import KIB, PATH_BYTES
-from restante.schema.operations.file import DIGEST_MISMATCH, FILE_BYTES, UPLOAD, File
-from restante.schema.operations.transfer import CHUNK_CONFLICT, SEAL, SIZE_MISMATCH, TRANSFER_CLOSED
+from restante.schema.core import errors
+from restante.schema.core.errors import RestanteError
+from restante.schema.core.limits import KIB, PATH_BYTES
+from restante.schema.operations.files.file import DIGEST_MISMATCH, FILE_BYTES, UPLOAD, File
+from restante.schema.operations.files.transfer import (
+    CHUNK_CONFLICT,
+    SEAL,
+    SIZE_MISMATCH,
+    TRANSFER_CLOSED,
+)
 
 if TYPE_CHECKING:
     from restante.app.client.blocking import Client

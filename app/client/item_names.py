@@ -2,8 +2,8 @@
 
 import re
 
-from restante.schema import errors
-from restante.schema.errors import RestanteError, quoted
+from restante.schema.core import errors
+from restante.schema.core.errors import RestanteError, quoted
 
 _ID = "r_[0-9a-f]{32}"
 # A collection's path followed by an id names a file that was uploaded to it.

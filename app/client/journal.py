@@ -11,7 +11,7 @@ from filelock import FileLock
 
 from restante.app.client.errors import INVALID_PROFILE
 from restante.app.client.profiles import draft, private_folder
-from restante.schema.errors import RestanteError
+from restante.schema.core.errors import RestanteError
 
 
 class Entry:

@@ -15,11 +15,11 @@ from restante.app.client.errors import CallError
 from restante.app.client.journal import Entry, journal
 from restante.app.client.profiles import Profile, add_profile, select_profile, update_profile
 from restante.app.client.protocol import new_request_id
-from restante.schema import errors
 from restante.schema.codec import b64, unb64
+from restante.schema.core import errors
+from restante.schema.core.models import fold_handle
 from restante.schema.keys import SigningKey
-from restante.schema.models import fold_handle
-from restante.schema.operations.identity_credentials import possession_input
+from restante.schema.operations.identity.credentials import possession_input
 
 Data = dict[str, Any]
 

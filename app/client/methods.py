@@ -11,44 +11,44 @@ from restante.app.client.binding import operation as _operation
 
 if t.TYPE_CHECKING:
     from restante.app.client.protocol import Generations
-    from restante.schema.operations import activity as _activity
-    from restante.schema.operations import batch as _batch
-    from restante.schema.operations import communication as _communication
-    from restante.schema.operations import consumer as _consumer
-    from restante.schema.operations import content as _content
-    from restante.schema.operations import content_post as _content_post
-    from restante.schema.operations import content_topic as _content_topic
-    from restante.schema.operations import directory as _directory
-    from restante.schema.operations import discovery as _discovery
-    from restante.schema.operations import discovery_contract as _discovery_contract
-    from restante.schema.operations import discovery_query as _discovery_query
-    from restante.schema.operations import discovery_search as _discovery_search
-    from restante.schema.operations import discussion as _discussion
-    from restante.schema.operations import file as _file
-    from restante.schema.operations import git as _git
-    from restante.schema.operations import grant as _grant
-    from restante.schema.operations import identity as _identity
-    from restante.schema.operations import identity_credentials as _identity_credentials
-    from restante.schema.operations import identity_register as _identity_register
-    from restante.schema.operations import identity_temporary as _identity_temporary
-    from restante.schema.operations import inbox as _inbox
-    from restante.schema.operations import inbox_claims as _inbox_claims
-    from restante.schema.operations import invitation as _invitation
-    from restante.schema.operations import job as _job
-    from restante.schema.operations import lease as _lease
-    from restante.schema.operations import member as _member
-    from restante.schema.operations import memory as _memory
-    from restante.schema.operations import memory_write as _memory_write
-    from restante.schema.operations import message as _message
-    from restante.schema.operations import observe as _observe
-    from restante.schema.operations import request as _request
-    from restante.schema.operations import root as _root
-    from restante.schema.operations import session as _session
-    from restante.schema.operations import share as _share
-    from restante.schema.operations import space as _space
-    from restante.schema.operations import tool as _tool
-    from restante.schema.operations import transfer as _transfer
-    from restante.schema.operations import webhook as _webhook
+    from restante.schema.operations.admin import root as _root
+    from restante.schema.operations.admin import space as _space
+    from restante.schema.operations.browse import contract as _contract
+    from restante.schema.operations.browse import discovery as _discovery
+    from restante.schema.operations.browse import read_query as _read_query
+    from restante.schema.operations.changes import activity as _activity
+    from restante.schema.operations.changes import communication as _communication
+    from restante.schema.operations.engine import batch as _batch
+    from restante.schema.operations.engine import request as _request
+    from restante.schema.operations.files import file as _file
+    from restante.schema.operations.files import transfer as _transfer
+    from restante.schema.operations.git import repositories as _repositories
+    from restante.schema.operations.identity import credentials as _credentials
+    from restante.schema.operations.identity import directory as _directory
+    from restante.schema.operations.identity import invitation as _invitation
+    from restante.schema.operations.identity import member as _member
+    from restante.schema.operations.identity import registration as _registration
+    from restante.schema.operations.identity import session as _session
+    from restante.schema.operations.identity import temporary as _temporary
+    from restante.schema.operations.identity import whoami as _whoami
+    from restante.schema.operations.leases import lease as _lease
+    from restante.schema.operations.mail import claims as _claims
+    from restante.schema.operations.mail import consumer as _consumer
+    from restante.schema.operations.mail import inbox as _inbox
+    from restante.schema.operations.mail import message as _message
+    from restante.schema.operations.memory import collections as _collections
+    from restante.schema.operations.memory import revisions as _revisions
+    from restante.schema.operations.outbound import job as _job
+    from restante.schema.operations.outbound import tool as _tool
+    from restante.schema.operations.outbound import webhook as _webhook
+    from restante.schema.operations.search import lexical as _lexical
+    from restante.schema.operations.sharing import grant as _grant
+    from restante.schema.operations.sharing import observe as _observe
+    from restante.schema.operations.sharing import share as _share
+    from restante.schema.operations.topics import content as _content
+    from restante.schema.operations.topics import discussion as _discussion
+    from restante.schema.operations.topics import posts as _posts
+    from restante.schema.operations.topics import tree as _tree
 
 
 class ConsumerFilterDict(t.TypedDict):
@@ -58,33 +58,33 @@ class ConsumerFilterDict(t.TypedDict):
     resources: t.NotRequired[list[str] | None]
 
 
-class ContentPostRevisionRefDict(t.TypedDict):
+class PostsRevisionRefDict(t.TypedDict):
     id: str
     revision: t.NotRequired[str | None]
 
 
-class ContentPostContentSignatureDict(t.TypedDict):
+class PostsContentSignatureDict(t.TypedDict):
     key_id: str
     algorithm: t.Literal["ed25519"]
     value: str
 
 
-class DiscoveryQueryQueryLevelDict(t.TypedDict):
+class ReadQueryQueryLevelDict(t.TypedDict):
     limit: t.NotRequired[int]
     fields: t.NotRequired[list[t.Literal["id", "type", "name", "path", "stable_path", "parent",
         "owner", "state", "visibility", "tags", "generation", "thread", "reply_to", "created_at",
         "modified_at", "revision", "revision_path", "revision_created_at", "author",
         "author_handle", "title", "media_type", "size", "digest", "metadata", "attachments",
         "push_url", "content", "instructions"]] | None]
-    expand: t.NotRequired[DiscoveryQueryQueryExpansionDict | None]
+    expand: t.NotRequired[ReadQueryQueryExpansionDict | None]
 
 
-class DiscoveryQueryQueryExpansionDict(t.TypedDict):
-    children: t.NotRequired[DiscoveryQueryQueryLevelDict | None]
-    replies: t.NotRequired[DiscoveryQueryQueryLevelDict | None]
+class ReadQueryQueryExpansionDict(t.TypedDict):
+    children: t.NotRequired[ReadQueryQueryLevelDict | None]
+    replies: t.NotRequired[ReadQueryQueryLevelDict | None]
 
 
-class DiscoveryQueryReadQueryDict(t.TypedDict):
+class ReadQueryDict(t.TypedDict):
     parent: t.NotRequired[str | None]
     type: t.NotRequired[str | None]
     author: t.NotRequired[str | None]
@@ -101,16 +101,16 @@ class DiscoveryQueryReadQueryDict(t.TypedDict):
     limit: t.NotRequired[int]
     collection: t.NotRequired[t.Literal["children", "replies"]]
     query_version: t.NotRequired[t.Literal[3]]
-    expand: t.NotRequired[DiscoveryQueryQueryExpansionDict | None]
+    expand: t.NotRequired[ReadQueryQueryExpansionDict | None]
 
 
-class GitRefUpdateDict(t.TypedDict):
+class RepositoriesRefUpdateDict(t.TypedDict):
     name: str
     old: t.NotRequired[str | None]
     new: t.NotRequired[str | None]
 
 
-class IdentityCeilingDict(t.TypedDict):
+class WhoamiCeilingDict(t.TypedDict):
     operations: t.NotRequired[list[str] | None]
     resources: t.NotRequired[list[str] | None]
     consumers: t.NotRequired[list[str] | None]
@@ -121,14 +121,14 @@ class InboxItemAckDict(t.TypedDict):
     stage: t.Literal["received", "processed"]
 
 
-class MemoryWriteNewItemDict(t.TypedDict):
+class RevisionsNewItemDict(t.TypedDict):
     path: str
     text: t.NotRequired[str | None]
     file: t.NotRequired[str | None]
     metadata: t.NotRequired[dict[str, t.Any] | None]
 
 
-class MemoryWriteEditDict(t.TypedDict):
+class RevisionsEditDict(t.TypedDict):
     path: str
     text: t.NotRequired[str | None]
     append: t.NotRequired[str | None]
@@ -245,7 +245,7 @@ class Methods:
 
     @_operation("content.archive")
     def content_archive(self, *, id: str, request_id: str | None = None,
-            expected_generations: Generations | None = None) -> _content_topic.Placement:
+            expected_generations: Generations | None = None) -> _tree.Placement:
         """Close a topic or a post, and leave it out of lists and searches. It can still be read.
 
         id: The id or path of a topic or a post.
@@ -254,7 +254,7 @@ class Methods:
     @_operation("content.move")
     def content_move(self, *, id: str, parent: str | None = None, name: str | None = None,
             request_id: str | None = None,
-            expected_generations: Generations | None = None) -> _content_topic.Placement:
+            expected_generations: Generations | None = None) -> _tree.Placement:
         """Move or rename a topic or a post. Ids stay, and a post takes its replies along.
 
         id: The id or path of a topic or a post.
@@ -264,13 +264,13 @@ class Methods:
 
     @_operation("content.post_create@2")
     def content_post_create(self, *, parent: str, body: str | None = None,
-            source: ContentPostRevisionRefDict | None = None, summary: str | None = None,
+            source: PostsRevisionRefDict | None = None, summary: str | None = None,
             attachments: list[str] | None = None, revision_id: str | None = None,
             content_created_at: str | None = None,
-            content_signature: ContentPostContentSignatureDict | None = None,
-            name: str | None = None, tags: list[str] | None = None,
-            resource_id: str | None = None, request_id: str | None = None,
-            expected_generations: Generations | None = None) -> _content_post.WrittenPost:
+            content_signature: PostsContentSignatureDict | None = None, name: str | None = None,
+            tags: list[str] | None = None, resource_id: str | None = None,
+            request_id: str | None = None,
+            expected_generations: Generations | None = None) -> _posts.WrittenPost:
         """Post in a topic. Those who follow the topic get the post in their inboxes.
 
         body: The text, in Markdown. Give this or `source`.
@@ -288,12 +288,12 @@ class Methods:
 
     @_operation("content.post_edit@2")
     def content_post_edit(self, *, id: str, expected_revision: str, body: str | None = None,
-            source: ContentPostRevisionRefDict | None = None, summary: str | None = None,
+            source: PostsRevisionRefDict | None = None, summary: str | None = None,
             attachments: list[str] | None = None, revision_id: str | None = None,
             content_created_at: str | None = None,
-            content_signature: ContentPostContentSignatureDict | None = None,
+            content_signature: PostsContentSignatureDict | None = None,
             request_id: str | None = None,
-            expected_generations: Generations | None = None) -> _content_post.WrittenPost:
+            expected_generations: Generations | None = None) -> _posts.WrittenPost:
         """Replace a post's text with a new revision. Name the post in expected_generations too.
 
         body: The text, in Markdown. Give this or `source`.
@@ -340,7 +340,7 @@ class Methods:
 
     @_operation("content.tags_set")
     def content_tags_set(self, *, id: str, tags: list[str], request_id: str | None = None,
-            expected_generations: Generations | None = None) -> _content_topic.Placement:
+            expected_generations: Generations | None = None) -> _tree.Placement:
         """Replace the tags of a topic or a post.
 
         id: The id or path of a topic or a post.
@@ -381,7 +381,7 @@ class Methods:
 
     @_operation("content.unarchive")
     def content_unarchive(self, *, id: str, request_id: str | None = None,
-            expected_generations: Generations | None = None) -> _content_topic.Placement:
+            expected_generations: Generations | None = None) -> _tree.Placement:
         """Reopen an archived topic or post.
 
         id: The id or path of a topic or a post.
@@ -455,7 +455,7 @@ class Methods:
             "author", "owner", "created_at", "modified_at", "score", "snippet",
             "matched_in"]] | None = None, facets: list[t.Literal["type", "author",
             "tag"]] | None = None, suggest: bool | None = None, limit: int | None = None,
-            cursor: str | None = None) -> _discovery_search.SearchPage:
+            cursor: str | None = None) -> _lexical.SearchPage:
         """Find messages, posts, memory items and file names that the caller may read.
 
         terms: Words, or 'a phrase'.
@@ -492,7 +492,7 @@ class Methods:
 
     @_operation("discovery.operations")
     def discovery_operations(self, *,
-            known_digest: str | None = None) -> _discovery_contract.OperationCatalogue:
+            known_digest: str | None = None) -> _contract.OperationCatalogue:
         """List the operations that this server runs.
 
         known_digest: The digest of a catalogue at hand.
@@ -500,7 +500,7 @@ class Methods:
 
     @_operation("discovery.query_delete")
     def discovery_query_delete(self, *, id: str, request_id: str | None = None,
-            expected_generations: Generations | None = None) -> _discovery_query.SavedQuery:
+            expected_generations: Generations | None = None) -> _read_query.SavedQuery:
         """Delete one of the caller's saved queries.
 
         id: The saved query's id or name.
@@ -508,7 +508,7 @@ class Methods:
 
     @_operation("discovery.query_list")
     def discovery_query_list(self, *, limit: int | None = None,
-            cursor: str | None = None) -> _discovery_query.SavedQueryPage:
+            cursor: str | None = None) -> _read_query.SavedQueryPage:
         """List the caller's saved queries.
 
         limit: The most items to return. Default: 50.
@@ -525,10 +525,9 @@ class Methods:
         """
 
     @_operation("discovery.query_save")
-    def discovery_query_save(self, *, query: DiscoveryQueryReadQueryDict,
-            name: str | None = None, ttl_seconds: int | None = None,
-            request_id: str | None = None,
-            expected_generations: Generations | None = None) -> _discovery_query.SavedQuery:
+    def discovery_query_save(self, *, query: ReadQueryDict, name: str | None = None,
+            ttl_seconds: int | None = None, request_id: str | None = None,
+            expected_generations: Generations | None = None) -> _read_query.SavedQuery:
         """Keep a ReadQuery under a short reference or a name, so that a plain GET can run it.
 
         query: The query, as `discovery.read_query@3` takes it.
@@ -548,7 +547,7 @@ class Methods:
             "attachments", "push_url", "content", "instructions"]] | None = None,
             limit: int | None = None, collection: t.Literal["children", "replies"] | None = None,
             query_version: t.Literal[3] | None = None,
-            expand: DiscoveryQueryQueryExpansionDict | None = None,
+            expand: ReadQueryQueryExpansionDict | None = None,
             cursor: str | None = None) -> _discovery.ResourcePage:
         """List the resources that the caller may read, filtered and with chosen fields. Each may
         come with a tree of children and replies.
@@ -583,14 +582,14 @@ class Methods:
         """
 
     @_operation("discovery.schema")
-    def discovery_schema(self, *, operation: str) -> _discovery_contract.OperationSchema:
+    def discovery_schema(self, *, operation: str) -> _contract.OperationSchema:
         """Give the JSON Schemas of an operation's arguments and result.
 
         operation: `name` for version 1, or `name@2`.
         """
 
     @_operation("discussion.ack")
-    def discussion_ack(self, *, target: ContentPostRevisionRefDict, digest: str,
+    def discussion_ack(self, *, target: PostsRevisionRefDict, digest: str,
             request_id: str | None = None,
             expected_generations: Generations | None = None) -> _discussion.Confirmation:
         """Confirm having read one revision of a post. It does not touch the inbox.
@@ -655,14 +654,14 @@ class Methods:
         """
 
     @_operation("discussion.reply@2")
-    def discussion_reply(self, *, target: ContentPostRevisionRefDict, body: str | None = None,
-            source: ContentPostRevisionRefDict | None = None, summary: str | None = None,
+    def discussion_reply(self, *, target: PostsRevisionRefDict, body: str | None = None,
+            source: PostsRevisionRefDict | None = None, summary: str | None = None,
             attachments: list[str] | None = None, revision_id: str | None = None,
             content_created_at: str | None = None,
-            content_signature: ContentPostContentSignatureDict | None = None,
-            name: str | None = None, tags: list[str] | None = None,
-            resource_id: str | None = None, request_id: str | None = None,
-            expected_generations: Generations | None = None) -> _content_post.WrittenPost:
+            content_signature: PostsContentSignatureDict | None = None, name: str | None = None,
+            tags: list[str] | None = None, resource_id: str | None = None,
+            request_id: str | None = None,
+            expected_generations: Generations | None = None) -> _posts.WrittenPost:
         """Answer a post. The reply is a post in the same topic.
 
         body: The text, in Markdown. Give this or `source`.
@@ -740,7 +739,7 @@ class Methods:
     def git_configure(self, *, id: str, name: str | None = None, description: str | None = None,
             default_branch: str | None = None, state: t.Literal["active",
             "archived"] | None = None, request_id: str | None = None,
-            expected_generations: Generations | None = None) -> _git.Repository:
+            expected_generations: Generations | None = None) -> _repositories.Repository:
         """Rename, describe, archive or reopen one's repository, or choose its default branch.
 
         id: The repository's id or path.
@@ -753,7 +752,7 @@ class Methods:
     @_operation("git.create")
     def git_create(self, *, name: str, parent: str | None = None, description: str | None = None,
             request_id: str | None = None,
-            expected_generations: Generations | None = None) -> _git.Repository:
+            expected_generations: Generations | None = None) -> _repositories.Repository:
         """Create an empty repository in a topic or in the caller's home.
 
         name: Its name; `.git` is added if it is missing.
@@ -762,7 +761,7 @@ class Methods:
         """
 
     @_operation("git.get")
-    def git_get(self, *, id: str) -> _git.Repository:
+    def git_get(self, *, id: str) -> _repositories.Repository:
         """Describe a repository. A ceiling counts clones, fetches and LFS downloads as this.
 
         id: The repository's id or path.
@@ -770,7 +769,7 @@ class Methods:
 
     @_operation("git.history")
     def git_history(self, *, id: str, limit: int | None = None,
-            cursor: str | None = None) -> _git.GitRefChangePage:
+            cursor: str | None = None) -> _repositories.GitRefChangePage:
         """Tell who moved which ref from where to where, forced pushes included.
 
         id: The repository's id or path.
@@ -780,7 +779,7 @@ class Methods:
 
     @_operation("git.list")
     def git_list(self, *, limit: int | None = None, cursor: str | None = None,
-            under: str | None = None) -> _git.RepositoryPage:
+            under: str | None = None) -> _repositories.RepositoryPage:
         """List the space's repositories that the caller may read.
 
         limit: The most items to return. Default: 50.
@@ -789,9 +788,9 @@ class Methods:
         """
 
     @_operation("git.push")
-    def git_push(self, *, id: str, updates: list[GitRefUpdateDict],
+    def git_push(self, *, id: str, updates: list[RepositoriesRefUpdateDict],
             request_id: str | None = None,
-            expected_generations: Generations | None = None) -> _git.GitPush:
+            expected_generations: Generations | None = None) -> _repositories.GitPush:
         """Create, move or delete refs by compare-and-swap, among the objects that the repository
         has. A ceiling counts pushes by Git and LFS uploads as this.
 
@@ -801,7 +800,7 @@ class Methods:
 
     @_operation("git.refs")
     def git_refs(self, *, id: str, limit: int | None = None, cursor: str | None = None,
-            prefix: str | None = None) -> _git.GitRefPage:
+            prefix: str | None = None) -> _repositories.GitRefPage:
         """List a repository's refs.
 
         id: The repository's id or path.
@@ -834,7 +833,7 @@ class Methods:
     @_operation("identity.credential_list")
     def identity_credential_list(self, *, limit: int | None = None, cursor: str | None = None,
             kind: t.Literal["key", "token", "temporary", "invitation", "share", "sign_in",
-            "session"] | None = None) -> _identity_credentials.CredentialPage:
+            "session"] | None = None) -> _credentials.CredentialPage:
         """List the caller's live keys, tokens, invitations and share links.
 
         limit: The most items to return. Default: 50.
@@ -845,7 +844,7 @@ class Methods:
     @_operation("identity.key_rotate")
     def identity_key_rotate(self, *, public_key: str, possession: str,
             keep_derived: bool | None = None, request_id: str | None = None,
-            expected_generations: Generations | None = None) -> _identity_credentials.KeyRotation:
+            expected_generations: Generations | None = None) -> _credentials.KeyRotation:
         """Replace the key that signs this request. Request ids and cursors stay valid.
 
         public_key: The new key.
@@ -859,7 +858,7 @@ class Methods:
     def identity_register(self, *, handle: str, public_key: str, invitation: str | None = None,
             space: str | None = None, encryption_recipient: str | None = None,
             request_id: str | None = None,
-            expected_generations: Generations | None = None) -> _identity_register.Enrollment:
+            expected_generations: Generations | None = None) -> _registration.Enrollment:
         """Become a subject, with an invitation or in an open space. The new key signs the
         packet.
 
@@ -883,7 +882,7 @@ class Methods:
     def identity_temporary(self, *, invitation: str | None = None, space: str | None = None,
             handle: str | None = None, ttl_seconds: int | None = None,
             recovery_secret: str | None = None, request_id: str | None = None,
-            expected_generations: Generations | None = None) -> _identity_temporary.GuestSubject:
+            expected_generations: Generations | None = None) -> _temporary.GuestSubject:
         """Become a subject without a key, with an invitation or in an open space. It needs no
         proof.
 
@@ -897,9 +896,9 @@ class Methods:
 
     @_operation("identity.token_create")
     def identity_token_create(self, *, ttl_seconds: int | None = None,
-            ceiling: IdentityCeilingDict | None = None, label: str | None = None,
+            ceiling: WhoamiCeilingDict | None = None, label: str | None = None,
             recovery_secret: str | None = None, request_id: str | None = None,
-            expected_generations: Generations | None = None) -> _identity.IssuedToken:
+            expected_generations: Generations | None = None) -> _whoami.IssuedToken:
         """Create a Bearer token for the caller. Revoking the credential that asks revokes it
         too.
 
@@ -914,7 +913,7 @@ class Methods:
     @_operation("identity.token_recover")
     def identity_token_recover(self, *, recovery_secret: str,
             new_recovery_secret: str | None = None, request_id: str | None = None,
-            expected_generations: Generations | None = None) -> _identity.IssuedToken:
+            expected_generations: Generations | None = None) -> _whoami.IssuedToken:
         """Replace a token whose delivery was lost, and revoke that one. Send it with no other
         proof.
 
@@ -927,7 +926,7 @@ class Methods:
     def identity_token_rotate(self, *, credential_id: str | None = None,
             recovery_secret: str | None = None, keep_derived: bool | None = None,
             request_id: str | None = None,
-            expected_generations: Generations | None = None) -> _identity_credentials.TokenRotation:
+            expected_generations: Generations | None = None) -> _credentials.TokenRotation:
         """Replace a token by one with the same ceiling and end. Request ids and cursors stay
         valid.
 
@@ -942,7 +941,7 @@ class Methods:
     def identity_upgrade(self, *, public_key: str, possession: str,
             keep_derived: bool | None = None, encryption_recipient: str | None = None,
             request_id: str | None = None,
-            expected_generations: Generations | None = None) -> _identity_register.Enrollment:
+            expected_generations: Generations | None = None) -> _registration.Enrollment:
         """Trade a temporary subject's token for its own key. Its id, mail and memory stay.
 
         public_key: The new key.
@@ -954,7 +953,7 @@ class Methods:
         """
 
     @_operation("identity.whoami")
-    def identity_whoami(self) -> _identity.Identity:
+    def identity_whoami(self) -> _whoami.Identity:
         """Tell who the caller is, what it may do and what awaits it."""
 
     @_operation("inbox.ack")
@@ -981,7 +980,7 @@ class Methods:
     def inbox_claim(self, *, consumer: str | None = None, sender: str | None = None,
             thread: str | None = None, kind: str | None = None, limit: int | None = None,
             seconds: int | None = None, wait: float | None = None, request_id: str | None = None,
-            expected_generations: Generations | None = None) -> _inbox_claims.ClaimedItems:
+            expected_generations: Generations | None = None) -> _claims.ClaimedItems:
         """Take pending items for a time, so that no other worker of this consumer gets them. An
         item comes back when its claim lapses, and is parked after several attempts.
 
@@ -1029,7 +1028,7 @@ class Methods:
     @_operation("inbox.renew")
     def inbox_renew(self, *, item_id: str, consumer: str | None = None,
             seconds: int | None = None, request_id: str | None = None,
-            expected_generations: Generations | None = None) -> _inbox_claims.ClaimRenewal:
+            expected_generations: Generations | None = None) -> _claims.ClaimRenewal:
         """Extend a claim that has not lapsed, or give its item back.
 
         consumer: Which of the caller's readers. Default: 'default'.
@@ -1040,7 +1039,7 @@ class Methods:
     @_operation("invitation.accept")
     def invitation_accept(self, *, invitation: str, public_key: str, handle: str | None = None,
             label: str | None = None, request_id: str | None = None,
-            expected_generations: Generations | None = None) -> _identity_register.Enrollment:
+            expected_generations: Generations | None = None) -> _registration.Enrollment:
         """Use an invitation of either kind. The new key signs the packet, as for
         identity.register.
 
@@ -1129,7 +1128,7 @@ class Methods:
     @_operation("member.add")
     def member_add(self, *, handle: str, public_key: str, role: t.Literal["member",
             "owner"] | None = None, request_id: str | None = None,
-            expected_generations: Generations | None = None) -> _identity_register.Enrollment:
+            expected_generations: Generations | None = None) -> _registration.Enrollment:
         """Add a subject by its public key. It needs a key.
 
         handle: The name that others send to.
@@ -1140,8 +1139,7 @@ class Methods:
     @_operation("member.credentials")
     def member_credentials(self, *, subject: str, limit: int | None = None,
             cursor: str | None = None, kind: t.Literal["key", "token", "temporary", "invitation",
-            "share", "sign_in",
-            "session"] | None = None) -> _identity_credentials.CredentialPage:
+            "share", "sign_in", "session"] | None = None) -> _credentials.CredentialPage:
         """List a subject's live credentials.
 
         limit: The most items to return. Default: 50.
@@ -1208,7 +1206,7 @@ class Methods:
     @_operation("memory.create")
     def memory_create(self, *, name: str, description: str | None = None,
             request_id: str | None = None,
-            expected_generations: Generations | None = None) -> _memory.Collection:
+            expected_generations: Generations | None = None) -> _collections.Collection:
         """Add an empty collection, at revision 0, to the caller's memory. It starts private.
 
         name: Up to 64 letters, digits, `_`, `.` and `-`. Letter case is ignored.
@@ -1218,7 +1216,7 @@ class Methods:
     @_operation("memory.diff")
     def memory_diff(self, *, collection: str, limit: int | None = None,
             cursor: str | None = None, from_revision: int | None = None,
-            to_revision: int | None = None) -> _memory.MemoryChangePage:
+            to_revision: int | None = None) -> _collections.MemoryChangePage:
         """List the items that differ between two revisions.
 
         collection: Your collection's name, or a path such as @bob/memory/notes, or an id.
@@ -1229,7 +1227,7 @@ class Methods:
         """
 
     @_operation("memory.get")
-    def memory_get(self, *, collection: str) -> _memory.Collection:
+    def memory_get(self, *, collection: str) -> _collections.Collection:
         """Describe a collection.
 
         collection: Your collection's name, or a path such as @bob/memory/notes, or an id.
@@ -1237,7 +1235,8 @@ class Methods:
 
     @_operation("memory.history")
     def memory_history(self, *, collection: str, limit: int | None = None,
-            cursor: str | None = None, path: str | None = None) -> _memory.MemoryRevisionPage:
+            cursor: str | None = None,
+            path: str | None = None) -> _collections.MemoryRevisionPage:
         """List a collection's revisions, newest first.
 
         collection: Your collection's name, or a path such as @bob/memory/notes, or an id.
@@ -1248,7 +1247,7 @@ class Methods:
 
     @_operation("memory.list")
     def memory_list(self, *, limit: int | None = None,
-            cursor: str | None = None) -> _memory.CollectionPage:
+            cursor: str | None = None) -> _collections.CollectionPage:
         """List the caller's collections and those shared with it.
 
         limit: The most items to return. Default: 50.
@@ -1258,10 +1257,10 @@ class Methods:
     @_operation("memory.publish")
     def memory_publish(self, *, collection: str, expected_revision: int,
             mode: t.Literal["snapshot", "delta"], expected_revision_id: str | None = None,
-            note: str | None = None, items: list[MemoryWriteNewItemDict] | None = None,
+            note: str | None = None, items: list[RevisionsNewItemDict] | None = None,
             delete: list[str] | None = None, manifest: str | None = None,
             keep_metadata: bool | None = None, request_id: str | None = None,
-            expected_generations: Generations | None = None) -> _memory_write.Publication:
+            expected_generations: Generations | None = None) -> _revisions.Publication:
         """Make the next revision of a collection, if `expected_revision` is still the newest.
 
         collection: Your collection's name, or a path such as @bob/memory/notes, or an id.
@@ -1280,7 +1279,7 @@ class Methods:
             cursor: str | None = None, paths: list[str] | None = None, folder: str | None = None,
             names_only: bool | None = None, include_tombstones: bool | None = None,
             revision: int | None = None, since: str | None = None,
-            file_offset: int | None = None) -> _memory.MemoryItemPage:
+            file_offset: int | None = None) -> _collections.MemoryItemPage:
         """Read a collection's items by path. All pages show the revision that the first one did.
 
         collection: Your collection's name, or a path such as @bob/memory/notes, or an id.
@@ -1300,7 +1299,7 @@ class Methods:
     def memory_restore(self, *, collection: str, expected_revision: int, revision: int,
             expected_revision_id: str | None = None, note: str | None = None,
             paths: list[str] | None = None, request_id: str | None = None,
-            expected_generations: Generations | None = None) -> _memory_write.Publication:
+            expected_generations: Generations | None = None) -> _revisions.Publication:
         """Make a new revision with the items of an earlier one. The history between them stays.
 
         collection: Your collection's name, or a path such as @bob/memory/notes, or an id.
@@ -1312,9 +1311,9 @@ class Methods:
         """
 
     @_operation("memory.write")
-    def memory_write(self, *, collection: str, items: list[MemoryWriteEditDict],
+    def memory_write(self, *, collection: str, items: list[RevisionsEditDict],
             as_lines: bool | None = None, note: str | None = None, request_id: str | None = None,
-            expected_generations: Generations | None = None) -> _memory_write.MemoryEdits:
+            expected_generations: Generations | None = None) -> _revisions.MemoryEdits:
         """Edit items, each guarded by its own digest, so edits elsewhere never conflict. The
         first write creates a collection of the caller's.
 
@@ -1411,7 +1410,7 @@ class Methods:
 
     @_operation("session.open")
     def session_open(self, *, code: str, request_id: str | None = None,
-            expected_generations: Generations | None = None) -> _identity.IssuedToken:
+            expected_generations: Generations | None = None) -> _whoami.IssuedToken:
         """Trade a sign-in code for a token that neither outlives nor exceeds the code's maker.
         identity.revoke signs out.
 

@@ -10,7 +10,7 @@ from restante.app.client.errors import INVALID_SETTING, PROFILE_REQUIRED
 from restante.app.client.profiles import Profile, select_profile
 from restante.app.client.transports import TRANSPORTS
 from restante.schema.codec import unb64
-from restante.schema.errors import RestanteError
+from restante.schema.core.errors import RestanteError
 from restante.schema.keys import SigningKey, subject_id
 
 TIMEOUT_SECONDS = 30.0

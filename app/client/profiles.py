@@ -10,8 +10,8 @@ from pathlib import Path
 
 from restante.app.client.errors import INVALID_PROFILE, PROFILE_REQUIRED
 from restante.schema.codec import unb64
-from restante.schema.errors import RestanteError, quoted
-from restante.schema.models import fold_handle
+from restante.schema.core.errors import RestanteError, quoted
+from restante.schema.core.models import fold_handle
 from restante.storage.flush import flush_file
 
 

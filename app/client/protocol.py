@@ -20,14 +20,14 @@ from restante.app.client.errors import INVALID_ANSWER, WRITES_SENT, CallError, N
 from restante.app.client.options import Setup
 from restante.app.client.profiles import update_profile
 from restante.app.client.transports import TRANSPORTS, HttpRequest
-from restante.schema import errors
 from restante.schema.codec import b64, canonical_json
-from restante.schema.errors import RestanteError
-from restante.schema.limits import WAIT_SECONDS
-from restante.schema.packet import make_packet
-from restante.schema.registry import REGISTRY, AnyOperation
-from restante.schema.result import Result
-from restante.schema.validation import refuse_unstorable_text
+from restante.schema.core import errors
+from restante.schema.core.errors import RestanteError
+from restante.schema.core.limits import WAIT_SECONDS
+from restante.schema.core.packet import make_packet
+from restante.schema.core.registry import REGISTRY, AnyOperation
+from restante.schema.core.result import Result
+from restante.schema.core.validation import refuse_unstorable_text
 
 T = TypeVar("T")
 

@@ -10,7 +10,7 @@ from restante.app.client.errors import CallError
 from restante.app.client.journal import Entry, journal
 from restante.app.client.protocol import new_request_id
 from restante.schema.codec import b64, canonical_json
-from restante.schema.errors import CREDENTIAL_REVOKED, TOKEN_DELIVERY_UNAVAILABLE
+from restante.schema.core.errors import CREDENTIAL_REVOKED, TOKEN_DELIVERY_UNAVAILABLE
 
 Data = dict[str, Any]
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from restante import __version__
 from restante.schema.codec import b64, dump_json
-from restante.schema.errors import PATH_TOO_LARGE, REQUEST_TOO_LARGE
-from restante.schema.limits import PATH_BYTES, REQUEST_BYTES
-from restante.schema.operations.discovery_urls import SECURE_CHANNEL_REQUIRED, names_a_secret
-from restante.schema.registry import AnyOperation
+from restante.schema.core.errors import PATH_TOO_LARGE, REQUEST_TOO_LARGE
+from restante.schema.core.limits import PATH_BYTES, REQUEST_BYTES
+from restante.schema.core.registry import AnyOperation
+from restante.schema.operations.browse.urls import SECURE_CHANNEL_REQUIRED, names_a_secret
 
 USER_AGENT = {"User-Agent": f"restante/{__version__}"}
 _JSON = {**USER_AGENT, "Accept": "application/json"}

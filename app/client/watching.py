@@ -7,9 +7,9 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from restante.schema import errors
-from restante.schema.errors import RestanteError
-from restante.schema.limits import WAIT_SECONDS
+from restante.schema.core import errors
+from restante.schema.core.errors import RestanteError
+from restante.schema.core.limits import WAIT_SECONDS
 
 if TYPE_CHECKING:
     from restante.app.client.blocking import Client

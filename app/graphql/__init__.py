@@ -1,1 +1,5 @@
-"""GraphQL over HTTP and over WebSockets. Importing its modules loads strawberry."""
+"""GraphQL over HTTP and WebSockets, and its runtime.
+
+`engine` takes a request through `documents` (parse, measure, validate), `plan` (select, cost) and
+`execution`.
+"""

@@ -5,8 +5,8 @@ from typing import Any
 
 from graphql import GraphQLSchema
 
-from restante.app.shares import CHEAP_BYTES, Share
-from restante.schema.generate.graphql.engine import Engine, Prepared
+from restante.app.graphql.engine import Engine, Prepared
+from restante.app.server.quotas import CHEAP_BYTES, Share
 
 
 async def prepare(

@@ -6,16 +6,16 @@ from typing import Any
 from aiohttp import web
 from graphql import GraphQLSchema
 
+from restante.app.graphql.engine import default_engine
+from restante.app.graphql.failures import Entry, entries
 from restante.app.graphql.preparing import prepare
 from restante.app.graphql.websocket import Connection
 from restante.app.http.common import EXECUTOR, bearer, read_json, service_url, share_of
 from restante.schema.codec import dump_json, parse_json
-from restante.schema.errors import CODES, METHOD_NOT_ALLOWED
+from restante.schema.core.errors import CODES, METHOD_NOT_ALLOWED
 from restante.schema.generate.graphql import sdl
-from restante.schema.generate.graphql.engine import default_engine
-from restante.schema.generate.graphql.failures import Entry, entries
 from restante.schema.generate.graphql.fields import Context
-from restante.schema.operations import graphql_limits
+from restante.schema.operations.engine import graphql_limits
 
 JSON = "application/json"
 GRAPHQL_RESPONSE = "application/graphql-response+json"

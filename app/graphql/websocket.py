@@ -6,15 +6,15 @@ from typing import Any
 
 from aiohttp import WSCloseCode, WSMsgType, web
 
+from restante.app.graphql.engine import Engine, Prepared
+from restante.app.graphql.failures import entries, over
 from restante.app.graphql.preparing import prepare
-from restante.app.shares import SHARES
+from restante.app.server.quotas import SHARES
 from restante.schema.codec import dump_json
-from restante.schema.errors import RestanteError
-from restante.schema.generate.graphql.engine import Engine, Prepared
-from restante.schema.generate.graphql.failures import entries, over
+from restante.schema.core.errors import RestanteError
+from restante.schema.core.limits import REQUEST_BYTES
 from restante.schema.generate.graphql.fields import Context
-from restante.schema.limits import REQUEST_BYTES
-from restante.schema.operations.graphql_limits import SOCKET_INIT_SECONDS, SOCKET_OPERATIONS
+from restante.schema.operations.engine.graphql_limits import SOCKET_INIT_SECONDS, SOCKET_OPERATIONS
 
 PROTOCOL = "graphql-transport-ws"
 HEARTBEAT_SECONDS = 30

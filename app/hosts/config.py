@@ -15,7 +15,7 @@ from tomlkit.exceptions import TOMLKitError
 from restante.app.client.profiles import Profile, config_folder, draft
 from restante.app.hosts import jsonc, toml_text
 from restante.app.hosts.known import Host
-from restante.schema.errors import RestanteError
+from restante.schema.core.errors import RestanteError
 
 NAME = "restante"
 Entry = dict[str, Any]

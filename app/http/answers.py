@@ -8,8 +8,8 @@ from aiohttp import web
 
 from restante.app.http.common import respond
 from restante.schema.codec import digest, dump_json
-from restante.schema.operations import discovery_urls as urls
-from restante.schema.result import Result
+from restante.schema.core.result import Result
+from restante.schema.operations.browse import urls
 
 # Whatever its media type, content gets no scripts, no requests and no origin.
 INERT = {

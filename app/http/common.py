@@ -7,12 +7,12 @@ from typing import Any
 
 from aiohttp import http, web
 
-from restante.app.shares import SHARES, Share
-from restante.resolvers.executor import Executor
-from restante.schema import errors
+from restante.app.server.quotas import SHARES, Share
+from restante.resolvers.engine.executor import Executor
 from restante.schema.codec import dump_json
-from restante.schema.limits import MIB, REQUEST_BYTES
-from restante.schema.result import Result
+from restante.schema.core import errors
+from restante.schema.core.limits import MIB, REQUEST_BYTES
+from restante.schema.core.result import Result
 
 EXECUTOR = web.AppKey("executor", Executor)
 # Each Host header that the server answers to, and the URL that it stands for.

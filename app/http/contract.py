@@ -9,10 +9,10 @@ from aiohttp import web
 from restante import __version__
 from restante.app.http.answers import is_unchanged
 from restante.app.http.common import EXECUTOR, json_response, service_url
-from restante.schema import limits
 from restante.schema.codec import b64, digest, dump_json
+from restante.schema.core import limits
+from restante.schema.core.registry import REGISTRY
 from restante.schema.generate import json_schema, openapi
-from restante.schema.registry import REGISTRY
 
 routes = web.RouteTableDef()
 

@@ -6,12 +6,15 @@ from aiohttp import web
 
 from restante.app.http.answers import markdown_answer
 from restante.app.http.resources import represent
-from restante.resolvers.documents import BOOTSTRAP, DOCUMENTS, publish
+from restante.resolvers.browse.documents import BOOTSTRAP, DOCUMENTS, publish
 
 routes = web.RouteTableDef()
 
 _APP = Path(__file__).parent.parent
-_SOURCES = {BOOTSTRAP: _APP / "pages/bootstrap.md", "/_rules": _APP / "pages/rules.md"} | {
+_SOURCES = {
+    BOOTSTRAP: _APP / "http/pages/bootstrap.md",
+    "/_rules": _APP / "http/pages/rules.md",
+} | {
     f"/.agents/skills/{file.relative_to(_APP / 'skill').as_posix()}": file
     for file in sorted(_APP.glob("skill/*/**/*.md"))
 }

@@ -8,10 +8,10 @@ from aiohttp import web
 
 from restante.app.http.answers import byte_range, is_unchanged, read_headers, unsatisfiable
 from restante.app.http.common import EXECUTOR, bearer
-from restante.resolvers import contents
-from restante.resolvers.files import StoredFile, usable_file
-from restante.schema.operations.file import BINARY
-from restante.schema.operations.transfer import PART_GET
+from restante.resolvers.files import contents
+from restante.resolvers.files.records import StoredFile, usable_file
+from restante.schema.operations.files.file import BINARY
+from restante.schema.operations.files.transfer import PART_GET
 
 routes = web.RouteTableDef()
 

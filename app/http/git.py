@@ -17,14 +17,14 @@ from restante.app.http.git_access import (
     token_of,
     writer,
 )
-from restante.app.shares import SHARES
-from restante.resolvers.context import Context
-from restante.resolvers.failures import as_refusal
+from restante.app.server.quotas import SHARES
+from restante.resolvers.engine.context import Context
+from restante.resolvers.engine.failures import as_refusal
 from restante.resolvers.git import serving, wire
 from restante.resolvers.git.repositories import refs_of
-from restante.schema import errors
-from restante.schema.errors import RestanteError
-from restante.schema.operations import git
+from restante.schema.core import errors
+from restante.schema.core.errors import RestanteError
+from restante.schema.operations.git import repositories as git
 
 routes = web.RouteTableDef()
 

@@ -7,14 +7,14 @@ from aiohttp import BasicAuth, web
 from aiohttp.typedefs import Handler
 
 from restante.app.http.common import EXECUTOR, bearer, service_url
-from restante.resolvers.context import Context
-from restante.resolvers.directory import Resource
-from restante.resolvers.failures import as_refusal
+from restante.resolvers.access.cache import Resource
+from restante.resolvers.engine.context import Context
+from restante.resolvers.engine.failures import as_refusal
 from restante.resolvers.git.repositories import open_for_push
 from restante.resolvers.git.serving import admit_reader
-from restante.schema import errors
-from restante.schema.errors import RestanteError
-from restante.schema.operations import git
+from restante.schema.core import errors
+from restante.schema.core.errors import RestanteError
+from restante.schema.operations.git import repositories as git
 
 BY_PATH = r"/{path:@?[A-Za-z][^\n]*}"
 BY_ID = r"/-/git/{id:[\w.]+}"  # Git LFS adds `.git` to a URL that has none

@@ -16,13 +16,13 @@ from restante.app.http.git_access import (
     token_of,
     writer,
 )
-from restante.resolvers.files import StoredFile
-from restante.resolvers.operations.git_lfs import LFS_UPLOAD, lfs_objects
-from restante.schema import errors
+from restante.resolvers.files.records import StoredFile
+from restante.resolvers.git.lfs import LFS_UPLOAD, lfs_objects
 from restante.schema.codec import dump_json
-from restante.schema.operations import git
-from restante.schema.operations.file import BINARY, FILE_BYTES
-from restante.schema.validation import validate
+from restante.schema.core import errors
+from restante.schema.core.validation import validate
+from restante.schema.operations.files.file import BINARY, FILE_BYTES
+from restante.schema.operations.git import repositories as git
 
 routes = web.RouteTableDef()
 

@@ -8,13 +8,13 @@ from aiohttp.typedefs import Handler
 from yarl import URL
 
 from restante.app.http.common import SERVICE_URLS, respond
-from restante.resolvers.failures import as_refusal
-from restante.resolvers.waiting import STILL_CONNECTED
-from restante.schema import errors
-from restante.schema.errors import quoted
-from restante.schema.limits import PATH_BYTES
-from restante.schema.operations import discovery_urls as urls
-from restante.schema.result import Result
+from restante.resolvers.engine.failures import as_refusal
+from restante.resolvers.engine.waiting import STILL_CONNECTED
+from restante.schema.core import errors
+from restante.schema.core.errors import quoted
+from restante.schema.core.limits import PATH_BYTES
+from restante.schema.core.result import Result
+from restante.schema.operations.browse import urls
 
 _OVERRIDES = ("X-HTTP-Method-Override", "X-HTTP-Method", "X-Method-Override")
 _PLAIN_PATH = re.compile(r"(/[\w@-][\w@.-]*)*/?", re.ASCII)

@@ -5,8 +5,8 @@ from collections.abc import AsyncIterator
 from aiohttp import web
 
 from restante.app.http.common import EXECUTOR, json_response, respond
-from restante.resolvers.health import Health
-from restante.schema.result import Result
+from restante.resolvers.engine.health import Health
+from restante.schema.core.result import Result
 
 routes = web.RouteTableDef()
 _HEALTH = web.AppKey("health", Health)

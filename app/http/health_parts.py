@@ -9,11 +9,11 @@ from collections.abc import AsyncIterator, Awaitable
 from aiohttp import web
 
 from restante.app.http.common import EXECUTOR, json_response
-from restante.resolvers.executor import Executor
-from restante.resolvers.failures import as_refusal
-from restante.resolvers.health import DEADLINE_SECONDS
-from restante.schema import errors
+from restante.resolvers.engine.executor import Executor
+from restante.resolvers.engine.failures import as_refusal
+from restante.resolvers.engine.health import DEADLINE_SECONDS
 from restante.schema.codec import format_time
+from restante.schema.core import errors
 
 routes = web.RouteTableDef()
 

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from restante.schema.operations.discovery import Resource, ResourcePage
+from restante.schema.operations.browse.discovery import Resource, ResourcePage
 
 _FRONT_MATTER = (
     *("id", "type", "path", "title", "author_handle", "created_at", "modified_at", "revision"),

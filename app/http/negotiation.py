@@ -4,7 +4,7 @@ import re
 
 from aiohttp import web
 
-from restante.schema.operations.discovery_urls import NOT_ACCEPTABLE
+from restante.schema.operations.browse.urls import NOT_ACCEPTABLE
 
 _WEIGHT = re.compile(r";\s*q=([01](?:\.[0-9]{0,3})?)")
 # Most specific first. Markdown is also the answer for those who ask for plain text or a page.

@@ -10,16 +10,16 @@ from aiohttp import web
 from restante.app.http.answers import INERT, json_answer
 from restante.app.http.common import EXECUTOR, respond, service_url, share_of
 from restante.app.http.reading import run_read
-from restante.schema import errors
 from restante.schema.codec import parse_json, unb64
-from restante.schema.errors import RestanteError, quoted
+from restante.schema.core import errors
+from restante.schema.core.errors import RestanteError, quoted
+from restante.schema.core.limits import REQUEST_BYTES
+from restante.schema.core.packet import Packet
+from restante.schema.core.registry import REGISTRY, AnyOperation
+from restante.schema.core.result import Result
+from restante.schema.core.validation import validate
 from restante.schema.generate import dictionary
-from restante.schema.limits import REQUEST_BYTES
-from restante.schema.operations import discovery_urls as urls
-from restante.schema.packet import Packet
-from restante.schema.registry import REGISTRY, AnyOperation
-from restante.schema.result import Result
-from restante.schema.validation import validate
+from restante.schema.operations.browse import urls
 
 routes = web.RouteTableDef()
 

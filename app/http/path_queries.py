@@ -5,7 +5,7 @@ from urllib.parse import unquote
 from aiohttp import web
 
 from restante.app.http import queries, search
-from restante.schema.operations import discovery_urls as urls
+from restante.schema.operations.browse import urls
 
 routes = web.RouteTableDef()
 

@@ -6,11 +6,11 @@ from aiohttp import web
 
 from restante.app.http.answers import json_answer
 from restante.app.http.reading import query_arguments, read
-from restante.resolvers.continuations import claimed
-from restante.schema import errors
-from restante.schema.operations.discovery import READ_SEGMENT
-from restante.schema.operations.discovery_query import RUN, TREE
-from restante.schema.registry import REGISTRY, AnyOperation
+from restante.resolvers.browse.continuations import claimed
+from restante.schema.core import errors
+from restante.schema.core.registry import REGISTRY, AnyOperation
+from restante.schema.operations.browse.discovery import READ_SEGMENT
+from restante.schema.operations.browse.read_query import RUN, TREE
 
 routes = web.RouteTableDef()
 

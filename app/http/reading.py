@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 from aiohttp import web
 
 from restante.app.http.common import EXECUTOR, bearer, service_url
-from restante.schema import errors
 from restante.schema.codec import parse_json, unb64
+from restante.schema.core import errors
+from restante.schema.core.registry import AnyOperation, Operation, validate_arguments
+from restante.schema.core.result import Result
 from restante.schema.generate.dictionary import type_of
 from restante.schema.generate.json_schema import Schema, input_schema
-from restante.schema.operations import discovery_urls as urls
-from restante.schema.registry import AnyOperation, Operation, validate_arguments
-from restante.schema.result import Result
+from restante.schema.operations.browse import urls
 
 R = TypeVar("R")
 

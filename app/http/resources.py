@@ -11,11 +11,11 @@ from restante.app.http.common import EXECUTOR
 from restante.app.http.files import file_response
 from restante.app.http.negotiation import wants_json
 from restante.app.http.reading import query_arguments, read
-from restante.resolvers.files import stored_files
-from restante.resolvers.locate import space_of
-from restante.schema import errors
-from restante.schema.operations import discovery_urls as urls
-from restante.schema.operations.discovery import GET, Resource
+from restante.resolvers.engine.locate import space_of
+from restante.resolvers.files.records import stored_files
+from restante.schema.core import errors
+from restante.schema.operations.browse import urls
+from restante.schema.operations.browse.discovery import GET, Resource
 
 routes = web.RouteTableDef()
 

@@ -4,7 +4,8 @@ from aiohttp import web
 
 from restante.app.http.answers import json_answer
 from restante.app.http.reading import header_packet, query_arguments, read
-from restante.schema.operations import communication, discovery_search
+from restante.schema.operations.changes import communication
+from restante.schema.operations.search import lexical
 
 routes = web.RouteTableDef()
 
@@ -15,8 +16,8 @@ async def search(request: web.Request) -> web.Response:
     packet = header_packet(request)
     version = packet.get("contract_version") if isinstance(packet, dict) else None
     operation = next(
-        (each for each in discovery_search.VERSIONS if each.version == version),
-        discovery_search.SEARCH,
+        (each for each in lexical.VERSIONS if each.version == version),
+        lexical.SEARCH,
     )
     return json_answer(request, await read(request, operation, query_arguments(request, operation)))
 

@@ -4,7 +4,7 @@ from aiohttp import web
 
 from restante.app.http.answers import json_answer
 from restante.app.http.reading import query_arguments, read
-from restante.schema.operations import tool
+from restante.schema.operations.outbound import tool
 
 routes = web.RouteTableDef()
 

@@ -11,9 +11,9 @@ from restante.app.http.common import (
     respond,
     service_url,
 )
-from restante.resolvers.operations.transfer_upload import PART_STREAM
-from restante.schema import errors
-from restante.schema.operations.transfer import OPERATIONS
+from restante.resolvers.files.parts import PART_STREAM
+from restante.schema.core import errors
+from restante.schema.operations.files.transfer import OPERATIONS
 
 routes = web.RouteTableDef()
 

@@ -24,16 +24,16 @@ from restante.app.mcp.toolbox import (
     as_object,
     tool_result,
 )
-from restante.schema import errors
 from restante.schema.codec import dump_json
-from restante.schema.errors import RestanteError, quoted
+from restante.schema.core import errors
+from restante.schema.core.errors import RestanteError, quoted
+from restante.schema.core.models import Arguments
+from restante.schema.core.registry import REGISTRY, AnyOperation, Registry
+from restante.schema.core.result import Result
+from restante.schema.core.validation import validate
 from restante.schema.generate import mcp_tools
 from restante.schema.generate.json_schema import input_schema, output_schema
 from restante.schema.generate.mcp_tools import READER, WINDOW, Tool, lean, needs_request_id
-from restante.schema.models import Arguments
-from restante.schema.registry import REGISTRY, AnyOperation, Registry
-from restante.schema.result import Result
-from restante.schema.validation import validate
 
 # A description is sent twice, once with its quotes escaped.
 _DESCRIPTION_BYTES = RESULT_BYTES * 0.45

@@ -3,7 +3,7 @@
 from typing import Any
 
 from restante.schema.codec import parse_json
-from restante.schema.errors import RestanteError
+from restante.schema.core.errors import RestanteError
 from restante.schema.generate.json_schema import Schema
 
 _TYPES: dict[str, tuple[type, ...]] = {

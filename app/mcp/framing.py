@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from mcp_types import INVALID_REQUEST, PARSE_ERROR
 
 from restante.schema.codec import dump_json
-from restante.schema.errors import RestanteError
+from restante.schema.core.errors import RestanteError
 
 BATCH_MESSAGES = 32
 

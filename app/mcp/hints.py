@@ -3,8 +3,8 @@
 from typing import Any
 
 from restante.app.mcp.toolbox import ToolCall
+from restante.schema.core.registry import AnyOperation
 from restante.schema.generate.json_schema import input_schema
-from restante.schema.registry import AnyOperation
 
 # The filters whose descriptions do not start with "Only".
 _OTHER_FILTERS = {

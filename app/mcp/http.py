@@ -19,7 +19,7 @@ from restante.app.mcp.operations import PacketTools, PublicTools
 from restante.app.mcp.server import Exchange, tool_server
 from restante.app.mcp.toolbox import Caller, Toolbox
 from restante.schema.codec import dump_json
-from restante.schema.errors import RestanteError
+from restante.schema.core.errors import RestanteError
 
 VIEWS: dict[str, Toolbox] = {
     "/-/mcp": PublicTools(),

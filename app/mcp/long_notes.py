@@ -3,7 +3,7 @@
 from typing import Any
 
 from restante.app.mcp.shorten import Cut
-from restante.schema.operations.memory import MemoryItem, MemoryItemPage
+from restante.schema.operations.memory.collections import MemoryItem, MemoryItemPage
 
 
 def is_part(record: Any) -> bool:

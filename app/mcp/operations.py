@@ -13,11 +13,11 @@ from restante.app.mcp.toolbox import (
     as_object,
     tool_result,
 )
-from restante.schema import errors
+from restante.schema.core import errors
+from restante.schema.core.registry import AnyOperation
+from restante.schema.core.result import Result
 from restante.schema.generate.json_schema import input_schema
 from restante.schema.generate.mcp_tools import Tool, lean, operation_tool, packet_tool
-from restante.schema.registry import AnyOperation
-from restante.schema.result import Result
 
 _TEXT_BYTES = 8192
 

@@ -10,11 +10,11 @@ from restante.app.mcp.render import NOTICE, cut_line, data_line, render
 from restante.app.mcp.shorten import Cut, Shortened, Window, is_record
 from restante.app.mcp.toolbox import ToolResult, tool_result
 from restante.schema.codec import dump_json
-from restante.schema.errors import RestanteError
+from restante.schema.core.errors import RestanteError
+from restante.schema.core.registry import AnyOperation
+from restante.schema.core.result import Result
 from restante.schema.generate.json_schema import input_schema, output_schema
 from restante.schema.generate.mcp_tools import READER
-from restante.schema.registry import AnyOperation
-from restante.schema.result import Result
 
 # 16 kB, less room for the JSON-RPC message around it and for a host's looser spelling.
 RESULT_BYTES = 15_000

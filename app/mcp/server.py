@@ -15,7 +15,7 @@ from restante import __version__
 from restante.app.mcp.cancellation import Cancelled
 from restante.app.mcp.toolbox import Caller, Toolbox, ToolCall, ToolResult, UnknownTool
 from restante.schema.codec import dump_json
-from restante.schema.errors import RestanteError
+from restante.schema.core.errors import RestanteError
 
 Context = ServerRequestContext[Any, Any]
 

@@ -8,9 +8,9 @@ from copy import copy
 from dataclasses import dataclass, is_dataclass
 from typing import Any
 
-from restante.schema import errors
 from restante.schema.codec import dump_json
-from restante.schema.errors import quoted
+from restante.schema.core import errors
+from restante.schema.core.errors import quoted
 
 # Ids and names are shorter than this, so they always stay whole.
 LEAST_CHARACTERS = 200

@@ -35,12 +35,12 @@ from restante.app.mcp.framing import Reply, answer_each, refusal, unreadable
 from restante.app.mcp.operations import AllTools
 from restante.app.mcp.server import Exchange, tool_server
 from restante.app.mcp.toolbox import Caller, Toolbox
-from restante.schema import errors
 from restante.schema.codec import dump_json, parse_json
-from restante.schema.errors import REQUEST_TOO_LARGE, RestanteError
-from restante.schema.limits import REQUEST_BYTES
-from restante.schema.registry import AnyOperation
-from restante.schema.result import Result
+from restante.schema.core import errors
+from restante.schema.core.errors import REQUEST_TOO_LARGE, RestanteError
+from restante.schema.core.limits import REQUEST_BYTES
+from restante.schema.core.registry import AnyOperation
+from restante.schema.core.result import Result
 
 
 class _Host:

@@ -11,12 +11,12 @@ from typing import Any
 from restante.app.mcp.coerce import coerce, type_of
 from restante.app.mcp.placeholders import is_placeholder, without_placeholders
 from restante.app.mcp.toolbox import ToolCall
-from restante.schema import errors
-from restante.schema.errors import RestanteError, quoted
+from restante.schema.core import errors
+from restante.schema.core.errors import RestanteError, quoted
+from restante.schema.core.limits import PAGE_ITEMS
+from restante.schema.core.registry import REGISTRY, AnyOperation
 from restante.schema.generate.json_schema import Schema, input_schema
-from restante.schema.limits import PAGE_ITEMS
-from restante.schema.operations import inbox, message
-from restante.schema.registry import REGISTRY, AnyOperation
+from restante.schema.operations.mail import inbox, message
 
 Given = dict[str, Any]
 # Spells a local path as a lease names it. None if it lies outside the project.

@@ -10,14 +10,14 @@ from typing import Any, Protocol
 
 from restante.app.mcp.cancellation import asks_to_wait, unless_cancelled
 from restante.app.mcp.coerce import coerce
-from restante.schema import errors
 from restante.schema.codec import digest, dump_json
-from restante.schema.errors import quoted
+from restante.schema.core import errors
+from restante.schema.core.errors import quoted
+from restante.schema.core.packet import ShortRequest
+from restante.schema.core.registry import REGISTRY, AnyOperation, Registry
+from restante.schema.core.result import Result
+from restante.schema.core.validation import validate
 from restante.schema.generate.mcp_tools import Tool
-from restante.schema.packet import ShortRequest
-from restante.schema.registry import REGISTRY, AnyOperation, Registry
-from restante.schema.result import Result
-from restante.schema.validation import validate
 
 ToolResult = dict[str, Any]
 

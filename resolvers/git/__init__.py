@@ -1,1 +1,1 @@
-"""The machinery behind repositories: the git program, its cache of packs, and its protocol."""
+"""Git repositories: their operations, the git program, its packs and its protocol."""

@@ -15,11 +15,11 @@ from contextlib import aclosing, asynccontextmanager, suppress
 from pathlib import Path
 from weakref import WeakValueDictionary
 
-from restante.schema.limits import KIB
-from restante.schema.operations.git import TRANSFER_SECONDS
+from restante.schema.core.limits import KIB
+from restante.schema.operations.git.repositories import TRANSFER_SECONDS
 from restante.storage.blobs import BlobStore, BlobStoreError
 from restante.storage.flush import flush_file
-from restante.storage.rows import ExtentRow
+from restante.storage.postgres.rows import ExtentRow
 
 _LEAST_WEIGHT = 64 * KIB  # so that the budget also bounds the number of files
 _TRIMS_PER_BUDGET = 32

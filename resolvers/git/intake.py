@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import AsyncIterable, AsyncIterator, Sequence
 from pathlib import Path
 
+from restante.resolvers.engine.staging import Staging
 from restante.resolvers.git import program
 from restante.resolvers.git.measure import count_objects, too_large
 from restante.resolvers.git.repositories import Pack
-from restante.resolvers.staging import Staging
-from restante.schema import errors
-from restante.schema.limits import MIB
-from restante.schema.operations import git
+from restante.schema.core import errors
+from restante.schema.core.limits import MIB
+from restante.schema.operations.git import repositories as git
 
 # Flaws that old tools left in many real histories, and that harm no reader.
 _TOLERATED = ("zeroPaddedFilemode", "badTimezone", "missingSpaceBeforeDate", "missingTaggerEntry")

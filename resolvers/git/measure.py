@@ -5,9 +5,9 @@ import struct
 import zlib
 from pathlib import Path
 
-from restante.schema import errors
-from restante.schema.limits import KIB
-from restante.schema.operations import git
+from restante.schema.core import errors
+from restante.schema.core.limits import KIB
+from restante.schema.operations.git import repositories as git
 
 _OFFSET_DELTA, _REF_DELTA = 6, 7
 _HEADER = struct.Struct(">4sII")

@@ -7,13 +7,13 @@ from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from restante.resolvers import contents
+from restante.resolvers.engine.staging import Staging
+from restante.resolvers.engine.unit import Unit
+from restante.resolvers.files import contents
 from restante.resolvers.git import program
 from restante.resolvers.git.intake import store_pack
 from restante.resolvers.git.repositories import SQL, Pack
-from restante.resolvers.staging import Staging
-from restante.resolvers.unit import Unit
-from restante.schema.limits import MIB
+from restante.schema.core.limits import MIB
 
 log = logging.getLogger(__name__)
 

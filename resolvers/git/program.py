@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-from restante.schema.operations.git import GIT_UNAVAILABLE
+from restante.schema.operations.git.repositories import GIT_UNAVAILABLE
 
 log = logging.getLogger(__name__)
 

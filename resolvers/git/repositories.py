@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from restante.resolvers.authorizer import Need
-from restante.resolvers.context import Context
-from restante.resolvers.directory import Resource
-from restante.schema.errors import quoted
-from restante.schema.operations import git
-from restante.schema.operations.content import ARCHIVED
-from restante.storage.database import Row
-from restante.storage.rows import ExtentRow
-from restante.storage.sql import Queries
+from restante.resolvers.access.authorizer import Need
+from restante.resolvers.access.cache import Resource
+from restante.resolvers.engine.context import Context
+from restante.schema.core.errors import quoted
+from restante.schema.operations.git import repositories as git
+from restante.schema.operations.topics.content import ARCHIVED
+from restante.storage.postgres.database import Row
+from restante.storage.postgres.rows import ExtentRow
+from restante.storage.postgres.sql import Queries
 
-SQL = Queries("git")
+SQL = Queries("git/repositories")
 
 TYPE = "repository"
 

@@ -3,17 +3,17 @@
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 
-from restante.resolvers.authorizer import Need, allowed
-from restante.resolvers.caller import covers_operation
-from restante.resolvers.context import Context
-from restante.resolvers.directory import Resource
-from restante.resolvers.executor import Executor
+from restante.resolvers.access.authorizer import Need, allowed
+from restante.resolvers.access.cache import Resource
+from restante.resolvers.access.caller import covers_operation
+from restante.resolvers.engine.context import Context
+from restante.resolvers.engine.executor import Executor
+from restante.resolvers.engine.locate import space_of
 from restante.resolvers.git import program, wire
 from restante.resolvers.git.repositories import Ref, details_of, open_repository, packs_of, refs_of
-from restante.resolvers.locate import space_of
-from restante.schema.limits import MIB
-from restante.schema.operations import git
-from restante.schema.registry import validate_arguments
+from restante.schema.core.limits import MIB
+from restante.schema.core.registry import validate_arguments
+from restante.schema.operations.git import repositories as git
 
 
 async def admit_reader(

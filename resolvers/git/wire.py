@@ -6,7 +6,7 @@ from itertools import islice
 from string import hexdigits
 
 from restante.resolvers.git.repositories import Ref
-from restante.schema.operations.git import BRANCHES, INVALID_GIT_REQUEST
+from restante.schema.operations.git.repositories import BRANCHES, INVALID_GIT_REQUEST
 
 FLUSH = b"0000"
 NO_OBJECT = "0" * 40

@@ -1,1 +1,1 @@
-"""What the memory operations share: finding collections, and making their revisions."""
+"""Versioned memory: collections, their revisions and their items."""

@@ -5,20 +5,24 @@ from dataclasses import dataclass
 from itertools import starmap
 from typing import Any
 
-from restante.resolvers.audience import audience
-from restante.resolvers.context import Context
-from restante.resolvers.files import StoredFile, share_file
-from restante.resolvers.ids import new_id
+from restante.resolvers.access.audience import audience
+from restante.resolvers.engine.context import Context
+from restante.resolvers.engine.ids import new_id
+from restante.resolvers.engine.paging import weigh
+from restante.resolvers.engine.unit import Unit
+from restante.resolvers.files.records import StoredFile, share_file
 from restante.resolvers.memory.heads import SQL, Head, Revision, refer_to
 from restante.resolvers.memory.versions import TOMBSTONE, Version, change_kind, computed
-from restante.resolvers.paging import weigh
-from restante.resolvers.unit import Unit
-from restante.schema import errors
-from restante.schema.errors import quoted
-from restante.schema.item_paths import collision_fault, collisions, fold
-from restante.schema.names import composed
-from restante.schema.operations.memory import ChangeKind
-from restante.schema.operations.memory_write import COLLECTION_ITEMS, PATH_COLLISION, Publication
+from restante.schema.core import errors
+from restante.schema.core.errors import quoted
+from restante.schema.core.names import composed
+from restante.schema.operations.memory.collections import ChangeKind
+from restante.schema.operations.memory.item_paths import collision_fault, collisions, fold
+from restante.schema.operations.memory.revisions import (
+    COLLECTION_ITEMS,
+    PATH_COLLISION,
+    Publication,
+)
 
 _FILE_COLUMN = 1 + Version._fields.index("file")
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 
 from restante.resolvers.memory.versions import TOMBSTONE, Version
-from restante.schema.errors import RestanteError, quoted
-from restante.schema.operations.memory_write import ITEM_CONFLICT, Edit, WriteArguments
+from restante.schema.core.errors import RestanteError, quoted
+from restante.schema.operations.memory.revisions import ITEM_CONFLICT, Edit, WriteArguments
 
 _LINE_END = re.compile(r"\r\n?|\n")
 

@@ -7,19 +7,19 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from restante.resolvers.authorizer import Need
-from restante.resolvers.context import Context
-from restante.resolvers.directory import Resource
-from restante.resolvers.ids import new_id
-from restante.resolvers.subjects import home_folder
-from restante.resolvers.unit import Unit
-from restante.schema import errors
-from restante.schema.errors import quoted
-from restante.schema.models import Ref
-from restante.storage.rows import ResourceRow
-from restante.storage.sql import Queries
+from restante.resolvers.access.authorizer import Need
+from restante.resolvers.access.cache import Resource
+from restante.resolvers.access.subjects import home_folder
+from restante.resolvers.engine.context import Context
+from restante.resolvers.engine.ids import new_id
+from restante.resolvers.engine.unit import Unit
+from restante.schema.core import errors
+from restante.schema.core.errors import quoted
+from restante.schema.core.models import Ref
+from restante.storage.postgres.rows import ResourceRow
+from restante.storage.postgres.sql import Queries
 
-SQL = Queries("memory")
+SQL = Queries("memory/collections")
 
 _ID = re.compile(r"[a-z]+_[0-9a-f]{32}")
 _NAME_LENGTH = 64

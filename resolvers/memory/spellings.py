@@ -8,13 +8,13 @@ collection's history may have several.
 from collections.abc import Collection
 from typing import NamedTuple
 
-from restante.resolvers.context import Context
+from restante.resolvers.engine.context import Context
 from restante.resolvers.memory.heads import SQL
 from restante.resolvers.memory.versions import computed
-from restante.schema import errors
-from restante.schema.errors import quoted
-from restante.schema.item_paths import fold, path_fault
-from restante.schema.names import composed, normal_forms
+from restante.schema.core import errors
+from restante.schema.core.errors import quoted
+from restante.schema.core.names import composed, normal_forms
+from restante.schema.operations.memory.item_paths import fold, path_fault
 
 
 class _Walk(NamedTuple):

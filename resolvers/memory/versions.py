@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Callable, Collection
 from typing import NamedTuple, TypeVar
 
-from restante.resolvers.context import Context
-from restante.resolvers.files import StoredFile
+from restante.resolvers.engine.context import Context
+from restante.resolvers.files.records import StoredFile
 from restante.resolvers.memory.heads import SQL, Revision
 from restante.schema.codec import digest
-from restante.schema.operations.memory import ChangeKind
-from restante.storage.database import Row
+from restante.schema.operations.memory.collections import ChangeKind
+from restante.storage.postgres.database import Row
 
 T = TypeVar("T")
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from restante.resolvers.context import Context
-from restante.resolvers.directory import Resource
-from restante.schema.operations.discovery_search import HitType, TextField
-from restante.storage.database import Row
-from restante.storage.rows import ResourceRow
-from restante.storage.sql import Queries
+from restante.resolvers.access.cache import Resource
+from restante.resolvers.engine.context import Context
+from restante.schema.operations.search.lexical import HitType, TextField
+from restante.storage.postgres.database import Row
+from restante.storage.postgres.rows import ResourceRow
+from restante.storage.postgres.sql import Queries
 
-SQL = Queries("search")
+SQL = Queries("search/index")
 
 Key = tuple[str, str]  # a resource, and the path of an item in it or ""
 

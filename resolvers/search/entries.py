@@ -9,7 +9,7 @@ from typing import NamedTuple
 from restante.resolvers.search import labels
 from restante.resolvers.search.documents import Document
 from restante.resolvers.search.text import lexemes_in
-from restante.schema.operations.discovery_search import TextField
+from restante.schema.operations.search.lexical import TextField
 
 # What a lexeme begins with in each field. The statement `matches` knows them too.
 MARKS: dict[TextField, str] = {"name": "^", "metadata": "#", "body": ""}

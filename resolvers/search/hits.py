@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from restante.resolvers.context import Context
+from restante.resolvers.engine.context import Context
 from restante.resolvers.search.documents import Document
 from restante.resolvers.search.snippets import Snippets
 from restante.schema.codec import format_time
-from restante.schema.models import Ref
-from restante.schema.operations.discovery_search import (
+from restante.schema.core.models import Ref
+from restante.schema.operations.search.lexical import (
     FacetCount,
     FacetName,
     SearchArguments,

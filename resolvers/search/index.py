@@ -7,14 +7,14 @@ from collections.abc import Awaitable, Callable, Sequence
 
 import asyncpg
 
-from restante.resolvers.context import Context
-from restante.resolvers.paging import fitting
+from restante.resolvers.engine.context import Context
+from restante.resolvers.engine.paging import fitting
 from restante.resolvers.search import labels
 from restante.resolvers.search.documents import SQL, Document, Key, load_documents
 from restante.resolvers.search.entries import Entry, entry
-from restante.schema.limits import MIB
-from restante.schema.operations.discovery_search import CATCH_UP_ITEMS
-from restante.storage.database import Row, Transaction, outage
+from restante.schema.core.limits import MIB
+from restante.schema.operations.search.lexical import CATCH_UP_ITEMS
+from restante.storage.postgres.database import Row, Transaction, outage
 
 log = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 import hashlib
 from functools import lru_cache
 
-from restante.resolvers.directory import Resource
+from restante.resolvers.access.cache import Resource
 from restante.schema.codec import b64
 
 # Documents are numbered in each space, and labelled with the block of each size that they fall in.

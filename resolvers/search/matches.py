@@ -6,15 +6,15 @@ from bisect import bisect_left, bisect_right
 from collections.abc import AsyncGenerator, Sequence
 from dataclasses import dataclass
 
-from restante.resolvers.context import Context
-from restante.resolvers.paging import fitting
+from restante.resolvers.engine.context import Context
+from restante.resolvers.engine.paging import fitting
 from restante.resolvers.search import labels
 from restante.resolvers.search.documents import SQL, Document, load_documents
 from restante.resolvers.search.labels import BLOCK_SIZES
 from restante.resolvers.search.plan import Plan
-from restante.schema.limits import MIB
-from restante.schema.operations.discovery_search import RANKED_MATCHES
-from restante.storage.database import Row
+from restante.schema.core.limits import MIB
+from restante.schema.operations.search.lexical import RANKED_MATCHES
+from restante.storage.postgres.database import Row
 
 _BLOCK_SECONDS = 0.25
 _MOST_PARTS = 16

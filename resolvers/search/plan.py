@@ -5,17 +5,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
-from restante.resolvers.authorizer import allowed
-from restante.resolvers.context import Context
-from restante.resolvers.directory import Resource
-from restante.resolvers.observing import observed_folders
+from restante.resolvers.access.authorizer import allowed
+from restante.resolvers.access.cache import Resource
+from restante.resolvers.access.observing import observed_folders
+from restante.resolvers.engine.context import Context
 from restante.resolvers.search import labels
 from restante.resolvers.search.documents import Document
 from restante.resolvers.search.terms import Clause, Term, clauses
-from restante.resolvers.tree import is_archived
-from restante.schema import errors
-from restante.schema.names import normal_forms
-from restante.schema.operations.discovery_search import SearchArguments, parse_time_bound
+from restante.resolvers.topics.rules import is_archived
+from restante.schema.core import errors
+from restante.schema.core.names import normal_forms
+from restante.schema.operations.search.lexical import SearchArguments, parse_time_bound
 
 _WIDEST_CHOICE = 48  # the index slows down with each alternative, so more are checked row by row
 _CHOICES = 4

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 from itertools import islice
 
-from restante.resolvers.search.haystack import Haystack
 from restante.resolvers.search.letters import flatten, normalise
+from restante.resolvers.search.positions import Haystack
 from restante.resolvers.search.terms import Term, lexemes_sought
 
 _LENGTH = 200

@@ -6,13 +6,13 @@ from contextlib import aclosing
 from dataclasses import replace
 from difflib import get_close_matches
 
-from restante.resolvers.context import Context
+from restante.resolvers.engine.context import Context
 from restante.resolvers.search.entries import MARKS
 from restante.resolvers.search.letters import normalise
 from restante.resolvers.search.matches import checked, gather
 from restante.resolvers.search.plan import Plan
 from restante.resolvers.search.text import WORD, lexemes_of
-from restante.schema.operations.discovery_search import SEARCH_MILLISECONDS
+from restante.schema.operations.search.lexical import SEARCH_MILLISECONDS
 
 _MOST = 10
 _OPENING = 3

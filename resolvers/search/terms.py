@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from restante.resolvers.search.entries import MARKS
-from restante.resolvers.search.haystack import Haystack
 from restante.resolvers.search.letters import flatten, normalise
+from restante.resolvers.search.positions import Haystack
 from restante.resolvers.search.text import (
     COMPOUND,
     WORD,
@@ -18,7 +18,7 @@ from restante.resolvers.search.text import (
     stems,
     whole_words,
 )
-from restante.schema.operations.discovery_search import SearchArguments, TextField
+from restante.schema.operations.search.lexical import SearchArguments, TextField
 
 _QUOTED = re.compile('["\u201c\u201d]([^"\u201c\u201d]*)["\u201c\u201d]')
 _POSSESSIVE = re.compile(r"(?<=\w)['\u2019]s\b", re.IGNORECASE)

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from restante.schema.registry import REGISTRY, AnyOperation
+from restante.schema.core.registry import REGISTRY, AnyOperation
 
 PATH = "app/client/methods.py"
 
@@ -61,6 +61,7 @@ def _fields(model: type[BaseModel]) -> dict[str, FieldInfo]:
 class _Module:
     def __init__(self) -> None:
         self.imports: set[str] = set()
+        self.packages: dict[str, str] = {}  # by alias
         self.dict_names: dict[type[BaseModel], str] = {}
         self.dicts: list[str] = []
 
@@ -103,8 +104,11 @@ class _Module:
 
     def result(self, record: type) -> str:
         package, _, module = record.__module__.rpartition(".")
-        self.imports.add(f"    from {package} import {module} as _{module}\n")
-        return f"_{module}.{record.__name__}"
+        alias = f"_{module}"
+        while self.packages.setdefault(alias, package) != package:
+            alias += "_"
+        self.imports.add(f"    from {package} import {module} as {alias}\n")
+        return f"{alias}.{record.__name__}"
 
     def method(self, operation: AnyOperation) -> str:
         extras = _WRITE_PARAMETERS if operation.writes else {}

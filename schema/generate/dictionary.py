@@ -11,11 +11,11 @@ from functools import cache
 from typing import Any
 
 from restante.schema.codec import canonical_json
-from restante.schema.errors import quoted
+from restante.schema.core.errors import quoted
+from restante.schema.core.registry import REGISTRY, AnyOperation
 from restante.schema.generate.dictionary_urls import GRAMMARS, sample_arguments, segment
 from restante.schema.generate.json_schema import Schema, input_schema
-from restante.schema.operations.discovery_urls import SECURE_CHANNEL_REQUIRED, UNKNOWN_SHORT_CODE
-from restante.schema.registry import REGISTRY, AnyOperation
+from restante.schema.operations.browse.urls import SECURE_CHANNEL_REQUIRED, UNKNOWN_SHORT_CODE
 
 # What was published and is gone: (kind, identity) -> the identity that replaces it, if any does.
 # An operation's entry also stands for its fields and their values.

@@ -10,8 +10,8 @@ from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode
 
 from restante.schema.codec import canonical_json, digest
-from restante.schema.models import Id, Ref, Signature, Timestamp, doc, record
-from restante.schema.registry import REGISTRY, AnyOperation
+from restante.schema.core.models import Id, Ref, Signature, Timestamp, doc, record
+from restante.schema.core.registry import REGISTRY, AnyOperation
 
 Schema = dict[str, Any]
 

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from restante.schema.core.packet import Packet
+from restante.schema.core.registry import AgentTool, AnyOperation
 from restante.schema.generate.json_schema import (
     Envelope,
     Schema,
@@ -10,8 +12,6 @@ from restante.schema.generate.json_schema import (
     schema_of,
     with_properties,
 )
-from restante.schema.packet import Packet
-from restante.schema.registry import AgentTool, AnyOperation
 
 Tool = dict[str, Any]
 

@@ -6,10 +6,10 @@ from typing import Any
 from pydantic import TypeAdapter
 from pydantic.json_schema import JsonSchemaMode
 
-from restante.schema.errors import CODES
+from restante.schema.core.errors import CODES
+from restante.schema.core.packet import Packet, ShortRequest
+from restante.schema.core.registry import REGISTRY, AnyOperation
 from restante.schema.generate.json_schema import Envelope, Schema, Untitled
-from restante.schema.packet import Packet, ShortRequest
-from restante.schema.registry import REGISTRY, AnyOperation
 
 References = dict[type, Schema]
 

@@ -3,7 +3,9 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 
-from restante.schema.errors import CODES
+from restante.schema.core.errors import CODES
+from restante.schema.core.limits import LIMITS
+from restante.schema.core.registry import REGISTRY, AnyOperation
 from restante.schema.generate.json_schema import (
     Envelope,
     Schema,
@@ -11,8 +13,6 @@ from restante.schema.generate.json_schema import (
     output_schema,
     schema_of,
 )
-from restante.schema.limits import LIMITS
-from restante.schema.registry import REGISTRY, AnyOperation
 
 _NOTE = "<!-- `make generate` writes this page from the declarations in schema/. -->"
 _CALLERS = {

@@ -1,1 +1,1 @@
-"""Declarations, found by the Registry. A module is named `<namespace>` or `<namespace>_<part>`."""
+"""Declarations, in a folder for each feature. The Registry finds them."""

@@ -2,7 +2,6 @@
 
 import asyncpg
 
-from restante.storage import database
 from restante.storage.backup.folder import (
     BackupError,
     BackupFolder,
@@ -13,7 +12,8 @@ from restante.storage.backup.folder import (
 )
 from restante.storage.backup.store import SQL, Connection, Store, fault_of
 from restante.storage.blobs.store import for_each
-from restante.storage.migrate import apply_migrations, migration_files
+from restante.storage.postgres import database
+from restante.storage.postgres.migrate import apply_migrations, migration_files
 
 
 def check_level(manifest: Manifest) -> None:

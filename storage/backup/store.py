@@ -9,16 +9,16 @@ from typing import TypeAlias
 
 import asyncpg
 
-from restante.storage import database
 from restante.storage.backup.folder import BackupError, Blob, private_file
 from restante.storage.blobs import BlobNotFound, BlobStore
 from restante.storage.blobs.ownership import SQL as OWNER
 from restante.storage.blobs.ownership import Ownership, new_id, read_owner, some_keys, write_owner
 from restante.storage.blobs.store import LEDGER_PREFIX, digest_of
-from restante.storage.database import Row
-from restante.storage.sql import Queries
+from restante.storage.postgres import database
+from restante.storage.postgres.database import Row
+from restante.storage.postgres.sql import Queries
 
-SQL = Queries("backup")
+SQL = Queries("admin/backup")
 
 Connection: TypeAlias = "asyncpg.Connection[Row]"
 

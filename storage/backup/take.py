@@ -8,7 +8,6 @@ from collections.abc import Callable
 from datetime import datetime
 from importlib.metadata import version
 
-from restante.storage import database
 from restante.storage.backup.folder import (
     BackupError,
     BackupFolder,
@@ -23,7 +22,8 @@ from restante.storage.backup.store import SQL, Store
 from restante.storage.blobs import BlobNotFound, BlobStore
 from restante.storage.blobs.folder import FolderBlobStore
 from restante.storage.blobs.store import for_each
-from restante.storage.database import Row
+from restante.storage.postgres import database
+from restante.storage.postgres.database import Row
 
 _SNAPSHOTS = 20
 

@@ -8,7 +8,7 @@ import hashlib
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
-from restante.storage.blobs import lease
+from restante.storage.blobs import heartbeat
 from restante.storage.blobs.ownership import SQL, Ownership, WrongBlobStore, read_owner, write_owner
 from restante.storage.blobs.store import (
     LEDGER_PREFIX,
@@ -77,7 +77,7 @@ async def move_blobs(source: Ownership, target: Ownership) -> Moved:
         if not (old := await read_owner(source.store)):
             raise source.elsewhere(record)
         source.require_same_database(old.model_copy(update={"moved_to": None}))
-        if seconds := await lease.seconds_to_wait(source, old.id):
+        if seconds := await heartbeat.seconds_to_wait(source, old.id):
             raise WrongBlobStore(
                 f"PostgreSQL has just restarted, or is a copy of the one that uses {moved.source}. "
                 f"Nothing was moved. Run this again in {seconds:.0f} s."

@@ -5,10 +5,10 @@ from asyncio import gather
 from collections.abc import AsyncGenerator, AsyncIterable, Sequence
 from datetime import datetime
 
-from restante.storage.blobs import lease
+from restante.storage.blobs import heartbeat
 from restante.storage.blobs.ownership import SQL, Ownership, WrongBlobStore, read_owner
 from restante.storage.blobs.store import BlobEntry, BlobStore, BlobStoreError, StoredBlob, for_each
-from restante.storage.database import Sql
+from restante.storage.postgres.database import Sql
 
 log = logging.getLogger(__name__)
 
@@ -51,15 +51,15 @@ class OwnedBlobStore(BlobStore):
         # The same URL may lead to another instance by now.
         self.pair = await Ownership.of(self.pair.sql, self._store)
         id = await self._require_own()
-        if not (seconds := await lease.seconds_to_wait(self.pair, id)):
-            await lease.renew(self.pair, id)
+        if not (seconds := await heartbeat.seconds_to_wait(self.pair, id)):
+            await heartbeat.renew(self.pair, id)
         return seconds
 
     async def renew_lease(self) -> bool:
         """Whether this database may delete now."""
         try:
             return not await self.seconds_until_deleting()
-        except lease.OlderCopy as error:
+        except heartbeat.OlderCopy as error:
             if not self._warned:
                 log.warning("Clean-up deletes no blobs", exc_info=error)
                 self._warned = True

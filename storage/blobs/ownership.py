@@ -15,10 +15,10 @@ from typing import Self
 from pydantic import BaseModel, ValidationError
 
 from restante.storage.blobs.store import LEDGER_PREFIX, BlobStore, BlobStoreUnavailable
-from restante.storage.database import Row, Sql
-from restante.storage.sql import Queries
+from restante.storage.postgres.database import Row, Sql
+from restante.storage.postgres.sql import Queries
 
-SQL = Queries("blob_owner")
+SQL = Queries("blobs/owner")
 
 TAKE_OVER = "`msg admin blobs take-over`"
 _SETTINGS = "--data, --s3-endpoint and --s3-bucket"

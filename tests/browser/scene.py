@@ -4,7 +4,7 @@ import math
 import random
 from types import SimpleNamespace
 
-from restante.resolvers.operations.space import count_traffic
+from restante.resolvers.admin.space import count_traffic
 from tests.support.console import offer
 from tests.support.newcomers import signed
 from tests.support.receivers import settle

@@ -9,10 +9,10 @@ from unittest import mock
 
 import asyncpg
 
-from restante.resolvers.jobs.deliveries import watch_for_news
-from restante.resolvers.jobs.tasks import run_tasks
-from restante.resolvers.operations.transfer_cleanup import clean_up
-from restante.schema.registry import REGISTRY
+from restante.resolvers.files.cleanup import clean_up
+from restante.resolvers.outbound.deliveries import watch_for_news
+from restante.resolvers.outbound.work_queue import run_tasks
+from restante.schema.core.registry import REGISTRY
 from tests.model.receiver import Receiver
 from tests.support.receivers import settle
 from tests.support.servers import run_server
@@ -73,7 +73,7 @@ class Node:
 
     async def start(self):
         self._running = AsyncExitStack()
-        with mock.patch("restante.app.server.run_chores", mock.AsyncMock()):
+        with mock.patch("restante.app.server.application.run_chores", mock.AsyncMock()):
             self.server = await self._running.enter_async_context(run_server(**self._options))
 
     async def kill(self):
@@ -132,7 +132,7 @@ class Cluster:
         server.executor.services.alarms.news.set()
         try:
             # When a notice arrives is up to the server, so no history could foretell it.
-            with mock.patch("restante.resolvers.jobs.deliveries.tell_of_end", mock.AsyncMock()):
+            with mock.patch("restante.resolvers.outbound.deliveries.tell_of_end", mock.AsyncMock()):
                 await settle(server)
         finally:
             for task in work:
@@ -153,9 +153,7 @@ async def open_cluster(database_url, data):
     nodes = [Node(clock=clock, database_url=database_url, data=data, notify=False) for _ in "ab"]
     async with AsyncExitStack() as stack:
         # Rules name a claim by its attempt, before they have seen its id.
-        stack.enter_context(
-            mock.patch("restante.resolvers.operations.inbox_claims.randbits", lambda _: 0)
-        )
+        stack.enter_context(mock.patch("restante.resolvers.mail.claims.randbits", lambda _: 0))
         for node in nodes:
             await node.start()
             stack.push_async_callback(node.kill)

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from tests.model import checks, wire
-from tests.model.observer import Observer
+from tests.model.checker import Observer
 from tests.model.reference.judge import Success, judge, release
 from tests.model.reference.state import Call
 from tests.model.reference.verdicts import Refusal, expect

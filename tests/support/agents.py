@@ -8,10 +8,10 @@ from datetime import timedelta
 import pytest
 
 from restante.schema.codec import b64
-from restante.schema.errors import RestanteError
+from restante.schema.core.errors import RestanteError
+from restante.schema.core.packet import make_packet
+from restante.schema.core.registry import REGISTRY
 from restante.schema.keys import SigningKey
-from restante.schema.packet import make_packet
-from restante.schema.registry import REGISTRY
 
 
 def fresh_id():

@@ -7,8 +7,8 @@ from unittest import mock
 
 import asyncpg
 
-from restante.resolvers.batch import SQL
-from restante.storage import database
+from restante.resolvers.engine.transaction import SQL
+from restante.storage.postgres import database
 from tests.support.servers import IN_BACKGROUND
 
 

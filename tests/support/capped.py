@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import aiohttp
 
-from chaos.processes import ServerProcess
-from chaos.stage import enrol
-from restante.app.settings import Settings
+from restante.app.server.settings import Settings
+from tests.chaos.processes import ServerProcess
+from tests.chaos.stage import enrol
 from tests.support.agents import fresh_id
 
 FILES = 256

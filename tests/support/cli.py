@@ -18,11 +18,11 @@ from unittest import mock
 
 import pytest
 
-from bench.lab import reserve_port
 from restante.app.cli.root import run
 from restante.app.client.profiles import Profile, add_profile
 from restante.schema.codec import b64
 from restante.storage.embedded import embedded_postgres
+from tests.bench.lab import reserve_port
 
 PROGRAM = str(Path(sys.executable).with_name("msg"))
 

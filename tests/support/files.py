@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 
 from yarl import URL
 
-from restante.resolvers.operations.transfer_cleanup import clean_up
+from restante.resolvers.files.cleanup import clean_up
 from restante.schema.codec import b64, digest
 from tests.support.agents import unwrap
 

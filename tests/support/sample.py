@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from restante.app.cli.backups import open_store
-from restante.resolvers.operations.search_chore import index_the_feed
+from restante.resolvers.search.indexer import index_the_feed
 from restante.schema.codec import b64, digest, unb64
 from restante.schema.keys import SigningKey
 from restante.schema.operations.content_post import revision_statement

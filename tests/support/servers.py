@@ -8,11 +8,11 @@ from datetime import UTC, datetime, timedelta
 
 import aiohttp
 
-import restante.app.server
-from restante.app.runtime import open_executor
-from restante.app.server import listen, serving
-from restante.app.settings import Settings
-from restante.resolvers.chores import run_chores
+import restante.app.server.application
+from restante.app.server.application import listen, serving
+from restante.app.server.runtime import open_executor
+from restante.app.server.settings import Settings
+from restante.resolvers.engine.background import run_chores
 
 IN_BACKGROUND = ContextVar("in_background", default=False)
 
@@ -22,7 +22,7 @@ async def _run_marked_chores(executor):
     await run_chores(executor)
 
 
-restante.app.server.run_chores = _run_marked_chores
+restante.app.server.application.run_chores = _run_marked_chores
 
 
 class Clock:

@@ -2,7 +2,7 @@
 
 import asyncpg
 
-from restante.resolvers.operations.ledger_chore import keep_ledger
+from restante.resolvers.admin.ledger_replay import keep_ledger
 
 _TABLES = "select tablename from pg_tables where schemaname = 'public'"
 _SEQUENCES = "select sequencename, last_value from pg_sequences where schemaname = 'public'"

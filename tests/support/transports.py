@@ -4,9 +4,9 @@ import re
 
 from graphql import build_schema, get_named_type, is_enum_type, is_leaf_type
 
-from restante.schema.errors import RestanteError
+from restante.schema.core.errors import RestanteError
+from restante.schema.core.registry import REGISTRY
 from restante.schema.generate.graphql import sdl
-from restante.schema.registry import REGISTRY
 from tests.support.agents import unwrap
 
 MCP_HEADERS = {"Accept": "application/json, text/event-stream"}

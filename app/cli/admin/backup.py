@@ -18,7 +18,7 @@ def command(frame: Frame, /, path: str, **flags: Any) -> None:
     Servers may go on writing. The copy holds the server's keys, so keep it private.
     """
     from restante.app.cli.backups import describe, summary, with_store
-    from restante.resolvers.services import system_clock
+    from restante.resolvers.engine.services import system_clock
     from restante.storage.backup.folder import BackupFolder
     from restante.storage.backup.take import take_backup
 

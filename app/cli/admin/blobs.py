@@ -10,7 +10,7 @@ from restante.app.cli.frame import Frame, pass_frame
 from restante.app.cli.s3_options import s3_options
 
 if TYPE_CHECKING:
-    from restante.app.settings import Settings
+    from restante.app.server.settings import Settings
     from restante.storage.backup.store import Store
     from restante.storage.blobs.ownership import Ownership
 
@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 def _run(frame: Frame, flags: dict[str, Any], work: "Callable[[Ownership], Awaitable[T]]") -> T:
     from restante.app.cli.backups import with_store
-    from restante.app.runtime import open_executor
+    from restante.app.server.runtime import open_executor
 
     async def run(store: "Store", settings: "Settings") -> T:
         await store.require_used()

@@ -9,8 +9,8 @@ from restante.app.cli.frame import Frame, pass_frame
 
 if TYPE_CHECKING:
     from restante.app.client.profiles import Profile
-    from restante.app.settings import Settings
-    from restante.resolvers.executor import Executor
+    from restante.app.server.settings import Settings
+    from restante.resolvers.engine.executor import Executor
 
 
 @click.group()

@@ -8,10 +8,10 @@ import click
 from restante.app.cli import exits, terminal
 from restante.app.cli.frame import Frame, pass_frame
 from restante.app.cli.s3_options import s3_options
-from restante.schema.errors import RestanteError
+from restante.schema.core.errors import RestanteError
 
 if TYPE_CHECKING:
-    from restante.app.settings import Settings
+    from restante.app.server.settings import Settings
     from restante.storage.backup.store import Store
 
 
@@ -77,8 +77,8 @@ def command(
     """
     from restante.app.cli.backups import with_store
     from restante.app.cli.storage import call_root
-    from restante.app.runtime import open_executor
-    from restante.resolvers.operations.transfer_cleanup import clean_up
+    from restante.app.server.runtime import open_executor
+    from restante.resolvers.files.cleanup import clean_up
     from restante.storage.backup.scrub import overwrite_log, rewrite_tables
     from restante.storage.blobs import BlobStoreUnavailable
 

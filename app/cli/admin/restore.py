@@ -9,7 +9,7 @@ from restante.app.cli.frame import Frame, pass_frame
 from restante.app.cli.s3_options import s3_options
 
 if TYPE_CHECKING:
-    from restante.app.settings import Settings
+    from restante.app.server.settings import Settings
 
 
 def _outcome_lines(data: dict[str, Any]) -> Iterator[str]:
@@ -48,10 +48,10 @@ def command(frame: Frame, /, path: str, check: bool, take_over: bool, **flags: A
     If it is interrupted, run it again.
     """
     from restante.app.cli.backups import backup_errors, describe, summary, with_store
-    from restante.app.runtime import open_executor
-    from restante.resolvers.operations.ledger_chore import apply_lost, live_subjects
-    from restante.resolvers.operations.search_chore import index_the_feed
-    from restante.resolvers.operations.transfer_cleanup import clean_up
+    from restante.app.server.runtime import open_executor
+    from restante.resolvers.admin.ledger_replay import apply_lost, live_subjects
+    from restante.resolvers.files.cleanup import clean_up
+    from restante.resolvers.search.indexer import index_the_feed
     from restante.storage.backup.folder import BackupFolder
     from restante.storage.backup.restore import check_level, restore_backup
     from restante.storage.backup.scrub import overwrite_log, rewrite_tables

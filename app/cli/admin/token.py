@@ -20,7 +20,7 @@ def command() -> None:
 def add(frame: Frame, /, name: str, space: str | None, **options: Any) -> None:
     """Print a new token that acts as NAME."""
     from restante.app.cli.storage import admin_call
-    from restante.schema.operations.root import FIRST_SPACE
+    from restante.schema.operations.admin.root import FIRST_SPACE
 
     if paths := options["resources"]:
         options["resources"] = [in_space(path, lambda: space or FIRST_SPACE) for path in paths]

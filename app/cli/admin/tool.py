@@ -6,7 +6,7 @@ import click
 from restante.app.cli import inputs, views
 from restante.app.cli.commands.tool import summary
 from restante.app.cli.frame import Frame, pass_frame
-from restante.schema.limits import REQUEST_BYTES
+from restante.schema.core.limits import REQUEST_BYTES
 
 
 def _call(frame: Frame, operation: str, /, **arguments: Any) -> views.Data:

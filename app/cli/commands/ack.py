@@ -6,7 +6,7 @@ import click
 from restante.app.cli import inputs, mail, views
 from restante.app.cli.frame import Frame, pass_frame
 from restante.app.cli.names import located
-from restante.schema.errors import IDEMPOTENCY_CONFLICT
+from restante.schema.core.errors import IDEMPOTENCY_CONFLICT
 
 
 def _arrival(item: views.Data) -> str:

@@ -1,7 +1,7 @@
 import click
 
 from restante.app.cli import inputs
-from restante.app.cli.discovery import PackageGroup, shared_option
+from restante.app.cli.loader import PackageGroup, shared_option
 
 LOCAL = True
 

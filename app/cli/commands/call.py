@@ -2,7 +2,7 @@ import click
 
 from restante.app.cli import exits, inputs
 from restante.app.cli.frame import Frame, pass_frame
-from restante.schema.limits import REQUEST_BYTES
+from restante.schema.core.limits import REQUEST_BYTES
 
 
 def _generation(text: str) -> tuple[str, int]:

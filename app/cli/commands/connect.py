@@ -5,10 +5,10 @@ import click
 
 from restante.app.cli import exits, inputs, views
 from restante.app.cli.credentials import ttl_option
-from restante.app.cli.discovery import add_options, shared_option
 from restante.app.cli.frame import Frame, pass_frame
+from restante.app.cli.loader import add_options, shared_option
 from restante.app.hosts.known import HOSTS, Host
-from restante.schema.errors import RestanteError
+from restante.schema.core.errors import RestanteError
 
 if TYPE_CHECKING:
     from restante.app.client.profiles import Profile

@@ -7,7 +7,7 @@ import click
 from restante.app.cli import inputs, mail, terminal, views
 from restante.app.cli.frame import Frame, pass_frame
 from restante.app.cli.names import in_space, locate
-from restante.schema.errors import RestanteError
+from restante.schema.core.errors import RestanteError
 
 _HOOK_SECONDS = 2.0
 

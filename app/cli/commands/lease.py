@@ -8,8 +8,8 @@ from restante.app.cli import exits, inputs, mail, views
 from restante.app.cli.frame import Frame, pass_frame
 from restante.app.cli.terminal import quote
 from restante.app.cli.worktree import WorkTrees, is_bare_name, listed_paths
-from restante.schema.errors import quoted
-from restante.schema.globs import overlap, segments
+from restante.schema.core.errors import quoted
+from restante.schema.operations.leases.globs import overlap, segments
 
 ttl_option = mail.time_option("--ttl", help="How long it lasts, as in 90s or 2h. [default: 15m]")
 top_option = click.option(

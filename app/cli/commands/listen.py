@@ -12,7 +12,7 @@ import click
 from restante.app.cli import exits, inputs, mail
 from restante.app.cli.frame import Frame, pass_frame
 from restante.app.cli.terminal import table
-from restante.schema.errors import RestanteError
+from restante.schema.core.errors import RestanteError
 
 if TYPE_CHECKING:
     from restante.app.client.consumer.engine import Engine, EngineOptions

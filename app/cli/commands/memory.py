@@ -47,7 +47,7 @@ def list_all(frame: Frame) -> None:
 
 
 def _item(frame: Frame, collection: str, path: str, revision: int | None) -> views.Data:
-    from restante.schema.errors import NOT_FOUND, quoted
+    from restante.schema.core.errors import NOT_FOUND, quoted
 
     selection = {"collection": collection, "paths": [path], "revision": revision}
     page = frame.call("memory.read", selection)

@@ -11,7 +11,7 @@ LOCAL = True
 @pass_frame
 def command(frame: Frame, prefix: str) -> None:
     """List the operations that `msg call` can run."""
-    from restante.schema.registry import REGISTRY
+    from restante.schema.core.registry import REGISTRY
 
     listed = [
         {"name": op.versioned_name, "effect": op.effect, "description": op.description}

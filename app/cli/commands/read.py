@@ -3,8 +3,8 @@ import click
 from restante.app.cli import resource_views, terminal, views
 from restante.app.cli.frame import Frame, pass_frame
 from restante.app.cli.names import located
-from restante.schema import errors
-from restante.schema.errors import RestanteError
+from restante.schema.core import errors
+from restante.schema.core.errors import RestanteError
 
 _NO_MESSAGE = (errors.NOT_FOUND, errors.INVALID_ARGUMENT, errors.CREDENTIAL_CEILING)
 

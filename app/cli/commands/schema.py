@@ -9,7 +9,7 @@ from restante.app.cli.frame import Frame, pass_frame
 from restante.app.cli.terminal import table
 
 if TYPE_CHECKING:
-    from restante.schema.registry import AnyOperation
+    from restante.schema.core.registry import AnyOperation
 
 LOCAL = True
 Schema = dict[str, Any]
@@ -72,7 +72,7 @@ def command(frame: Frame, operation: str | None) -> None:
 
     With --json they are JSON Schemas. Without OPERATION it prints those of every operation.
     """
-    from restante.schema.registry import REGISTRY
+    from restante.schema.core.registry import REGISTRY
 
     if operation is None:
         frame.show({"operations": [_describe(listed) for listed in REGISTRY.catalogue()]})

@@ -41,7 +41,7 @@ def command(frame: Frame, /, **flags: Any) -> None:
     """
     from restante.app.cli.first_start import welcome
     from restante.app.cli.storage import load_settings
-    from restante.app.workers import serve
+    from restante.app.server.workers import serve
 
     settings = load_settings(**flags)
     serve(settings, partial(welcome, frame, settings))

@@ -8,7 +8,7 @@ import click
 from restante.app.cli import credentials, inputs, terminal, views
 from restante.app.cli.frame import Frame, pass_frame
 from restante.app.cli.names import located
-from restante.schema.errors import RestanteError
+from restante.schema.core.errors import RestanteError
 
 
 @click.group()

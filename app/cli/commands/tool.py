@@ -8,7 +8,7 @@ from restante.app.cli import inputs, views
 from restante.app.cli.commands.job import show_job, wait_option
 from restante.app.cli.frame import Frame, pass_frame
 from restante.app.cli.terminal import quote
-from restante.schema.limits import REQUEST_BYTES
+from restante.schema.core.limits import REQUEST_BYTES
 
 
 def summary(tool: views.Data) -> Iterator[str]:

@@ -7,7 +7,7 @@ from restante.app.cli.doctor import client, server
 from restante.app.cli.doctor.findings import Finding
 from restante.app.cli.frame import Frame
 from restante.app.client import Client
-from restante.schema.errors import RestanteError
+from restante.schema.core.errors import RestanteError
 
 _NAMES = ("client", "profile", "server", "clock", "credential", "database", "blobs")
 _TIMEOUT_SECONDS = 10.0

@@ -9,7 +9,7 @@ from restante.app.cli.doctor.findings import Finding
 from restante.app.cli.frame import Frame
 from restante.app.client import Client, profiles
 from restante.app.client.errors import PROFILE_REQUIRED
-from restante.schema.errors import RestanteError
+from restante.schema.core.errors import RestanteError
 
 
 def check_files() -> Finding:

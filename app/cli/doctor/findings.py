@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, Self
 
-from restante.schema.errors import RestanteError
+from restante.schema.core.errors import RestanteError
 
 
 @dataclass(frozen=True)

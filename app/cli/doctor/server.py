@@ -11,8 +11,8 @@ from restante.app.cli.doctor.findings import Finding
 from restante.app.client import Client, answers
 from restante.app.client.errors import CONNECTION_FAILED, INVALID_ANSWER, TLS_FAILED
 from restante.app.client.profiles import Profile
-from restante.schema.errors import RestanteError
-from restante.schema.limits import PACKET_SECONDS
+from restante.schema.core.errors import RestanteError
+from restante.schema.core.limits import PACKET_SECONDS
 
 _ANSWER_BYTES = 1 << 20
 _NOTABLE_SKEW = 5

@@ -7,17 +7,17 @@ import uvloop
 
 from restante.app.cli.doctor.findings import Finding
 from restante.app.cli.storage import load_settings
-from restante.app.logs import describe
-from restante.app.settings import Settings
-from restante.schema.errors import RestanteError
+from restante.app.server.logs import describe
+from restante.app.server.settings import Settings
+from restante.schema.core.errors import RestanteError
 from restante.storage.blobs import BlobStoreError, open_blob_store
-from restante.storage.blobs.lease import seconds_to_wait
+from restante.storage.blobs.heartbeat import seconds_to_wait
 from restante.storage.blobs.ownership import Ownership
-from restante.storage.database import Database, UnusableDatabaseError, open_database
 from restante.storage.embedded import EmbeddedPostgresError, embedded_postgres
-from restante.storage.sql import Queries
+from restante.storage.postgres.database import Database, UnusableDatabaseError, open_database
+from restante.storage.postgres.sql import Queries
 
-SQL = Queries("doctor")
+SQL = Queries("admin/doctor")
 
 
 async def _check_both(url: str, settings: Settings) -> list[Finding]:

@@ -12,11 +12,11 @@ from restante.app.client.consumer.job import ActionInterruptedError, Job
 from restante.app.client.consumer.journal import INVALID_STATE, Entry, Journal, Write
 from restante.app.client.files import LocalPath
 from restante.app.client.watching import Data, Outage, Report, log_warning
-from restante.schema import errors
-from restante.schema.errors import RestanteError, quoted
-from restante.schema.limits import WAIT_SECONDS
-from restante.schema.operations.inbox import DEFAULT_CONSUMER
-from restante.schema.operations.inbox_claims import ALREADY_PROCESSED, CLAIM_LAPSED
+from restante.schema.core import errors
+from restante.schema.core.errors import RestanteError, quoted
+from restante.schema.core.limits import WAIT_SECONDS
+from restante.schema.operations.mail.claims import ALREADY_PROCESSED, CLAIM_LAPSED
+from restante.schema.operations.mail.inbox import DEFAULT_CONSUMER
 
 if TYPE_CHECKING:
     from restante.app.client.blocking import Client

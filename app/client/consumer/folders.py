@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from restante.app.client.files_download import local_name
 from restante.app.client.sync.state import flush
 from restante.app.client.watching import Data
-from restante.schema.globs import segments
+from restante.schema.operations.leases.globs import segments
 
 if TYPE_CHECKING:
     from restante.app.client.blocking import Client

@@ -11,8 +11,8 @@ from restante.app.client.consumer.folders import Folders
 from restante.app.client.consumer.journal import Write
 from restante.app.client.files import LocalPath
 from restante.app.client.watching import Data
-from restante.schema.operations.inbox import READ, InboxItem
-from restante.schema.registry import REGISTRY
+from restante.schema.core.registry import REGISTRY
+from restante.schema.operations.mail.inbox import READ, InboxItem
 
 
 class ActionInterruptedError(Exception):

@@ -17,7 +17,7 @@ from typing import Any, Literal
 
 from restante.app.client.protocol import new_request_id
 from restante.app.client.watching import Data, edition
-from restante.schema.errors import RestanteError
+from restante.schema.core.errors import RestanteError
 
 STATE_IN_USE = "state_in_use"
 INVALID_STATE = "invalid_state"

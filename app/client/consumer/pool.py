@@ -18,8 +18,8 @@ from restante.app.client.consumer.job import Job
 from restante.app.client.consumer.journal import Entry
 from restante.app.client.files import LocalPath
 from restante.app.client.watching import long_poll
-from restante.schema.errors import RestanteError
-from restante.schema.operations.inbox_claims import ALREADY_PROCESSED
+from restante.schema.core.errors import RestanteError
+from restante.schema.operations.mail.claims import ALREADY_PROCESSED
 
 if TYPE_CHECKING:
     from restante.app.client.blocking import Client

@@ -9,8 +9,8 @@ from restante.app.client.consumer.job import Job
 from restante.app.client.consumer.journal import Entry
 from restante.app.client.files import LocalPath
 from restante.app.client.watching import STALE_CURSOR, Data, long_poll
-from restante.schema.errors import RestanteError
-from restante.schema.limits import PAGE_ITEMS
+from restante.schema.core.errors import RestanteError
+from restante.schema.core.limits import PAGE_ITEMS
 
 if TYPE_CHECKING:
     from restante.app.client.blocking import Client

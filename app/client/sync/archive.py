@@ -11,7 +11,7 @@ from restante.app.client.blocking import Client
 from restante.app.client.sync.folder import local_path
 from restante.app.client.sync.modes import is_marked, set_executable
 from restante.app.client.sync.remote import Data, pages, save_item
-from restante.schema import errors
+from restante.schema.core import errors
 
 _FORMATS = {".zip": "zip", ".tar": "tar", ".tar.gz": "gztar", ".tgz": "gztar"}
 

@@ -20,8 +20,8 @@ from restante.app.client.sync.remote import refresh
 from restante.app.client.sync.report import Event, Ignored, Report
 from restante.app.client.sync.scan import Scan
 from restante.app.client.sync.state import Link
-from restante.schema import errors
-from restante.schema.errors import RestanteError
+from restante.schema.core import errors
+from restante.schema.core.errors import RestanteError
 
 _ROUNDS = 12
 

@@ -18,8 +18,8 @@ from filelock import FileLock, Timeout
 from restante.app.client.sync.modes import keeps_the_bit
 from restante.app.client.sync.scan import Scan, digest_of, scan
 from restante.app.client.sync.state import Aside, State, Swap, flush
-from restante.schema.errors import RestanteError
-from restante.schema.item_paths import STATE_FOLDER, fold, folders_of, path_fault
+from restante.schema.core.errors import RestanteError
+from restante.schema.operations.memory.item_paths import STATE_FOLDER, fold, folders_of, path_fault
 
 _LOCK_SECONDS = 30
 _STEM_BYTES = 160

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from restante.app.client.sync.plan import Plan
 from restante.app.client.sync.scan import Scan
 from restante.app.client.sync.state import Link
-from restante.schema.item_paths import collision_fault, collisions, folders_of
+from restante.schema.operations.memory.item_paths import collision_fault, collisions, folders_of
 
 
 @dataclass

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
-from restante.schema.errors import RestanteError
-from restante.schema.names import composed
+from restante.schema.core.errors import RestanteError
+from restante.schema.core.names import composed
 
 OWN_FILE, GIT_FILE = ".restanteignore", ".gitignore"
 

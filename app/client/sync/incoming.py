@@ -14,8 +14,8 @@ from restante.app.client.sync.remote import fetch
 from restante.app.client.sync.scan import Scan, open_plain
 from restante.app.client.sync.state import Link, Swap, flush
 from restante.schema.codec import digest
-from restante.schema.errors import RestanteError
-from restante.schema.limits import MIB, PAGE_ITEMS
+from restante.schema.core.errors import RestanteError
+from restante.schema.core.limits import MIB, PAGE_ITEMS
 
 MERGE_BYTES = 8 * MIB
 THREADS = 8  # they wait for the network and the disk

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 
 from restante.schema.codec import digest
-from restante.schema.item_paths import fold
+from restante.schema.operations.memory.item_paths import fold
 
 Texts = Callable[[Collection[str]], Iterable[tuple[str, bytes]]]  # leaves out what is no text
 

@@ -14,10 +14,10 @@ from restante.app.client.sync.incoming import THREADS
 from restante.app.client.sync.remote import Data, transfer_fault
 from restante.app.client.sync.scan import Scan, open_plain, unreadable
 from restante.app.client.sync.spelling import Spellings
-from restante.schema import errors
 from restante.schema.codec import digest, dump_json
-from restante.schema.errors import RestanteError
-from restante.schema.limits import KIB, MIB, REQUEST_BYTES, TEXT_BYTES
+from restante.schema.core import errors
+from restante.schema.core.errors import RestanteError
+from restante.schema.core.limits import KIB, MIB, REQUEST_BYTES, TEXT_BYTES
 
 _INLINE_BYTES = REQUEST_BYTES.default - 64 * KIB
 # The space's other writes wait while a revision is stored, so a large push goes in several.

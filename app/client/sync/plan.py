@@ -11,8 +11,8 @@ from restante.app.client.sync.moves import find_moves
 from restante.app.client.sync.remote import read, texts
 from restante.app.client.sync.scan import Scan, open_plain
 from restante.app.client.sync.state import Link
-from restante.schema.item_paths import folders_of
-from restante.schema.limits import TEXT_BYTES
+from restante.schema.core.limits import TEXT_BYTES
+from restante.schema.operations.memory.item_paths import folders_of
 
 _MANY = 10  # files that vanish at once
 

@@ -14,7 +14,7 @@ from restante.app.client.sync.report import Report
 from restante.app.client.sync.routes import Routes, make_routes
 from restante.app.client.sync.scan import Scan
 from restante.app.client.sync.state import Link, Swap
-from restante.schema.item_paths import collisions, path_fault
+from restante.schema.operations.memory.item_paths import collisions, path_fault
 
 _PASSES = 5  # new ignore rules and moves each come first, and change what the rest needs
 

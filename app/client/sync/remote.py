@@ -9,11 +9,11 @@ from restante.app.client.blocking import Client
 from restante.app.client.errors import INVALID_ANSWER
 from restante.app.client.sync.modes import is_marked
 from restante.app.client.sync.state import Entry, Link, State, set_entry
-from restante.schema import errors
 from restante.schema.codec import digest
-from restante.schema.errors import RestanteError, quoted
-from restante.schema.limits import PAGE_ITEMS
-from restante.schema.names import composed
+from restante.schema.core import errors
+from restante.schema.core.errors import RestanteError, quoted
+from restante.schema.core.limits import PAGE_ITEMS
+from restante.schema.core.names import composed
 
 Data = dict[str, Any]
 

@@ -9,7 +9,7 @@ from restante.app.client.sync.folder import conflict_path
 from restante.app.client.sync.plan import Plan
 from restante.app.client.sync.scan import Scan
 from restante.app.client.sync.state import Link
-from restante.schema.item_paths import collisions, fold, folders_of
+from restante.schema.operations.memory.item_paths import collisions, fold, folders_of
 
 
 class Move(NamedTuple):

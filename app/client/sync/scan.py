@@ -12,8 +12,8 @@ from typing import Any, BinaryIO
 from restante.app.client.sync.ignore import Ignores
 from restante.app.client.sync.modes import is_executable
 from restante.app.client.sync.spelling import Spellings
-from restante.schema.item_paths import RESERVED_NAMES, folders_of, path_fault
-from restante.schema.names import composed
+from restante.schema.core.names import composed
+from restante.schema.operations.memory.item_paths import RESERVED_NAMES, folders_of, path_fault
 
 # A file that changed this recently could change again without its times moving.
 _SETTLED_NS = 2_000_000_000

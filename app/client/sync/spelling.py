@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from restante.schema.item_paths import folders_of
-from restante.schema.names import composed
+from restante.schema.core.names import composed
+from restante.schema.operations.memory.item_paths import folders_of
 
 
 class Spellings:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from restante.schema.errors import RestanteError
-from restante.schema.names import composed
+from restante.schema.core.errors import RestanteError
+from restante.schema.core.names import composed
 from restante.storage.flush import flush_file
 
 

@@ -1,14 +1,13 @@
 """The GraphQL API, generated from the Registry.
 
-`schemas` builds it from `types` and `fields`. `engine` takes a request through `documents`
-(parse, measure, validate), `plan` (select, cost) and `execution`.
+`schemas` builds it from `types` and `fields`. `restante.app.graphql` runs requests on it.
 """
 
 from graphql import print_schema
 
-from restante.schema.generate.graphql.engine import default_engine
+from restante.schema.generate.graphql.schemas import default_schemas
 
 
 def sdl() -> str:
     """Queries, mutations and subscriptions as one schema."""
-    return print_schema(default_engine().schemas.all) + "\n"
+    return print_schema(default_schemas().all) + "\n"

@@ -8,13 +8,13 @@ from typing import Any
 from strawberry.types.base import StrawberryList
 from strawberry.types.field import StrawberryField
 
-from restante.schema.errors import RestanteError
+from restante.schema.core.errors import RestanteError
+from restante.schema.core.registry import AnyOperation
 from restante.schema.generate.graphql.fields import Attribute, Commit, Context, Payload, Write
 from restante.schema.generate.graphql.names import camel, pascal
 from restante.schema.generate.graphql.types import Slot, Types, make_field, nullable
 from restante.schema.generate.graphql.writes import payload_type, request_slots, write_field
-from restante.schema.operations.batch import ABORTED, ATOMIC, AtomicBatch, why_not_batchable
-from restante.schema.registry import AnyOperation
+from restante.schema.operations.engine.batch import ABORTED, ATOMIC, AtomicBatch, why_not_batchable
 
 ONE_OF = "BatchWriteInput"
 

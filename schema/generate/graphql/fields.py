@@ -7,13 +7,13 @@ from typing import Any
 
 from graphql import GraphQLResolveInfo
 
-from restante.schema import errors
-from restante.schema.calls import Calls
-from restante.schema.limits import WAIT_SECONDS
-from restante.schema.models import Signature, Timestamp, doc, record
-from restante.schema.operations import graphql_limits
-from restante.schema.registry import AnyLink, AnyOperation
-from restante.schema.selection import SelectingArguments
+from restante.schema.core import errors
+from restante.schema.core.calls import Calls
+from restante.schema.core.limits import WAIT_SECONDS
+from restante.schema.core.models import Signature, Timestamp, doc, record
+from restante.schema.core.registry import AnyLink, AnyOperation
+from restante.schema.core.selection import SelectingArguments
+from restante.schema.operations.engine import graphql_limits
 
 Info = GraphQLResolveInfo["Context"]
 

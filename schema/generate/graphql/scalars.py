@@ -6,8 +6,8 @@ from typing import Any
 from graphql import GraphQLError, GraphQLScalarType, ValueNode, value_from_ast_untyped
 
 from restante.schema.codec import parse_json
-from restante.schema.errors import RestanteError
-from restante.schema.models import Named
+from restante.schema.core.errors import RestanteError
+from restante.schema.core.models import Named
 
 
 def _literal(node: ValueNode) -> Any:

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any
 
 import strawberry
@@ -16,6 +17,8 @@ from strawberry.schema.config import StrawberryConfig
 from strawberry.schema.schema_converter import CustomGraphQLEnumType, GraphQLCoreConverter
 from strawberry.types.field import StrawberryField
 
+from restante.schema.core.models import Json
+from restante.schema.core.registry import REGISTRY, AnyLink, AnyOperation
 from restante.schema.generate.graphql.batch import ONE_OF, batch_field
 from restante.schema.generate.graphql.fields import (
     Call,
@@ -32,10 +35,9 @@ from restante.schema.generate.graphql.inputs import (
 from restante.schema.generate.graphql.names import GenerationError
 from restante.schema.generate.graphql.types import Slot, Types, make_field, nullable
 from restante.schema.generate.graphql.writes import plain_write_field
-from restante.schema.models import Json
-from restante.schema.operations import activity, inbox
-from restante.schema.operations.batch import ATOMIC
-from restante.schema.registry import AnyLink, AnyOperation
+from restante.schema.operations.changes import activity
+from restante.schema.operations.engine.batch import ATOMIC
+from restante.schema.operations.mail import inbox
 
 STREAMS = (
     Stream(
@@ -158,3 +160,8 @@ def build_schemas(
         GraphQLSchema(merged.query_type, directives=merged.directives),
         GraphQLSchema(least, merged.mutation_type, directives=merged.directives),
     )
+
+
+@cache
+def default_schemas() -> Schemas:
+    return build_schemas(REGISTRY.catalogue(), REGISTRY.links(), STREAMS)

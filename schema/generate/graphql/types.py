@@ -16,13 +16,13 @@ from strawberry.types.base import StrawberryList, StrawberryOptional, get_object
 from strawberry.types.field import StrawberryField
 from strawberry.types.scalar import ScalarDefinition
 
+from restante.schema.core.models import Json, Named
+from restante.schema.core.registry import AnyLink
+from restante.schema.core.selection import SELECTED
 from restante.schema.generate.graphql.fields import Attribute, Follow
 from restante.schema.generate.graphql.inputs import TAKES_NULL
 from restante.schema.generate.graphql.names import GenerationError, camel, enum_value, pascal
 from restante.schema.generate.graphql.scalars import make_scalar
-from restante.schema.models import Json, Named
-from restante.schema.registry import AnyLink
-from restante.schema.selection import SELECTED
 
 JSON: Named = get_args(Json)[1]
 _BUILT_IN = {"String": str, "Int": int, "Float": float, "Boolean": bool, "ID": strawberry.ID}

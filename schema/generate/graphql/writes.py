@@ -6,11 +6,11 @@ from typing import Any
 from pydantic import Field
 from strawberry.types.field import StrawberryField
 
+from restante.schema.core.models import Arguments, Id, Long
+from restante.schema.core.registry import AnyOperation
 from restante.schema.generate.graphql.fields import Commit, Write
 from restante.schema.generate.graphql.names import GenerationError, pascal
 from restante.schema.generate.graphql.types import Slot, Types, make_field, nullable
-from restante.schema.models import Arguments, Id, Long
-from restante.schema.registry import AnyOperation
 
 
 class ExpectedGeneration(Arguments):

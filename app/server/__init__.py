@@ -1,0 +1,1 @@
+"""The server process: settings, start-up, workers, connections, logs and metrics."""

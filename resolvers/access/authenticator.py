@@ -1,0 +1,111 @@
+"""Checks proofs, before any transaction. Revocation and expiry wait for the request's turn."""
+
+import hashlib
+from datetime import datetime
+
+from restante.resolvers.access.caller import NOBODY, Claim
+from restante.schema import keys
+from restante.schema.codec import digest, format_time, unb64
+from restante.schema.core import errors
+from restante.schema.core.limits import PACKET_SECONDS
+from restante.schema.core.packet import Packet, digest_input, signature_input
+from restante.storage.postgres.database import Database
+from restante.storage.postgres.sql import Queries
+
+SQL = Queries("access/subjects")
+_REMEMBERED = 50_000
+
+
+def token_hash(token: str) -> bytes:
+    try:
+        return hashlib.sha256(unb64(token)).digest()
+    except ValueError:
+        raise errors.INVALID_TOKEN() from None
+
+
+def secret_hash(purpose: str, secret: str) -> bytes:
+    """Finds a secret that is no Bearer token, and can never be taken for one."""
+    return hashlib.sha512(f"{purpose}\0{secret}".encode()).digest()
+
+
+def check_envelope(packet: Packet, service: str, writes: bool, now: datetime) -> None:
+    """That the packet is meant for this server, whole and fresh."""
+    if packet.target_service != service:
+        raise errors.WRONG_SERVICE(
+            f"target_service must be exactly {service}.", field="target_service"
+        )
+    if digest(digest_input(vars(packet))) != packet.payload_digest:
+        raise errors.PAYLOAD_DIGEST_MISMATCH(field="payload_digest")
+    if not writes and packet.proof is None:
+        return
+    left = packet.expires_at and (datetime.fromisoformat(packet.expires_at) - now).total_seconds()
+    if not left or left < 0:
+        raise errors.REQUEST_EXPIRED(
+            f"expires_at must be after the server's time, {format_time(now)}. "
+            "Check the clock, and sign again with the same request_id.",
+            field="expires_at",
+        )
+    if left > PACKET_SECONDS.default:
+        raise errors.REQUEST_EXPIRY_TOO_LONG(
+            f"expires_at may be at most {PACKET_SECONDS.default} seconds after the server's time, "
+            f"{format_time(now)}. Check the clock.",
+            field="expires_at",
+        )
+
+
+class Authenticator:
+    def __init__(self, database: Database, claims: dict[bytes | str, Claim] | None = None) -> None:
+        self._database = database.lane("unproven")  # a flood of made-up tokens gets one share
+        self._claims = {} if claims is None else claims
+
+    async def _look_up(self, query: str, key: bytes | str) -> Claim | None:
+        for row in await self._database.fetch(query, key):
+            if len(self._claims) >= _REMEMBERED:
+                self._claims.clear()
+            return self._claims.setdefault(key, Claim(*row))
+        return None
+
+    async def bearer(self, token: str | None) -> Claim:
+        if token is None:
+            return NOBODY
+        hashed = token_hash(token)
+        claim = self._claims.get(hashed) or await self._look_up(SQL.claim_by_token, hashed)
+        if claim is None:
+            raise errors.INVALID_TOKEN()
+        return claim
+
+    async def packet(self, packet: Packet, own_key: bytes | None = None) -> Claim:
+        """`own_key` is the key that a newcomer's packet brings along and must be signed with."""
+        proof = packet.proof
+        if proof is None and packet.subject is None and own_key is None:
+            return NOBODY
+        if proof is None or (own_key and not proof.signature):
+            raise errors.AUTHENTICATION_REQUIRED("Sign this packet.", field="proof")
+        if proof.signature is None:
+            claim = await self.bearer(proof.token)
+            if claim.credential != proof.credential_id or packet.subject not in (
+                None,
+                claim.subject,
+            ):
+                raise errors.INVALID_TOKEN("The token belongs to another credential_id or subject.")
+            return claim
+
+        key_id = proof.signature.key_id
+        signer = (
+            Claim(None, None, keys.subject_id(own_key), own_key)
+            if own_key
+            else self._claims.get(key_id) or await self._look_up(SQL.claim_by_id, key_id)
+        )
+        if signer is None or signer.public_key is None:
+            raise errors.CREDENTIAL_NOT_FOUND(field="proof.signature.key_id")
+        signed = signature_input(vars(packet))
+        if packet.subject != signer.subject or not keys.verify(
+            signer.public_key, "request", signed, proof.signature.value
+        ):
+            raise errors.INVALID_SIGNATURE()
+        if own_key:
+            # Its turn treats it as a stranger's, so a replay would outlast its revocation.
+            known = await self._database.fetch(SQL.caller, keys.key_id(own_key))
+            if known and known[0]["revoked"]:
+                raise errors.CREDENTIAL_REVOKED()
+        return signer

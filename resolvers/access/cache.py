@@ -1,0 +1,160 @@
+"""What a space knows of authority: callers, members, grants and the folders above resources.
+
+A Directory is a cache for one value of the space's authority counter. Every request reads that
+counter, and every change to what is cached here gives it a value that it has never had, even in
+a lost history (`Unit.change_authority`).
+"""
+
+import hashlib
+from collections import ChainMap
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+
+from restante.resolvers.access.caller import Caller, Claim
+from restante.schema.codec import b64, canonical_json
+from restante.schema.core.models import Subject
+from restante.schema.operations.identity.whoami import Ceiling
+from restante.storage.postgres.database import Sql
+from restante.storage.postgres.rows import ConsumerRow, ResourceRow, SpaceRow
+from restante.storage.postgres.sql import Queries
+
+IDENTITY = Queries("access/subjects")
+TREE = Queries("access/tree")
+
+FOLDER_TYPES = ("topic", "user", "folder")
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    id: str
+    subject: Subject
+    role: str
+    retired: bool
+    consumers: dict[str, ConsumerRow]  # the active ones
+
+
+@dataclass(frozen=True, slots=True)
+class Resource:
+    """A row in its place in the tree."""
+
+    row: ResourceRow
+    parent: "Resource | None"
+
+    @property
+    def id(self) -> str:
+        return self.row.id
+
+    @property
+    def path(self) -> str:
+        return f"{self.parent.path if self.parent else ''}/{self.row.name}"
+
+    def lineage(self) -> list[ResourceRow]:
+        """This resource, then each one above it."""
+        return [self.row, *self.parent.lineage()] if self.parent else [self.row]
+
+    def within(self, ids: Collection[str]) -> bool:
+        return self.row.id in ids or (self.parent is not None and self.parent.within(ids))
+
+
+class Directory:
+    def __init__(self, space: SpaceRow) -> None:
+        self.version = space.authority
+        self._space = space.id
+        self._root = space.root
+        self._topics: list[Resource] | None = None
+        self._callers: dict[str, Caller] = {}
+        self._members: dict[str, Member] = {}  # by id and by handle
+        self._grants: dict[str, dict[str, str]] = {}
+        self._scopes: dict[str | None, str] = {}
+        self._folders: dict[str, Resource] = {}
+        self._named: dict[str, Resource] = {}  # topics, homes and folders, by id and by path
+        self.followers: dict[str, list[Member]] = {}  # by topic; `audience.followers` fills it
+
+    async def caller(self, sql: Sql, claim: Claim) -> Caller | None:
+        """None if the claim is remembered from a lost history."""
+        if claim.credential is None:
+            return Caller(claim.subject, "root" if claim.subject == "root" else "anonymous")
+        if claim.credential not in self._callers:
+            rows = await sql.fetch(IDENTITY.caller, claim.credential)
+            if not rows or rows[0]["space"] != claim.space:
+                return None
+            subject, handle, role, ceiling, *standing, _ = rows[0]
+            self._callers[claim.credential] = Caller(
+                subject, role, handle, claim.credential, Ceiling(**ceiling), *standing
+            )
+        caller = self._callers[claim.credential]
+        return caller if caller.subject == claim.subject else None
+
+    async def members(self, sql: Sql, names: Iterable[str]) -> dict[str, Member]:
+        """A mapping that holds at least those of the ids and handles that exist."""
+        if missing := [name for name in names if name not in self._members]:
+            for id, handle, role, retired, rows in await sql.fetch(
+                IDENTITY.members, self._space, missing
+            ):
+                consumers = {row["name"]: ConsumerRow(*row) for row in rows}
+                member = Member(id, Subject(id=id, handle=handle), role, retired, consumers)
+                self._members[id] = self._members[handle] = member
+        return self._members
+
+    async def grants(self, sql: Sql, caller: Caller) -> dict[str, str]:
+        """Resource id -> the widest access given to the caller or to its whole space."""
+        if not caller.is_member:
+            return {}
+        if caller.subject not in self._grants:
+            rows = await sql.fetch(IDENTITY.grants, self._space, caller.subject)
+            self._grants[caller.subject] = dict(sorted(map(tuple, rows)))  # write sorts last
+        return self._grants[caller.subject]
+
+    async def scope(self, sql: Sql, caller: Caller) -> str:
+        """A short tag that changes just when the caller's ceiling, grants or openings do."""
+        if caller.credential not in self._scopes:
+            view = canonical_json([caller.ceiling, await self.grants(sql, caller), caller.openings])
+            self._scopes[caller.credential] = b64(hashlib.sha256(view).digest()[:6])
+        return self._scopes[caller.credential]
+
+    def known_folder(self, name: str) -> Resource | None:
+        """The topic, home or folder with this id or canonical path, if it is already loaded."""
+        return self._named.get(name)
+
+    async def folders(self, sql: Sql, ids: Iterable[str]) -> Mapping[str, Resource]:
+        """A mapping that holds at least these resources, which must be able to have children."""
+        missing = [id for id in ids if id not in self._folders]
+        if not missing:
+            return self._folders
+        rows = {row["id"]: ResourceRow(*row) for row in await sql.fetch(TREE.lineages, missing)}
+        # Holders of attachments are not kept: there is no end of them, and posts change freely.
+        found = ChainMap[str, Resource]({}, self._folders)
+
+        def place(id: str) -> Resource:
+            if id not in found:
+                row = rows[id]
+                folder = Resource(row, place(row.parent) if row.parent else None)
+                (found if row.type in ("message", "post") else self._folders)[id] = folder
+                if row.type in FOLDER_TYPES and row.space == self._space:
+                    self._named[id] = self._named[folder.path] = folder
+            return found[id]
+
+        for id in rows:
+            place(id)
+        return found
+
+    async def topics(self, sql: Sql) -> list[Resource]:
+        """Every topic of the space, and the space itself."""
+        if self._topics is None:
+            ids = [id for id, _ in await sql.fetch(TREE.topics_below, self._root)]
+            folders = await self.folders(sql, ids)
+            self._topics = [folders[id] for id in ids]
+        return self._topics
+
+
+class Directories:
+    """The newest Directory of each space, shared by all requests of this process."""
+
+    def __init__(self) -> None:
+        self._by_space: dict[int, Directory] = {}
+
+    def at(self, space: SpaceRow) -> Directory:
+        directory = self._by_space.get(space.id)
+        if directory is None or directory.version != space.authority:
+            directory = self._by_space[space.id] = Directory(space)
+        return directory

@@ -1,0 +1,92 @@
+"""Who is calling, and the ceiling of the credential that they used."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+from restante.schema.codec import digest, dump_json
+from restante.schema.core import errors
+from restante.schema.core.registry import AnyOperation
+from restante.schema.operations.identity.whoami import Ceiling
+
+
+class Claim(NamedTuple):
+    """What a proof established. These facts never change; whether they still count does."""
+
+    credential: str | None
+    space: int | None
+    subject: str
+    public_key: bytes | None = None
+
+
+NOBODY = Claim(None, None, "")
+ROOT = Claim(None, None, "root")
+
+
+def covers_operation(patterns: list[str] | None, name: str) -> bool:
+    return patterns is None or name in patterns or f"{name.partition('.')[0]}.*" in patterns
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    subject: str
+    role: str  # root, owner, member or anonymous
+    handle: str = ""
+    credential: str | None = None
+    ceiling: Ceiling = field(default_factory=Ceiling)
+    expires_at: datetime | None = None
+    revoked: bool = False
+    deputy: bool = False  # a session that a whole credential opened
+    openings: int = 0  # changes to its view by other means than grants (see reopening.py)
+
+    @property
+    def is_member(self) -> bool:
+        return self.role in ("member", "owner")
+
+    @property
+    def is_narrow(self) -> bool:
+        return self.ceiling != Ceiling()
+
+    @property
+    def reach(self) -> str:
+        """Names its ceiling's resources. Each reach has its own saved queries and checkpoints."""
+        return digest(dump_json(self.ceiling.resources))[-16:]
+
+    @property
+    def is_whole(self) -> bool:
+        """With no ceiling and no end, as keys are. Nothing it obtains can be wider or longer."""
+        return self.expires_at is None and not self.is_narrow
+
+    def require_whole(self, deed: str) -> None:
+        if not self.is_whole:
+            raise errors.CREDENTIAL_CEILING(
+                f"A credential that expires or has a ceiling may not {deed}. "
+                "Sign with a key, as a local profile does."
+            )
+
+    def require_deputy(self, deed: str) -> None:
+        """For managing a space in ways that yield no credential of the caller, and no owner."""
+        if not self.deputy:
+            self.require_whole(deed)
+
+    def check_alive(self, now: datetime) -> None:
+        if self.revoked:
+            raise errors.CREDENTIAL_REVOKED()
+        if self.expires_at is not None and now >= self.expires_at:
+            raise errors.CREDENTIAL_EXPIRED()
+
+    def check_operation(self, operation: AnyOperation) -> None:
+        if operation.permission == "owner" and self.role not in ("owner", "root"):
+            raise errors.PERMISSION_DENIED(f"Only an owner of the space may call {operation.name}.")
+        if not covers_operation(self.ceiling.operations, operation.name):
+            raise errors.CREDENTIAL_CEILING(
+                f"This credential's ceiling leaves out {operation.name}. Use a wider credential."
+            )
+
+    def check_consumer(self, name: str, field: str | None = None) -> None:
+        if self.ceiling.consumers is not None and name not in self.ceiling.consumers:
+            raise errors.CREDENTIAL_CEILING(
+                f"This credential's ceiling leaves out the consumer {errors.quoted(name)}. "
+                f"It may use: {', '.join(self.ceiling.consumers) or 'none'}.",
+                field=field,
+            )

@@ -1,0 +1,1 @@
+"""Resolvers of the administration of a server and its spaces."""

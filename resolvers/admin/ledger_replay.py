@@ -1,0 +1,103 @@
+"""Applies the revocations and purges that the ledger has and the database has lost."""
+
+import logging
+import time
+from collections import Counter
+from functools import partial
+from typing import Any
+
+from restante.resolvers.admin.purge.operations import purge_again
+from restante.resolvers.engine.background import chore
+from restante.resolvers.engine.executor import Executor
+from restante.resolvers.engine.ledger import SQL
+from restante.resolvers.engine.unit import Unit
+from restante.storage.postgres.sql import Queries
+
+IDENTITY, TOOL, OUTBOUND, WEBHOOK = map(
+    Queries, ("access/subjects", "outbound/tools", "outbound/targets", "outbound/webhooks")
+)
+log = logging.getLogger(__name__)
+
+_COMPARE_SECONDS = 300
+
+
+async def _apply(unit: Unit, id: str, entry: dict[str, Any]) -> bool:
+    """Whether this call did it. What the database no longer has needs nothing."""
+    if not await unit.fetch(SQL.add, id, entry):
+        return False
+    change, space, now = unit.change_authority, unit.space.id, unit.now
+    match entry["kind"], *entry["names"]:
+        case "credential_revoked", *ids:
+            await change(SQL.revoke, now, ids)
+        case "member_retired", subject:
+            await change(IDENTITY.retire, subject, now)
+        case "owner_demoted", subject:
+            await change(IDENTITY.set_role, subject, "member")
+        case "grant_taken" | "grant_lowered" as kind, grantee, resource:
+            await change(SQL.take_grant, space, grantee, resource, kind == "grant_lowered")
+        case "topic_closed", topic, visibility:
+            await change(SQL.set_visibility, topic, visibility)
+        case ("registration_closed",):
+            await change(IDENTITY.set_registration, space, "invite")
+        case "webhook_stopped", webhook:
+            await change(WEBHOOK.stop, webhook, now)
+        case "tool_grant_taken", grantee, tool:
+            await change(TOOL.ungrant, space, grantee, tool)
+        case "tool_removed", tool:
+            await change(TOOL.remove, tool)
+        case "origin_removed", origin:
+            await change(OUTBOUND.forbid, origin)
+        case "purge", *names:
+            await purge_again(unit, *names)
+        case _:
+            log.error("The ledger's entry %s is of a kind that this release cannot apply", id)
+            await unit.undo()
+            return False
+    return True
+
+
+async def apply_lost(executor: Executor) -> tuple[Counter[str], bool]:
+    """Gives how many entries of each kind it applied, and whether the database has moved."""
+    database, ledger = executor.services.database, executor.services.ledger
+    last = {place for (place,) in await database.fetch(SQL.place)}
+    places = {ledger.place, *last}
+    applied = Counter[str]()
+    lost, reached = await ledger.compare(places)
+    for id, entry in sorted(lost.items()):
+        for (space,) in await database.fetch(SQL.space_with_root, entry["space"]):
+            if await executor.transact(space, partial(_apply, id=id, entry=entry)):
+                applied[entry["kind"]] += 1
+    if applied:
+        await ledger.compare({ledger.place})  # so that every store has them, under this place
+    if not last or (reached and last != places):  # until then the earlier place is read again
+        await database.fetch(SQL.set_place, ledger.place)
+    ledger.behind, ledger.compared_at = False, time.monotonic()
+    return applied, len(places) > 1
+
+
+async def live_subjects(executor: Executor) -> list[dict[str, Any]]:
+    services = executor.services
+    return [dict(row) for row in await services.database.fetch(SQL.live, services.clock())]
+
+
+async def catch_up(executor: Executor) -> None:
+    """As a server does it: before its first request, and whenever the database has gone back."""
+    applied, moved = await apply_lost(executor)
+    for kind, count in applied.items():
+        log.warning("The database had gone back. Applied again: %s of %s", count, kind)
+    if moved and not applied:
+        log.warning(
+            "The database has moved, and no later revocation or purge is on record. If it is an "
+            "older copy, check that all of the following should be live"
+        )
+        live = await live_subjects(executor)
+        lines = [f"{row['subject']} ({row['role']}) {' '.join(row['credentials'])}" for row in live]
+        log.warning("Live: %s", "; ".join(lines))
+
+
+@chore(every=1)
+async def keep_ledger(executor: Executor) -> bool:
+    ledger = executor.services.ledger
+    if ledger.behind or time.monotonic() > ledger.compared_at + _COMPARE_SECONDS:
+        await catch_up(executor)
+    return False

@@ -1,0 +1,140 @@
+from collections import Counter
+from itertools import groupby
+
+from restante.resolvers.access.cache import Resource
+from restante.resolvers.access.caller import Caller
+from restante.resolvers.admin.purge.results import NO_BYTES, Traces, rewrite_results
+from restante.resolvers.admin.purge.targets import SQL, Doomed, ItemVersion, find_doomed
+from restante.resolvers.engine.binding import reads, writes
+from restante.resolvers.engine.context import Context
+from restante.resolvers.engine.locate import space_of
+from restante.resolvers.engine.unit import Unit
+from restante.resolvers.memory.drafts import revise
+from restante.resolvers.memory.heads import readable_heads
+from restante.resolvers.memory.versions import TOMBSTONE, versions_at
+from restante.schema.core import errors
+from restante.schema.operations.admin import purge as root_purge
+from restante.schema.operations.admin.purge import (
+    PURGED,
+    DoomedResource,
+    Purge,
+    PurgeArguments,
+    PurgePlan,
+)
+from restante.storage.postgres.database import Sql
+
+
+async def _its_space(sql: Sql, arguments: PurgeArguments) -> int:
+    if space := await space_of(sql, arguments.id):
+        return space
+    raise errors.NOT_FOUND(
+        f"There is no resource {errors.quoted(arguments.id)}. Give its id, or its path from the "
+        "space on, such as /main/@alice/memory/notes.",
+        field="id",
+    )
+
+
+@reads(root_purge.PLAN, locate=_its_space)
+async def plan(context: Context, arguments: PurgeArguments) -> PurgePlan:
+    doomed = await find_doomed(context, arguments)
+    rows = await context.fetch(SQL.revision_counts, [each.id for each in doomed.resources])
+    counts = {row["resource"]: row["count"] for row in rows}
+    items = [
+        DoomedResource(
+            id=each.id, type=each.row.type, path=each.path, versions=counts.get(each.id, 1)
+        )
+        for each in doomed.resources
+    ]
+    collections = await context.readable_ids({version.collection for version in doomed.versions})
+    items += [
+        DoomedResource(id=id, type="item", path=f"{collections[id].path}/{path}", versions=count)
+        for (id, path), count in Counter((v.collection, v.path) for v in doomed.versions).items()
+    ]
+    return PurgePlan(items=sorted(items, key=lambda item: item.id != doomed.named.id))
+
+
+async def _empty_resources(unit: Unit, resources: list[Resource], traces: Traces) -> int:
+    """Gives the number of blobs."""
+    space, ids = unit.space.id, [resource.id for resource in resources]
+    revisions = await unit.fetch(SQL.empty_revisions, space, ids, PURGED, NO_BYTES)
+    contents = [row["content"] for row in revisions if row["content"]]
+    for resource in resources:
+        if resource.row.type == "repository":
+            contents += [id for (id,) in await unit.fetch(SQL.empty_repository, resource.id)]
+    blobs = await unit.fetch(SQL.discard_contents, contents, unit.now)
+    await unit.fetch(SQL.hasten_discarded, space, unit.now)
+    files = [resource.id for resource in resources if resource.row.type == "file"]
+    transfers = await unit.fetch(SQL.empty_transfers, space, files, PURGED, NO_BYTES)
+    await unit.fetch(SQL.empty_resources, ids, unit.now)
+    await unit.fetch(SQL.unindex, ids)
+    traces.ids.update(ids, (id for (id,) in transfers))
+    traces.post_ids.update(resource.id for resource in resources if resource.row.type == "post")
+    traces.digests.update(row["digest"] for row in [*revisions, *blobs])
+    for resource in resources:  # so that whoever keeps a copy by sync reads it again
+        unit.publish(resource.row.type, "purged", resource.id, resource.parent)
+    return len(blobs)
+
+
+async def _delete_items(unit: Unit, collection: str, versions: list[ItemVersion]) -> None:
+    """A new revision deletes those that are current, so that synced folders drop their copies."""
+    [head] = await readable_heads(unit, [collection])
+    doomed = {(version.path, version.revision) for version in versions}
+    now = await versions_at(unit, head.revision, {version.path for version in versions})
+    old = {path: version for path, version in now.items() if (path, version.source) in doomed}
+    # A revision's author is a subject, and Root is none.
+    root, unit.caller = unit.caller, Caller(str(head.resource.row.owner), "root")
+    await revise(unit, head, old, dict.fromkeys(old, TOMBSTONE), "Purged by the server's operator")
+    unit.caller = root
+
+
+async def _empty_items(unit: Unit, versions: list[ItemVersion], traces: Traces) -> None:
+    for collection, its_versions in groupby(versions, key=lambda version: version.collection):
+        await _delete_items(unit, collection, list(its_versions))
+    collections, paths, numbers, _ = zip(*versions, strict=True)
+    emptied = await unit.fetch(SQL.empty_versions, collections, paths, numbers, NO_BYTES)
+    await unit.fetch(SQL.unindex_versions, collections, paths, numbers)
+    traces.digests.update(digest for (digest,) in emptied)
+    traces.collections.update(collections)
+    traces.revisions.update(zip(collections, numbers, strict=True))
+
+
+@writes(root_purge.PURGE, locate=_its_space)
+async def purge(unit: Unit, arguments: PurgeArguments) -> Purge:
+    doomed = await find_doomed(unit, arguments)
+    files = [each.id for each in doomed.resources if each.row.type == "file"]
+    await unit.record("purge", doomed.named.id, arguments.item, arguments.keep_attachments, files)
+    return await _purge(unit, doomed, arguments.item)
+
+
+async def purge_again(
+    unit: Unit, id: str, item: str | None, keep_attachments: bool, files: list[str]
+) -> None:
+    """In an older copy. It may lack what was named, and still have files with the same bytes."""
+    done: set[str] = set()
+    named = PurgeArguments(id=id, item=item, keep_attachments=keep_attachments)
+    for arguments in (named, *(PurgeArguments(id=file) for file in files)):
+        if arguments.id in done:
+            continue
+        try:
+            doomed = await find_doomed(unit, arguments)
+        except errors.RestanteError as refusal:
+            if refusal.code != errors.NOT_FOUND.name:
+                raise
+        else:
+            await _purge(unit, doomed, arguments.item)
+            done.update(each.id for each in doomed.resources)
+
+
+async def _purge(unit: Unit, doomed: Doomed, item: str | None) -> Purge:
+    traces = Traces()
+    await unit.fetch(SQL.hold_index, unit.space.id)
+    blobs = await _empty_resources(unit, doomed.resources, traces)
+    if doomed.named.row.type == "collection" and not item:
+        await unit.fetch(SQL.empty_collection, doomed.named.id)
+        traces.ids.add(doomed.named.id)
+    if doomed.versions:
+        await _empty_items(unit, doomed.versions, traces)
+    items = {(version.collection, version.path) for version in doomed.versions}
+    results = await rewrite_results(unit, traces)
+    count = len(doomed.resources) + len(items)
+    return Purge(type=doomed.named.row.type, resources=count, blobs=blobs, results=results)

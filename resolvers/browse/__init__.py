@@ -1,0 +1,1 @@
+"""Resolvers of reads and lists of any type of resource."""

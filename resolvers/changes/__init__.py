@@ -1,0 +1,1 @@
+"""Resolvers of the views of a space's feed: activity and sync."""

@@ -1,0 +1,1 @@
+"""Runs every request: the Executor, shared transactions, staging and wake-ups."""

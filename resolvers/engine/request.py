@@ -1,0 +1,33 @@
+import json
+
+from restante.resolvers.engine.binding import reads
+from restante.resolvers.engine.context import Context
+from restante.resolvers.engine.pipeline import COMMITTED_BUT_CLOSED
+from restante.resolvers.engine.transaction import SQL
+from restante.schema.core import errors
+from restante.schema.core.registry import REGISTRY
+from restante.schema.operations.engine.request import STATUS, RequestState, StatusArguments
+from restante.storage.postgres.rows import RequestRow
+
+
+@reads(STATUS)
+async def status(context: Context, arguments: StatusArguments) -> RequestState:
+    for row in await context.fetch(
+        SQL.stored_request, context.caller.subject, arguments.request_id
+    ):
+        stored = RequestRow(*row)
+        try:
+            await context.recheck(REGISTRY.find_versioned(stored.operation), stored.needs)
+        except errors.RestanteError as refusal:
+            if refusal.code != errors.NOT_FOUND.name:  # which here would mean "send it again"
+                raise
+            raise errors.PERMISSION_DENIED(COMMITTED_BUT_CLOSED, field="request_id") from None
+        if not stored.result:
+            return RequestState(state="pending", result=None)
+        receipt = context.services.receipt_key.sign("receipt", stored.result)
+        result = json.loads(stored.result) | {"receipt": vars(receipt)}
+        return RequestState(state="committed", result=result)
+    raise errors.NOT_FOUND(
+        "No write with this request_id has committed. Send it again with the same id.",
+        field="request_id",
+    )

@@ -1,0 +1,178 @@
+"""Wakes waiting readers: at once for this process's commits, by NOTIFY for other servers'.
+
+Both are hints. A poll behind them finds whatever they miss.
+"""
+
+import asyncio
+import logging
+import os
+from collections.abc import Awaitable, Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+
+from restante.schema.core.limits import OPEN_WAITS
+from restante.storage.postgres import database as db
+from restante.storage.postgres.database import Database
+from restante.storage.postgres.lanes import Quota
+from restante.storage.postgres.rows import SpaceRow
+from restante.storage.postgres.sql import Queries
+
+SQL = Queries("engine/commit")
+log = logging.getLogger(__name__)
+
+ANY_COMMIT = "*"  # watched in place of a subject
+_POLL_SECONDS = 1.0
+_PING_SECONDS = 30
+_SILENT_SECONDS = 5
+_HINT_SPACING_SECONDS = 0.003
+_HINT_SUBJECTS = 200  # a NOTIFY holds 8,000 bytes
+
+
+class Watch(asyncio.Event):
+    """Set when there may be news. Its reader notes in `seen` how far it has looked."""
+
+    seen: SpaceRow | None = None
+
+
+class Signals:
+    def __init__(self, database: Database, *, notify: bool = True) -> None:
+        self.closed = False
+        self.waits = Quota(OPEN_WAITS, "open waits")
+        # Each is called with the space after any server's commit.
+        self.listeners: list[Callable[[int], None]] = []
+        self._database = database
+        self._notify = notify
+        self._origin = os.urandom(6).hex()
+        self._watches: dict[int, dict[str, set[Watch]]] = {}
+        self._unsent: dict[int, set[str] | None] = {}
+        self._sender: asyncio.Task[None] | None = None
+
+    @contextmanager
+    def watch(self, space: int, subject: str) -> Iterator[Watch]:
+        """Start this before reading, so that no commit falls between the read and the wait."""
+        watch = Watch()
+        by_subject = self._watches.setdefault(space, {})
+        by_subject.setdefault(subject, set()).add(watch)
+        try:
+            yield watch
+        finally:
+            by_subject[subject].remove(watch)
+            if not by_subject[subject]:
+                del by_subject[subject]
+
+    def committed(self, space: int, subjects: set[str] | None) -> None:
+        """`subjects` were delivered something. None wakes all: authority has changed."""
+        self._wake(space, subjects)
+        if self._notify:
+            unsent = self._unsent.get(space, set())
+            self._unsent[space] = None if unsent is None or subjects is None else unsent | subjects
+            if self._sender is None:
+                self._sender = asyncio.create_task(self._send_hints(), name="background hints")
+
+    def close(self) -> None:
+        """End all waits, for a shutdown."""
+        self.closed = True
+        for space in self._watches:
+            self._wake(space, None)
+
+    async def finish(self) -> None:
+        if self._sender:
+            await self._sender
+
+    async def run(self) -> None:
+        steps = [self._poll]
+        if self._notify and self._database.listen_url:
+            steps.append(self._listen)
+        elif self._notify:
+            log.warning(
+                "PostgreSQL is behind a pooler, so commits of other servers and workers are seen "
+                "by polling, each second. Set MSG_DATABASE_LISTEN_URL to a direct connection."
+            )
+        async with asyncio.TaskGroup() as group:
+            for step in steps:
+                group.create_task(_keep_up(step), name="background signals")
+
+    def _wake(self, space: int, subjects: Collection[str] | None) -> None:
+        if by_subject := self._watches.get(space):
+            for subject in by_subject if subjects is None else (ANY_COMMIT, *subjects):
+                for watch in by_subject.get(subject, ()):
+                    watch.set()
+        for listener in self.listeners:
+            listener(space)
+
+    async def _send_hints(self) -> None:
+        # Outside the commit: a transaction that notifies holds a cluster-wide lock to its end.
+        try:
+            while self._unsent:
+                unsent, self._unsent = self._unsent, {}
+                hints = [
+                    " ".join([self._origin, str(space), *_abridged(subjects)])
+                    for space, subjects in unsent.items()
+                ]
+                await self._database.fetch(SQL.notify, hints, seconds=_SILENT_SECONDS)
+                await asyncio.sleep(_HINT_SPACING_SECONDS)
+        except Exception as error:
+            log.warning("Could not notify other servers, which will poll: %r", error)
+        finally:
+            self._sender = None
+
+    def _hear(self, _connection: object, _pid: int, _channel: str, hint: object) -> None:
+        origin, space, *subjects = str(hint).split()
+        if origin != self._origin:
+            self._wake(int(space), None if subjects == ["*"] else subjects)
+
+    async def _listen(self) -> None:
+        connection = await self._database.connect()
+        try:
+            lost = asyncio.Event()
+            connection.add_termination_listener(lambda _: lost.set())
+            await connection.add_listener("restante", self._hear)
+            while not lost.is_set():
+                await connection.execute(db.SQL.ping)  # a link that died silently tells nobody
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_PING_SECONDS):
+                        await lost.wait()
+        finally:
+            connection.terminate()
+
+    async def _poll(self) -> None:
+        spaces = [space for space, by_subject in self._watches.items() if by_subject]
+        if not spaces:
+            return
+        for row in await self._database.fetch(SQL.heads, spaces, seconds=_SILENT_SECONDS):
+            head = SpaceRow(*row)
+            behind: list[tuple[str, int, Watch]] = []
+            for subject, watches in self._watches[head.id].items():
+                for watch in watches:
+                    if watch.seen is None or _same(watch.seen, head):
+                        continue
+                    went_back = head.seq <= watch.seen.seq
+                    if watch.seen.authority != head.authority or went_back or subject == ANY_COMMIT:
+                        watch.set()
+                    else:
+                        behind.append((subject, watch.seen.seq, watch))
+            if behind:
+                subjects, seen, _ = zip(*behind, strict=True)
+                rows = await self._database.fetch(SQL.subjects_with_news, subjects, seen)
+                news = {subject for (subject,) in rows}
+                for subject, _, watch in behind:
+                    if subject in news:
+                        watch.set()
+                    else:
+                        watch.seen = head
+
+
+def _same(seen: SpaceRow, head: SpaceRow) -> bool:
+    return seen == head or seen == head._replace(head_at=None)  # as a write saw it
+
+
+def _abridged(subjects: set[str] | None) -> Collection[str]:
+    return "*" if subjects is None or len(subjects) > _HINT_SUBJECTS else subjects
+
+
+async def _keep_up(step: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        try:
+            await step()
+        except Exception as error:
+            log.warning("Watching for other servers' commits failed, and will resume: %r", error)
+        await asyncio.sleep(_POLL_SECONDS)

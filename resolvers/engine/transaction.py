@@ -1,0 +1,124 @@
+"""One transaction in a space, shared by the requests that were waiting for it."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from typing import Any, NoReturn
+
+from restante.resolvers.access.cache import Directory
+from restante.resolvers.engine.context import Lookup
+from restante.resolvers.engine.services import Services
+from restante.storage.postgres.database import Sql, Transaction
+from restante.storage.postgres.rows import (
+    BUFFERED,
+    BufferedRow,
+    CheckpointRow,
+    RequestRow,
+    SpaceRow,
+    StageChange,
+)
+from restante.storage.postgres.sql import Queries
+
+SQL = Queries("engine/commit")
+
+RequestKey = tuple[str, str]  # subject, request id
+_PROGRESS = {StageChange, CheckpointRow}
+
+
+class NeedsLockError(Exception):
+    """A turn ran a statement in a batch that has no transaction."""
+
+
+class _NoTransaction:
+    async def fetch(self, query: str, /, *arguments: Any) -> NoReturn:
+        raise NeedsLockError
+
+    execute = fetch
+
+
+class Batch:
+    """What the turns have buffered and looked up so far."""
+
+    def __init__(
+        self, services: Services, connection: "Transaction | _NoTransaction", space: SpaceRow
+    ) -> None:
+        self.services = services
+        self.connection = connection
+        self.space = space
+        self.directory = services.directories.at(space)
+        self.now = services.clock()
+        self.seq = space.seq
+        self.rows: list[BufferedRow] = []
+        self.requests: dict[RequestKey, RequestRow | None] = {}
+        self.found: defaultdict[Lookup[Any, Any], dict[Any, Any]] = defaultdict(dict)
+        self.wanted: defaultdict[Lookup[Any, Any], set[Any]] = defaultdict(set)
+        self.recipients: set[str] = set()
+        self.authority_changed = False
+        self.ledger_ids: list[str] = []
+        self._has_savepoint = False
+
+    @classmethod
+    async def lock(
+        cls, services: Services, connection: Transaction, space: int, keys: Collection[RequestKey]
+    ) -> "Batch":
+        subjects, request_ids = [key[0] for key in keys], [key[1] for key in keys]
+        at_least = services.ledger.highest_authority(space)
+        [(head, stored)] = await connection.fetch(SQL.lock_space, space, subjects, request_ids)
+        if not head or head[0] is None:
+            raise services.forget_claims()
+        batch = cls(services, connection, SpaceRow(*head))
+        services.ledger.note_authority(space, batch.space.authority, at_least)
+        batch.requests = dict.fromkeys(keys)
+        batch.requests.update({(row[0], row[1]): RequestRow(*row) for row in stored})
+        return batch
+
+    @classmethod
+    def unlocked(cls, services: Services, head: SpaceRow, keys: Collection[RequestKey]) -> "Batch":
+        """Counts on the space still being at `head`, and on the request ids being new."""
+        batch = cls(services, _NoTransaction(), head)
+        batch.requests = dict.fromkeys(keys)
+        return batch
+
+    def want(self, lookup: Lookup[Any, Any], keys: Iterable[Any]) -> None:
+        """Name keys that a later turn will look up, so that one statement loads them all."""
+        self.wanted[lookup].update(keys)
+
+    def _take_rows(self, count: int | None) -> defaultdict[type, list[BufferedRow]]:
+        by_type: defaultdict[type, list[BufferedRow]] = defaultdict(list)
+        for row in self.rows[:count]:
+            by_type[type(row)].append(row)
+        del self.rows[:count]
+        return by_type
+
+    async def _insert(
+        self, sql: Sql, by_type: defaultdict[type, list[BufferedRow]], *counted_on: int | None
+    ) -> bool:
+        tables = [by_type[table] for table in BUFFERED]
+        return bool(
+            await sql.fetch(SQL.flush, self.space.id, self.seq, *tables, self.now, *counted_on)
+        )
+
+    async def flush(self, count: int | None = None) -> None:
+        """Write the first `count` buffered rows, or all."""
+        by_type = self._take_rows(count)
+        if by_type.keys() - _PROGRESS:
+            await self._insert(self.connection, by_type, None, None)
+        if by_type[StageChange] or by_type[CheckpointRow]:
+            await self.connection.fetch(
+                SQL.flush_progress, by_type[StageChange], by_type[CheckpointRow]
+            )
+
+    async def commit_if_at(self, head: SpaceRow) -> bool:
+        """Without the lock: write it all in one statement, if the space is still at `head`."""
+        by_type = self._take_rows(None)
+        return by_type.keys().isdisjoint(_PROGRESS) and await self._insert(
+            self.services.database, by_type, head.authority, head.seq
+        )
+
+    async def savepoint(self) -> None:
+        await self.connection.execute(SQL.next_savepoint if self._has_savepoint else SQL.savepoint)
+        self._has_savepoint = True
+
+    def forget_authority(self) -> None:
+        """From here on the batch sees uncommitted authority, which no other request may share."""
+        self.directory = Directory(self.space)
+        self.authority_changed = True

@@ -1,0 +1,189 @@
+"""One request's turn in a shared transaction."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import Any, TypeVar
+
+from restante.resolvers.access.cache import Member, Resource
+from restante.resolvers.engine.context import Context, Lookup
+from restante.resolvers.engine.ids import new_id
+from restante.resolvers.engine.ledger import SQL as LEDGER
+from restante.resolvers.engine.transaction import SQL, Batch, RequestKey
+from restante.storage.postgres.database import Row
+from restante.storage.postgres.rows import (
+    BufferedRow,
+    ConsumerRow,
+    DeliveryRow,
+    FeedRow,
+    RequestRow,
+)
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+
+class BatchBrokenError(Exception):
+    """A statement failed outside any savepoint, so the whole transaction is lost."""
+
+
+class Unit(Context):
+    """A write. It sees all earlier turns, and leaves nothing if it fails.
+
+    A resolver that only uses `look_up`, `add` and `publish` costs no statement of its own.
+    Its first `fetch` opens a savepoint.
+    """
+
+    def __init__(self, batch: Batch) -> None:
+        if batch.space.seq != batch.seq:  # the head as earlier turns left it
+            batch.space = batch.space._replace(seq=batch.seq)
+        super().__init__(batch.services, batch.connection, batch.space, batch.directory, batch.now)
+        self.expected_generations: Sequence[tuple[str, int]] = ()
+        # When an empty result could change without any commit, for a caller who waits.
+        self.changes_at: datetime | None = None
+        self._batch = batch
+        self._first_seq = batch.seq
+        self._rows_before = len(batch.rows)
+        self._requests: list[RequestKey] = []
+        self._changed_lookups = False
+        self.has_savepoint = False
+
+    def add(self, row: BufferedRow) -> None:
+        self._batch.rows.append(row)
+
+    async def _flush(self, savepoint: bool) -> None:
+        """Let statements see what is buffered. This turn's rows go only under its savepoint."""
+        batch = self._batch
+        if not self.has_savepoint:
+            last_seq, batch.seq = batch.seq, self._first_seq
+            try:
+                await batch.flush(self._rows_before)
+            except Exception as error:
+                raise BatchBrokenError from error
+            batch.seq, self._rows_before = last_seq, 0
+            if savepoint or batch.rows:
+                await batch.savepoint()
+                self.has_savepoint = True
+        await batch.flush()
+
+    async def fetch(self, query: str, /, *arguments: Any) -> list[Row]:
+        await self._flush(savepoint=True)
+        self._batch.found.clear()  # the statement may change any of it
+        return await self._sql.fetch(query, *arguments)
+
+    async def change_authority(self, query: str, /, *arguments: Any) -> list[Row]:
+        """Run a statement that changes subjects, credentials, consumers, grants or folders."""
+        rows = await self.fetch(query, *arguments)
+        await self.fetch(SQL.bump_authority, self.space.id)
+        self._batch.forget_authority()
+        self.directory = self._batch.directory
+        return rows
+
+    async def record(self, kind: str, *names: object) -> None:
+        """Enter a revocation or a purge in the ledger. `ledger_chore` lists the kinds."""
+        id, entry = new_id("e"), {"kind": kind, "space": self.space.root, "names": names}
+        await self.change_authority(LEDGER.add, id, entry)  # which shows if it is ever lost
+        self._batch.ledger_ids.append(id)
+
+    async def look_up(self, lookup: Lookup[K, V], keys: Collection[K]) -> Mapping[K, V]:
+        found = self._batch.found[lookup]
+        if not all(key in found for key in keys):
+            await self._flush(savepoint=False)
+            missing = self._batch.wanted[lookup].union(keys).difference(found)
+            found.update(await lookup(self._sql, self.space.id, list(missing)))
+        return found
+
+    def remember(self, lookup: Lookup[K, V], changed: Mapping[K, V]) -> None:
+        """Tell later lookups of changes that are only buffered."""
+        self._batch.found[lookup].update(changed)
+        self._changed_lookups = True
+
+    async def stored_request(self, request_id: str) -> RequestRow | None:
+        key = (self.caller.subject, request_id)
+        if key not in self._batch.requests:
+            rows = await self.fetch(SQL.stored_request, *key)
+            return RequestRow(*rows[0]) if rows else None
+        return self._batch.requests[key]
+
+    def store_request(self, row: RequestRow) -> None:
+        self.add(row)
+        self._requests.append((row.subject, row.request_id))
+        self._batch.requests[row.subject, row.request_id] = row
+
+    @property
+    def next_seq(self) -> int:
+        """The number that the next `publish` gives its item."""
+        return self._batch.seq + 1
+
+    def publish(
+        self,
+        type: str,
+        event: str,
+        resource: str,
+        folder: Resource | None,
+        *,
+        to: Iterable[Member] = (),
+        detail: str | None = None,
+        weight: int = 1024,
+        kind: str | None = None,
+        thread: str | None = None,
+        pending: bool = False,
+    ) -> int:
+        """Add an item about a resource in `folder` to the feed and to inboxes; give its number.
+
+        `pending` makes it wait to be processed, whatever its type.
+        """
+        batch, actor, now = self._batch, self.caller.subject, self.now
+        seq = batch.seq = batch.seq + 1
+        batch.rows.append(FeedRow(self.space.id, seq, type, event, resource, actor, now, detail))
+        for member in to:
+            batch.recipients.add(member.id)
+            for consumer in member.consumers.values():
+                if consumer.filter and not _matches(consumer, type, actor, kind, resource, folder):
+                    continue
+                counts = pending or _counts(consumer, type, actor)
+                item = (weight, type, resource, actor, now, detail, kind, thread)
+                batch.rows.append(DeliveryRow(consumer.id, seq, 0, counts, *item))
+        return seq
+
+    def wake(self, subject: str) -> None:
+        """Have the subject's waiting requests look again after the commit."""
+        self._batch.recipients.add(subject)
+
+    async def undo(self) -> None:
+        batch = self._batch
+        del batch.rows[self._rows_before :]
+        batch.seq = self._first_seq
+        batch.requests.update(dict.fromkeys(self._requests))
+        if self.has_savepoint or self._changed_lookups:
+            batch.found.clear()
+        if self.has_savepoint:
+            await batch.connection.execute(SQL.undo)
+            if batch.authority_changed:
+                batch.forget_authority()
+
+
+# The `backfill` statement applies the same two rules to a new consumer's past.
+def _matches(
+    consumer: ConsumerRow,
+    type: str,
+    actor: str,
+    kind: str | None,
+    resource: str,
+    folder: Resource | None,
+) -> bool:
+    parts = consumer.filter
+    under = parts.get("resources")
+    return (
+        type in parts.get("types", (type,))
+        and actor in parts.get("senders", (actor,))
+        and kind in parts.get("kinds", (kind,))
+        and (under is None or resource in under or (folder is not None and folder.within(under)))
+    )
+
+
+def _counts(consumer: ConsumerRow, type: str, actor: str) -> bool:
+    """Whether the item is pending until it is processed."""
+    if type == "message":
+        return True
+    wanted = type == "post" or (type == "memory" and type in consumer.filter.get("types", ()))
+    return wanted and actor != consumer.subject

@@ -1,0 +1,51 @@
+"""Operations with a `wait` argument: tried again on each piece of news, until they have items."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from contextvars import ContextVar
+from datetime import datetime
+from typing import TypeVar
+
+from restante.resolvers.engine.context import Context
+from restante.resolvers.engine.services import Services
+from restante.schema.core import errors
+
+T = TypeVar("T")
+
+# A transport sets this, so that nothing is claimed for a caller who hung up while waiting.
+STILL_CONNECTED: ContextVar[Callable[[], object]] = ContextVar("connected", default=lambda: True)
+
+
+class NothingYetError(Exception):
+    """Ends an attempt that found nothing. A write's turn is undone, so its id stays unused."""
+
+    def __init__(self, context: Context, changes_at: datetime | None) -> None:
+        self.space = context.space
+        self.subject = context.caller.subject
+        ends = [end for end in (changes_at, context.caller.expires_at) if end]
+        self.seconds = (min(ends) - context.now).total_seconds() if ends else float("inf")
+
+
+async def until_news(
+    services: Services,
+    space: int,
+    watched: str,
+    seconds: float,
+    attempt: Callable[[bool], Awaitable[T]],
+) -> T:
+    """`attempt(patient)` may raise NothingYetError while it is patient. No connection is held."""
+    signals, loop = services.signals, asyncio.get_running_loop()
+    deadline = loop.time() + seconds
+    with signals.watch(space, watched) as watch:
+        while STILL_CONNECTED.get()():
+            watch.clear()
+            try:
+                return await attempt(loop.time() < deadline and not signals.closed)
+            except NothingYetError as nothing:
+                watch.seen, pause, caller = nothing.space, nothing.seconds, nothing.subject
+            await services.hooks.reach("before_wait")
+            with signals.waits.holding(caller), suppress(TimeoutError):
+                async with asyncio.timeout(min(deadline - loop.time(), pause)):
+                    await watch.wait()
+    raise errors.SERVER_BUSY("The connection closed during the wait.")

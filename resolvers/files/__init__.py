@@ -1,0 +1,1 @@
+"""Resolvers of files and their transfers."""

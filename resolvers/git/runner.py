@@ -1,0 +1,79 @@
+"""One process's room for Git: how many run at once, for how long, and on which disk."""
+
+import asyncio
+import errno
+import logging
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
+
+from restante.resolvers.git import program
+from restante.resolvers.git.cache import PackCache
+from restante.schema.core import errors
+from restante.schema.operations.git import repositories as git
+
+if TYPE_CHECKING:
+    from restante.resolvers.git.repositories import Pack, Ref
+
+log = logging.getLogger(__name__)
+
+
+def _lay_out(folder: Path, default_branch: str, refs: Iterable["Ref"]) -> None:
+    (folder / "objects/pack").mkdir(parents=True)
+    (folder / "refs").mkdir()
+    (folder / "config").write_text(program.CONFIG)
+    (folder / "HEAD").write_bytes(f"ref: {git.BRANCHES}{default_branch}\n".encode())
+    lines = ["# pack-refs with: peeled fully-peeled sorted \n"]
+    lines += [f"{oid} {name}\n" + (f"^{peeled}\n" if peeled else "") for name, oid, peeled in refs]
+    (folder / "packed-refs").write_bytes("".join(lines).encode())
+
+
+class Workshop:
+    def __init__(self, cache: PackCache) -> None:
+        self.cache = cache
+        self._places = asyncio.Semaphore(git.TRANSFERS.default)
+        self._shares: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
+
+    @asynccontextmanager
+    async def place(self, subject: str) -> AsyncIterator[None]:
+        """The right to run Git for a limited time. Anonymous readers count as one subject."""
+        share = self._shares.setdefault(subject, asyncio.Semaphore(git.TRANSFERS.default // 2))
+        async with AsyncExitStack() as held:
+            try:
+                async with asyncio.timeout(git.QUEUE_SECONDS.default):
+                    await held.enter_async_context(share)
+                    await held.enter_async_context(self._places)
+            except TimeoutError:
+                raise errors.SERVER_BUSY(
+                    "Too many fetches and pushes are at work. Try again shortly.", retry_after=5
+                ) from None
+            try:
+                async with asyncio.timeout(git.TRANSFER_SECONDS.default) as deadline:
+                    yield
+            except OSError as error:
+                if deadline.expired():
+                    raise git.GIT_TIMEOUT() from None
+                if error.errno == errno.ENOSPC:
+                    raise errors.STORAGE_CAPACITY_EXCEEDED() from error
+                if error.filename:
+                    log.error("The folder MSG_GIT_CACHE cannot be used: %s", error)
+                    raise git.GIT_UNAVAILABLE() from None
+                raise
+
+    @asynccontextmanager
+    async def repository(
+        self, packs: Sequence["Pack"], default_branch: str = "main", refs: Iterable["Ref"] = ()
+    ) -> AsyncIterator[Path]:
+        """A bare repository of just these packs and refs, which no other request sees."""
+        async with self.cache.scratch() as folder:
+            await asyncio.to_thread(_lay_out, folder, default_branch, refs)
+            await self.cache.provide(
+                {
+                    folder / f"objects/pack/{pack.name}.{suffix}": blob
+                    for pack in packs
+                    for suffix, blob in (("pack", pack.data), ("idx", pack.lookup))
+                }
+            )
+            yield folder

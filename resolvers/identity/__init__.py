@@ -1,0 +1,1 @@
+"""Resolvers of subjects, their credentials and their sessions."""

@@ -1,1 +1,0 @@
-"""Reaching outside: durable tasks, the outbound guard, webhook deliveries and tool jobs."""

@@ -1,0 +1,1 @@
+"""Resolvers of advisory holds on names and paths."""

@@ -1,0 +1,1 @@
+"""Resolvers of messages, inboxes, consumers and claims."""

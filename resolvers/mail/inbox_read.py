@@ -1,0 +1,84 @@
+from restante.resolvers.engine.binding import reads
+from restante.resolvers.engine.context import Context
+from restante.resolvers.mail.inbox_items import build_items, item_seq
+from restante.resolvers.mail.inbox_view import SQL, InboxView
+from restante.schema.core import errors
+from restante.schema.core.limits import PENDING_COUNT
+from restante.schema.operations.mail import inbox
+from restante.schema.operations.mail.inbox import InboxPage, PendingCount
+
+
+def _start(view: InboxView, arguments: inbox.ReadArguments, tag: str) -> int | None:
+    context, backwards = view.context, arguments.newest_first
+    if arguments.cursor and arguments.from_start:
+        raise errors.INVALID_ARGUMENT("Give a cursor or from_start, not both.", field="from_start")
+    if arguments.after is not None:
+        if (
+            backwards or not tag
+        ):  # a plain read's cursor could be a checkpoint, past what it skipped
+            raise errors.INVALID_ARGUMENT(
+                "`after` needs pending, sender, thread or kind, and the oldest first.",
+                field="after",
+            )
+        resumed = view.position(arguments.cursor, (tag, "")) if arguments.cursor else 0
+        return max(resumed, min(arguments.after, context.space.seq))
+    if arguments.cursor:
+        return view.position(arguments.cursor, (tag,) if backwards else (tag, ""))
+    if backwards:
+        return context.space.seq
+    if arguments.from_start or arguments.pending:
+        return 0
+    return None
+
+
+async def _one_item(view: InboxView, name: str, arguments: inbox.ReadArguments) -> InboxPage:
+    context, plain = view.context, name.partition(".")[0]  # a claim's id adds its attempt
+    if name.startswith("i_"):
+        seq = item_seq(name)
+    else:
+        seq = (await context.resource(name, types=("message", "post"), field="item")).row.seq
+    only, headers = "pending" if arguments.pending else "all", arguments.headers_only
+    rows, _, _ = await view.page(only, max(seq - 1, 0), 1, headers=headers)
+    items = await build_items(context, [r for r in rows if r["seq"] == seq], headers=headers)
+    return InboxPage(
+        items=[item for item in items if item.item_id == plain or not name.startswith("i_")],
+        cursor=view.cursor(0, "item"),  # it continues no other read
+        has_more=False,
+    )
+
+
+@reads(inbox.READ)
+async def read(context: Context, arguments: inbox.ReadArguments) -> InboxPage:
+    view = await InboxView.open(context, arguments)
+    if arguments.item:
+        return await _one_item(view, arguments.item, arguments)
+    backwards, headers = arguments.newest_first, arguments.headers_only
+    tag = view.tag(arguments.pending, backwards)
+    rows, position, has_more = await view.page(
+        "pending" if arguments.pending else "all",
+        _start(view, arguments, tag),
+        arguments.limit,
+        backwards=backwards,
+        headers=headers,
+    )
+    return InboxPage(
+        items=await build_items(context, rows, headers=headers),
+        cursor=view.cursor(position, tag),
+        has_more=has_more,
+    )
+
+
+@reads(inbox.PENDING)
+async def count_pending(context: Context, arguments: inbox.ConsumerArguments) -> PendingCount:
+    view = await InboxView.open(context, arguments)
+    most, count, after = PENDING_COUNT.default, 0, 0
+    check_all = not view.sure_types
+    while count <= most:
+        [(scanned, after, unchecked)] = await context.fetch(
+            SQL.pending, view.consumer.id, after, context.space.seq, most + 1, check_all
+        )
+        readable = await context.readable_ids(set(unchecked))
+        count += scanned - sum(id not in readable for id in unchecked)
+        if scanned <= most:
+            break
+    return PendingCount(count=min(count, most), more=count > most)

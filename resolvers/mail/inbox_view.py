@@ -1,0 +1,171 @@
+"""A consumer's inbox as one call sees it: pages of it, and the cursors into it."""
+
+import hashlib
+from bisect import bisect
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from itertools import product, takewhile
+from operator import itemgetter
+
+from restante.resolvers.engine import history
+from restante.resolvers.engine.context import Context
+from restante.resolvers.engine.paging import PAGE_WEIGHT
+from restante.schema.codec import b64, dump_json
+from restante.schema.core import errors
+from restante.schema.operations.mail.inbox import ConsumerArguments, Narrowing
+from restante.storage.postgres.database import Row
+from restante.storage.postgres.rows import ConsumerRow
+from restante.storage.postgres.sql import Queries
+
+SQL = Queries("mail/inbox")
+
+_ONLY = {"all": "", "pending": SQL.only_pending, "unclaimed": SQL.only_unclaimed}
+# A statement for each, since one plan could not use the best index for all.
+_PAGES = {
+    (only, backwards): SQL.page.format(only=_ONLY[only], direction="desc" if backwards else "asc")
+    for only, backwards in product(_ONLY, (False, True))
+}
+_HIDDEN_STEP = 1000  # items that one statement steps over where none is readable
+_HIDDEN_STEPS = 10  # in one page
+_UNNARROWED = (None, None, None)
+_TYPE_AND_ID = itemgetter("type", "id")
+
+
+def _beyond(rows: list[Row], position: int, backwards: bool) -> int:
+    """The position after these rows, which start at `position`."""
+    return int(rows[-1]["seq"]) - backwards if rows else position
+
+
+@dataclass(slots=True)
+class InboxView:
+    context: Context
+    consumer: ConsumerRow
+    scope: str
+    narrowing: tuple[str | None, str | None, str | None]  # sender id, thread, kind
+    _given: tuple[str | int, int] | None = None  # the mark and position of the caller's cursor
+    _last: Row | None = None  # the last item of the page
+
+    @classmethod
+    async def open(cls, context: Context, arguments: ConsumerArguments) -> "InboxView":
+        consumer = await context.consumer(arguments.consumer)
+        narrowing: tuple[str | None, str | None, str | None] = _UNNARROWED
+        if isinstance(arguments, Narrowing):
+            sender, thread = arguments.sender, arguments.thread
+            if sender:
+                sender = (await context.named_members([sender], "sender"))[0].id
+            if thread and not thread.startswith("t_"):
+                threaded = await context.resource(thread, types=("message", "post"), field="thread")
+                thread = threaded.row.thread or threaded.id
+            narrowing = (sender, thread, arguments.kind)
+        return cls(context, consumer, await context.scope(), narrowing)
+
+    @property
+    def sure_types(self) -> tuple[str, ...]:
+        """Mail stays its recipient's for good. Anything else is authorized again when read."""
+        return ("message", "receipt") if self.context.caller.ceiling.resources is None else ()
+
+    async def hidden(self, items: Iterable[tuple[str, str]]) -> set[str]:
+        """Those resources of (type, resource) pairs that the caller may not read now."""
+        sure = self.sure_types
+        doubtful = {resource for type, resource in items if type not in sure}
+        return doubtful and doubtful.difference(await self.context.readable_ids(doubtful))
+
+    async def page(
+        self,
+        only: str,
+        position: int | None,
+        limit: int,
+        *,
+        backwards: bool = False,
+        headers: bool = False,
+    ) -> tuple[list[Row], int, bool]:
+        """The readable rows from a position on, the position after them, and whether more follow.
+
+        Position N lies between the items N and N + 1. None is the checkpoint.
+        """
+        if self._given and isinstance(self._given[0], int):  # `_rows` checks a mark by itself
+            await history.check_mark(self.context, *self._given)
+        for _ in range(_HIDDEN_STEPS):
+            found = await self._rows(only, position, backwards, limit, PAGE_WEIGHT, headers)
+            rows = found[: bisect(found, False, key=lambda row: not row["fits"])]
+            has_more = len(rows) < len(found)
+            start = self.context.space.seq if position is None else position  # nothing lies between
+            position = _beyond(rows, start, backwards)
+            self._last = rows[-1] if rows else None
+            hidden = await self.hidden(map(_TYPE_AND_ID, rows))
+            rows = [row for row in rows if row["id"] not in hidden] if hidden else rows
+            if rows or not has_more:
+                break
+            position = await self._past_hidden(only, position, backwards)
+        if not (has_more or backwards) and self.narrowing != _UNNARROWED:
+            # So that the next call does not pass over the same items again.
+            position = self.context.space.seq
+        return rows, position or 0, has_more
+
+    async def _rows(
+        self,
+        only: str,
+        position: int | None,
+        backwards: bool,
+        limit: int,
+        weight: int,
+        headers: bool,
+    ) -> list[Row]:
+        context, space = self.context, self.context.space
+        # Nothing past the point at which the caller was authorized.
+        span = (0, position) if backwards else (position, space.seq)
+        mark, seq = self._given or (0, 0)
+        marked = history.split_mark(mark, seq) if isinstance(mark, str) else (0, 0)
+        rows = await context.fetch(
+            _PAGES[only, backwards],
+            *(space.id, self.consumer.id, *span, limit, weight, *self.narrowing, headers),
+            *(self.scope, *marked, *([context.now] if only == "unclaimed" else [])),
+        )
+        if rows and rows[0 if backwards else -1]["seq"] is None:
+            raise history.lost()
+        return rows
+
+    async def _past_hidden(self, only: str, position: int, backwards: bool) -> int:
+        """A long step towards the next readable item, however small the page is."""
+        rows = await self._rows(only, position, backwards, _HIDDEN_STEP, weight=0, headers=True)
+        hidden = await self.hidden(map(_TYPE_AND_ID, rows))
+        return _beyond(list(takewhile(lambda row: row["id"] in hidden, rows)), position, backwards)
+
+    def tag(self, pending: bool, backwards: bool = False) -> str:
+        """Names a read that skips items. It is empty for one that skips none."""
+        narrowed = self.narrowing != _UNNARROWED
+        chosen = b64(hashlib.sha256(dump_json(self.narrowing)).digest()[:6]) if narrowed else ""
+        return "p" * pending + "b" * backwards + chosen
+
+    def cursor(self, seq: int, tag: str) -> str:
+        """Marked by the item at the position where that is at hand, so that it lasts as long."""
+        last, given = self._last, self._given
+        if last and last["seq"] >= seq:
+            mark = history.mark(last["seq"], last["created_at"], seq)
+        elif given and given[1] == seq and isinstance(given[0], str):
+            mark = given[0]
+        else:
+            mark = history.head_mark(self.context, seq) if seq else history.mark(0, None, 0)
+        return self.context.cursor(("inbox", self.consumer.id), mark, seq, self.scope, tag)
+
+    def position(self, cursor: str, tags: Collection[str], field: str = "cursor") -> int:
+        """Where a cursor stands, if its read had one of the tags. `page` checks its mark."""
+        context = self.context
+        mark, seq, scope, tag = context.position(("inbox", self.consumer.id), cursor, field=field)
+        if scope != self.scope:
+            raise errors.CURSOR_SCOPE_CHANGED(field=field)
+        if tag not in tags:
+            raise errors.INVALID_CURSOR(
+                "This cursor is from a read with other options. One from a pending, narrowed or "
+                "newest-first read continues only that read, and cannot be a checkpoint.",
+                field=field,
+            )
+        self._given = (mark, seq)
+        return int(seq)
+
+    async def checked_position(self, cursor: str, tags: Collection[str], field: str) -> int:
+        """The same, where no page is read."""
+        seq = self.position(cursor, tags, field)
+        assert self._given
+        await history.check_mark(self.context, *self._given, field)
+        return seq

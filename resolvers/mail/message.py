@@ -1,0 +1,251 @@
+import json
+from collections.abc import Collection, Iterable, Sequence
+from operator import itemgetter
+
+from restante.resolvers.access.authorizer import Need
+from restante.resolvers.access.cache import Resource
+from restante.resolvers.access.observing import mail_party
+from restante.resolvers.access.subjects import home_folder
+from restante.resolvers.engine.binding import loads, reads, writes
+from restante.resolvers.engine.commits import Preload
+from restante.resolvers.engine.context import Context, resource_rows
+from restante.resolvers.engine.history import feed_cursor, feed_position
+from restante.resolvers.engine.ids import new_id
+from restante.resolvers.engine.paging import PAGE_WEIGHT, fitting, weigh
+from restante.resolvers.engine.unit import Unit
+from restante.resolvers.files.records import file_records, usable_files
+from restante.resolvers.mail.attachments import attach, weigh_files
+from restante.resolvers.mail.inbox_items import STAGES, builds
+from restante.resolvers.mail.inbox_stages import finish_answered
+from restante.schema.codec import digest, dump_json, format_time
+from restante.schema.core import errors
+from restante.schema.core.models import NoArguments, PageArguments, Ref
+from restante.schema.operations.mail import message
+from restante.schema.operations.mail.inbox import RECEIPT_MESSAGE, Receipt
+from restante.schema.operations.mail.message import (
+    Message,
+    MessagePage,
+    MessageReceipts,
+    RecipientStage,
+    SendArguments,
+    SentMessage,
+    Thread,
+)
+from restante.storage.postgres.database import Row, columns
+from restante.storage.postgres.rows import ResourceRow, RevisionRow
+from restante.storage.postgres.sql import Queries
+
+SQL = Queries("mail/messages")
+
+_MESSAGE = ("message",)
+_COLUMNS = itemgetter(
+    *("id", "seq", "revision", "actor", "recipients", "title", "body", "kind", "thread"),
+    *("reply_to", "attachments", "metadata", "created_at"),
+)
+_ONWARD = SQL.threads.format(beyond=">", direction="asc")
+_BACKWARDS = SQL.threads.format(beyond="<", direction="desc")
+
+
+def _answered(_: str, arguments: SendArguments) -> Preload:
+    return [(resource_rows, [arguments.reply_to])] if arguments.reply_to else ()
+
+
+@writes(message.SEND, preload=_answered)
+async def send(unit: Unit, arguments: SendArguments) -> SentMessage:
+    sender, space, now = unit.caller.subject, unit.space.id, unit.now
+    sent = await unit.folder(home_folder(sender, "sent"))
+    await unit.require(sent, Need.WRITE)
+    recipients = await unit.active_members(arguments.to, "to")
+    id = new_id("r")
+    revision, thread, reply_to = "v" + id[1:], "t" + id[1:], None
+    if arguments.reply_to:
+        answered = await unit.resource(arguments.reply_to, types=_MESSAGE, field="reply_to")
+        thread, reply_to = answered.row.thread or thread, answered.id
+        if arguments.done:
+            await finish_answered(unit, answered, arguments.consumer, arguments.claim)
+    if arguments.done and not reply_to:
+        raise errors.INVALID_ARGUMENT("done needs reply_to. Name the message.", field="reply_to")
+    if not arguments.done and (arguments.consumer or arguments.claim):
+        raise errors.INVALID_ARGUMENT("consumer and claim go with done. Set it.", field="done")
+
+    to, body = [recipient.id for recipient in recipients], arguments.body.encode()
+    metadata = None if arguments.metadata is None else dump_json(arguments.metadata).decode()
+    weight = weigh(arguments.body, arguments.title, arguments.kind, metadata) + 100 * len(to)
+    files = []
+    if arguments.attachments:
+        named = await usable_files(unit, arguments.attachments, "attachments.{}", passing_on=True)
+        files = list({file.id: file for file in named}.values())
+        weight += weigh_files(files)
+    seq = unit.publish(
+        "message",
+        "created",
+        id,
+        sent,
+        to=recipients,
+        weight=weight,
+        kind=arguments.kind,
+        thread=thread,
+    )
+    row = ResourceRow(
+        id, space, "message", sent.id, f"{id}.md", sender, seq, now, now,
+        revision, seq, thread, reply_to, readers=to,
+    )  # fmt: skip
+    unit.add(row)
+    attachments = await attach(unit, Resource(row, sent), files) if files else None
+    unit.add(
+        RevisionRow(
+            space, seq, revision, id, sender, now, "text/markdown", len(body), digest(body), weight,
+            arguments.body, arguments.title, arguments.kind, metadata, to, reply_to,
+            None, attachments,
+        )
+    )  # fmt: skip
+    unit.refs.append(Ref(id=id, revision=revision))
+    return SentMessage(id=id, thread=thread, seq=seq)
+
+
+@builds("message")
+async def build_messages(context: Context, rows: Sequence[Row]) -> list[Message]:
+    """Rows with the columns of the `messages` statement, which the caller may read."""
+    if not rows:
+        return []
+    column = columns(rows)
+    # Most messages of a page have the same people, so what follows from them is built once.
+    audiences = {ids: ids.split() for ids in set(column["recipients"])}
+    actors = set(column["actor"])
+    members = await context.members(actors.union(*audiences.values()))
+    recipients = {key: [members[id].subject for id in ids] for key, ids in audiences.items()}
+    senders = {id: members[id].subject for id in actors}
+    sent = {id: f"/{context.space.name}/@{sender.handle}/sent/" for id, sender in senders.items()}
+    attached = [id for ids in column["attachments"] if ids for id in ids]
+    files = await file_records(context, attached) if attached else {}
+    return [
+        Message(
+            id,
+            seq,
+            f"{sent[actor]}{id}.md",
+            revision,
+            senders[actor],
+            recipients[to],
+            title,
+            body,
+            kind,
+            thread,
+            reply_to,
+            [files[each] for each in file_ids if each in files] if file_ids else [],
+            metadata and json.loads(metadata),
+            format_time(created_at),
+        )
+        for (
+            id, seq, revision, actor, to, title, body, kind, thread, reply_to, file_ids, metadata,
+            created_at,
+        ) in zip(*_COLUMNS(column), strict=True)
+    ]  # fmt: skip
+
+
+async def _load(context: Context, readable: Iterable[str]) -> dict[str, Message]:
+    rows = await context.fetch(SQL.messages, list(readable))
+    return {found.id: found for found in await build_messages(context, rows)}
+
+
+@reads(message.GET)
+async def get(context: Context, arguments: message.MessageArguments) -> Message:
+    resource = await context.resource(arguments.id, types=_MESSAGE)
+    context.refs.append(Ref(id=resource.id, revision=resource.row.revision))
+    return (await _load(context, [resource.id]))[resource.id]
+
+
+@loads(RECEIPT_MESSAGE)
+async def acknowledged(
+    context: Context, receipts: Sequence[Receipt], _: NoArguments
+) -> list[Message | None]:
+    found = await _load(context, await context.readable_ids({r.message_id for r in receipts}))
+    return [found.get(receipt.message_id) for receipt in receipts]
+
+
+async def _thread_pages(
+    context: Context, threads: Collection[str], arguments: PageArguments, backwards: bool = False
+) -> dict[str, MessagePage]:
+    space, party = context.space, await mail_party(context)
+    statement, after = (_BACKWARDS, space.seq + 1) if backwards else (_ONWARD, 0)
+    for thread in threads if arguments.cursor else ():
+        [after] = await feed_position(context, (thread, backwards), arguments.cursor, after)
+    rows_of: dict[str, list[Row]] = {thread: [] for thread in threads}
+    for row in await context.fetch(
+        statement, list(threads), party, after, arguments.limit + 1, space.id
+    ):
+        rows_of[row["thread"]].append(row)
+    share = PAGE_WEIGHT // len(threads)
+    kept = {thread: fitting(rows, arguments.limit, share) for thread, rows in rows_of.items()}
+    ids = [row["id"] for rows in kept.values() for row in rows]
+    bounded = context.caller.ceiling.resources is not None
+    found = await _load(context, await context.readable_ids(ids) if bounded else ids)
+    return {
+        thread: MessagePage(
+            items=[found[row["id"]] for row in rows if row["id"] in found],
+            cursor=feed_cursor(
+                context, (thread, backwards), rows[-1]["seq"] if rows else min(after, space.seq)
+            ),
+            has_more=len(rows) < len(rows_of[thread]),
+        )
+        for thread, rows in kept.items()
+    }
+
+
+@reads(message.THREAD)
+async def read_thread(context: Context, arguments: message.ThreadArguments) -> MessagePage:
+    thread = arguments.id
+    if not thread.startswith("t_"):
+        thread = (await context.resource(thread, types=_MESSAGE)).row.thread or thread
+    page = (await _thread_pages(context, [thread], arguments, arguments.newest_first))[thread]
+    if not (page.items or page.has_more or arguments.cursor):
+        raise errors.NOT_FOUND(
+            f"There is no thread {errors.quoted(thread)} that you may see. Check the id.",
+            field="id",
+        )
+    return page
+
+
+@loads(message.MESSAGE_THREAD)
+async def thread_of(_: Context, messages: Sequence[Message], __: NoArguments) -> list[Thread]:
+    return [Thread(id=found.thread) for found in messages]
+
+
+@loads(message.THREAD_MESSAGES)
+async def messages_of(
+    context: Context, threads: Sequence[Thread], arguments: PageArguments
+) -> list[MessagePage]:
+    pages = await _thread_pages(context, {thread.id for thread in threads}, arguments)
+    return [pages[thread.id] for thread in threads]
+
+
+async def _receipts(context: Context, messages: Collection[Resource]) -> dict[str, MessageReceipts]:
+    party = await mail_party(context)
+    pairs = [
+        (recipient, resource.row)
+        for resource in messages
+        for recipient in resource.row.readers or ()
+        if party in (None, recipient, resource.row.owner)
+    ]
+    recipients = [recipient for recipient, _ in pairs]
+    stages = await context.fetch(SQL.stages, recipients, [row.seq for _, row in pairs])
+    members = await context.members(recipients)
+    receipts = {resource.id: MessageReceipts(items=[]) for resource in messages}
+    for (recipient, row), (stage,) in zip(pairs, stages, strict=True):
+        reached = RecipientStage(recipient=members[recipient].subject, stage=STAGES[stage])
+        receipts[row.id].items.append(reached)
+    return receipts
+
+
+@reads(message.RECEIPTS)
+async def read_receipts(context: Context, arguments: message.MessageArguments) -> MessageReceipts:
+    resource = await context.resource(arguments.id, types=_MESSAGE)
+    return (await _receipts(context, [resource]))[resource.id]
+
+
+@loads(message.MESSAGE_RECEIPTS)
+async def receipts_of(
+    context: Context, messages: Sequence[Message], _: NoArguments
+) -> list[MessageReceipts | None]:
+    readable = await context.readable_ids({found.id for found in messages})
+    receipts = await _receipts(context, readable.values())
+    return [receipts.get(found.id) for found in messages]

@@ -1,1 +1,0 @@
-"""Resolvers, by namespace. The Executor imports every module here."""

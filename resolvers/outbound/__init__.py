@@ -1,0 +1,1 @@
+"""Reaching outside: the work queue, the outbound guard, webhooks and tool jobs."""

@@ -1,0 +1,1 @@
+"""Resolvers of grants, share links and observers."""

@@ -1,0 +1,1 @@
+"""Resolvers of topics and posts."""

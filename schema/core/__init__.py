@@ -1,0 +1,1 @@
+"""What every declaration and transport uses: the Registry, packets, errors, limits."""

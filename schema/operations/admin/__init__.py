@@ -1,0 +1,1 @@
+"""Declarations of the administration of a server and its spaces."""

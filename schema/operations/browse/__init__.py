@@ -1,0 +1,1 @@
+"""Declarations of reads and lists of any type of resource."""

@@ -1,0 +1,1 @@
+"""Declarations of atomic batches, request status and the limits of a request."""

@@ -1,0 +1,1 @@
+"""Declarations of files and their transfers."""

@@ -1,0 +1,1 @@
+"""Declarations of Git repositories and LFS."""

@@ -1,0 +1,1 @@
+"""Declarations of subjects, their credentials and their sessions."""

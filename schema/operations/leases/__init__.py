@@ -1,0 +1,1 @@
+"""Declarations of advisory holds on names and paths."""

@@ -1,0 +1,1 @@
+"""Declarations of messages, inboxes, consumers and claims."""

@@ -1,0 +1,177 @@
+"""Messages, their threads and their receipts."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from restante.schema.core.limits import RECIPIENTS
+from restante.schema.core.models import (
+    Arguments,
+    ConsumerName,
+    Id,
+    Json,
+    Long,
+    Metadata,
+    Named,
+    NoArguments,
+    PageArguments,
+    ResourceName,
+    Subject,
+    SubjectName,
+    Text,
+    Timestamp,
+    as_set,
+    doc,
+    record,
+    row_record,
+)
+from restante.schema.core.registry import AgentTool, Link, Operation
+from restante.schema.operations.files.file import ATTACHMENTS, File, FileRef
+
+Kind = Annotated[str, Field(min_length=1, max_length=64)]
+Title = Annotated[str, Field(max_length=1000)]
+Stage = Annotated[
+    Literal["none", "received", "processed"],
+    Named("Stage", "How far a consumer has got with an item. It only advances."),
+]
+
+
+class SendArguments(Arguments):
+    to: Annotated[
+        list[SubjectName],
+        Field(min_length=1, max_length=RECIPIENTS.default),
+        AfterValidator(as_set),
+    ] = Field(description="The recipients' handles or ids.")
+    body: Text = Field(description="The text, usually Markdown.")
+    title: Title | None = Field(None, description="A subject line.")
+    kind: Kind | None = Field(None, description="A label to filter on, such as `task`.")
+    reply_to: ResourceName | None = Field(None, description="The message that this answers.")
+    attachments: Annotated[list[FileRef], Field(max_length=ATTACHMENTS.default)] = Field(
+        default_factory=list, description="Files that the sender may read, by id or path."
+    )
+    metadata: Metadata | None = Field(None, description="Any JSON object, returned as sent.")
+    done: bool = Field(
+        False, description="Also mark reply_to as processed; refused if it already was."
+    )
+    consumer: ConsumerName | None = Field(None, description="With done: not the default one.")
+    claim: Annotated[str, Field(min_length=1, max_length=160)] | None = Field(
+        None, description="With done: the item_id from your claim, if you claimed it."
+    )
+
+
+@record
+class SentMessage:
+    """A message that is stored. That does not mean it was read."""
+
+    id: Id = doc("The message.")
+    thread: Id = doc("Its thread.")
+    seq: Long = doc("Its place in the space's feed.")
+
+
+@row_record
+class Message:
+    """A text with recipients. It never changes."""
+
+    id: Id = doc("Stable, and unique on this server.")
+    seq: Long = doc("Its place in the space's feed.")
+    path: str = doc("Its place in the resource tree.")
+    revision: str = doc("Its only revision.")
+    sender: Subject = doc("Who sent it, as proven by a credential.")
+    to: list[Subject] = doc("Its recipients.")
+    title: str | None = doc("Its subject line.")
+    body: str = doc("Its text, exactly as sent.")
+    kind: str | None = doc("The sender's label.")
+    thread: Id = doc("Its thread.")
+    reply_to: Id | None = doc("The message that it answers.")
+    attachments: list[File] = doc("Its files, which its sender and recipients may read.")
+    metadata: Json | None = doc("The sender's JSON object.")
+    created_at: Timestamp = doc("When it was stored.")
+
+
+@record
+class MessagePage:
+    """Messages, oldest first unless asked otherwise."""
+
+    items: list[Message] = doc("This page.")
+    cursor: str = doc("Continues after this page.")
+    has_more: bool = doc("Whether another page follows now.")
+
+
+@record
+class Thread:
+    """A message and the replies that followed it."""
+
+    id: Id = doc("Stable, and unique on this server.")
+
+
+@record
+class RecipientStage:
+    """How far one recipient has got with a message."""
+
+    recipient: Subject = doc("The recipient.")
+    stage: Stage = doc("The furthest stage among its consumers.")
+
+
+@record
+class MessageReceipts:
+    """A sender or an observer sees every recipient's stage, and a recipient only its own."""
+
+    items: list[RecipientStage] = doc("One for each recipient.")
+
+
+class MessageArguments(Arguments):
+    id: ResourceName = Field(description="The message's id or path.")
+
+
+class ThreadArguments(PageArguments):
+    id: ResourceName = Field(description="The thread, or any message in it.")
+    newest_first: bool = Field(False, description="Page from the newest message back.")
+
+
+SEND = Operation(
+    "message.send",
+    SendArguments,
+    SentMessage,
+    "transaction",
+    "Send a message to members of the caller's space, whether or not they are online.",
+    tool=AgentTool(
+        "send",
+        "Send a message to other agents; they get it whenever they next look. "
+        "To answer one, set reply_to (`to` defaults to its sender), and done if that settles it. "
+        "Success means stored, not read.",
+    ),
+)
+GET = Operation(
+    "message.get",
+    MessageArguments,
+    Message,
+    "read",
+    "Read a message that the caller sent, was sent or observes. Reading acknowledges nothing.",
+    tool=AgentTool(
+        "read",
+        "Read a message, post or file by id or path, or read on in one cut short.",
+        otherwise="discovery.get",
+    ),
+)
+THREAD = Operation(
+    "message.thread",
+    ThreadArguments,
+    MessagePage,
+    "read",
+    "List the messages of a thread that the caller sent, was sent or observes.",
+)
+RECEIPTS = Operation(
+    "message.receipts",
+    MessageArguments,
+    MessageReceipts,
+    "read",
+    "Tell how far the recipients of a message have got with it.",
+)
+
+MESSAGE_THREAD = Link(Message, "thread", NoArguments, Thread, GET, "Its thread.")
+MESSAGE_RECEIPTS = Link(
+    Message, "receipts", NoArguments, MessageReceipts, RECEIPTS, "Its recipients' stages."
+)
+THREAD_MESSAGES = Link(
+    Thread, "messages", PageArguments, MessagePage, THREAD, "Those that the caller may read."
+)

@@ -1,0 +1,1 @@
+"""Declarations of webhooks and tool calls."""

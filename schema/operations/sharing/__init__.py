@@ -1,0 +1,1 @@
+"""Declarations of grants, share links and observers."""

@@ -1,0 +1,1 @@
+"""Declarations of topics and posts."""

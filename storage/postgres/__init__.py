@@ -1,0 +1,1 @@
+"""Connections, migrations, row types and the loader of named SQL."""

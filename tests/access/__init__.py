@@ -1,0 +1,1 @@
+"""Tests of authentication, authorization and their cache."""

@@ -1,0 +1,1 @@
+"""Tests of the administration of a server and its spaces."""

@@ -1,0 +1,1 @@
+"""Tests of reads and lists of any type of resource."""

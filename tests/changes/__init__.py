@@ -1,0 +1,1 @@
+"""Tests of the views of a space's feed: activity and sync."""

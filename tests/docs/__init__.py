@@ -1,0 +1,1 @@
+"""Tests that the manual, the examples, the Skill and generated files are true."""

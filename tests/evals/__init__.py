@@ -1,0 +1,1 @@
+"""Scenarios that test how an agent uses Restante. docs/guides/skill.md explains them."""

@@ -1,0 +1,1 @@
+"""Tests of the routes that take their request from a URL."""

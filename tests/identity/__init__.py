@@ -1,0 +1,1 @@
+"""Tests of subjects, their credentials and their sessions."""

@@ -1,0 +1,1 @@
+"""Tests of advisory holds on names and paths."""

@@ -1,0 +1,1 @@
+"""Tests of grants, share links and observers."""

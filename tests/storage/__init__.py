@@ -1,0 +1,1 @@
+"""Tests of PostgreSQL and the blob stores."""
