@@ -11,7 +11,7 @@ from restante.app.client import errors
 from restante.schema.codec import unb64
 from restante.schema.core.errors import RestanteError
 from restante.schema.core.registry import AnyOperation
-from restante.schema.core.result import receipt_holds
+from restante.schema.core.result import result_signature_holds
 
 # What a proxy says while the server behind it is away or busy.
 _PASSING_STATUSES = (408, 429, 502, 503, 504)
@@ -126,7 +126,7 @@ def check_echo(
 
 def check_receipt(envelope: dict[str, Any], operation: AnyOperation, receipt_key: bytes) -> None:
     try:
-        if receipt_holds(envelope, receipt_key, operation.secret_results):
+        if result_signature_holds(envelope, receipt_key, operation.secret_results):
             return
     except _MALFORMED:
         pass

@@ -6,17 +6,17 @@ from typing import Any
 from graphql import GraphQLSchema
 
 from restante.app.graphql.engine import Engine, Prepared
-from restante.app.server.quotas import CHEAP_BYTES, Share
+from restante.app.server.quotas import CHEAP_BYTES, CallerQuota
 
 
 async def prepare(
-    engine: Engine, request: Any, schema: GraphQLSchema, share: Share, size: int
+    engine: Engine, request: Any, schema: GraphQLSchema, quota: CallerQuota, size: int
 ) -> Prepared:
     """`size` is how many bytes the request came in."""
     if size <= CHEAP_BYTES and engine.knows(request):
         prepared = engine.prepare(request, schema)
     else:
-        prepared = await share.aside(partial(engine.prepare, request, schema))
+        prepared = await quota.aside(partial(engine.prepare, request, schema))
     if prepared.introspects:
-        await share.aside(prepared.introspect)
+        await quota.aside(prepared.introspect)
     return prepared

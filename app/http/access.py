@@ -1,4 +1,4 @@
-"""Tells the observers of each HTTP exchange by its route's pattern, since a URL may be a packet."""
+"""Tells the monitors of each HTTP exchange by its route's pattern, since a URL may be a packet."""
 
 import asyncio
 from time import perf_counter
@@ -12,7 +12,7 @@ _CUT_SHORT = 499  # as nginx records it
 
 
 @web.middleware
-async def observe(request: web.Request, handler: Handler) -> web.StreamResponse:
+async def report_exchange(request: web.Request, handler: Handler) -> web.StreamResponse:
     started, status = perf_counter(), 500
     try:
         response = await handler(request)
@@ -27,5 +27,5 @@ async def observe(request: web.Request, handler: Handler) -> web.StreamResponse:
     finally:
         seconds, resource = perf_counter() - started, request.match_info.route.resource
         method = request.method if request.method in hdrs.METH_ALL else "OTHER"
-        for observer in request.app[EXECUTOR].services.observers:
-            observer.responded(method, resource.canonical if resource else "none", status, seconds)
+        for monitor in request.app[EXECUTOR].services.monitors:
+            monitor.responded(method, resource.canonical if resource else "none", status, seconds)

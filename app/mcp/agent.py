@@ -70,7 +70,7 @@ class AgentTools(Toolbox):
 
     @cached_property
     def _offered(self) -> dict[str, AnyOperation]:
-        return {op.tool.name: op for op in self._reachable if op.tool}
+        return {op.agent_tool.name: op for op in self._reachable if op.agent_tool}
 
     @cached_property
     def _newest(self) -> dict[str, AnyOperation]:
@@ -83,7 +83,7 @@ class AgentTools(Toolbox):
     @cached_property
     def _readers(self) -> dict[type, AnyOperation]:
         readers = {}
-        for operation in sorted(self._reachable, key=lambda op: op.tool is not None):
+        for operation in sorted(self._reachable, key=lambda op: op.agent_tool is not None):
             by_id = input_schema(operation).get("required") == ["id"] and not operation.writes
             if by_id and "id" in output_schema(operation).get("required", ()):
                 readers[operation.result] = operation
@@ -106,12 +106,12 @@ class AgentTools(Toolbox):
         raise UnknownTool(f"There is no tool {quoted(call.name)}. The tools are {names}.")
 
     async def _call_offered(self, call: ToolCall, operation: AnyOperation) -> ToolResult:
-        assert operation.tool
+        assert operation.agent_tool
         given, own = call.arguments().copy(), input_schema(operation)["properties"]
         extras = ("request_id",) if operation.writes else ("request_id", *WINDOW)
         around = {name: _take(given, name) for name in extras if name not in own}
         arguments = await Tolerance(call, self._spell_path).arguments(operation, given)
-        arguments = {**operation.tool.defaults, **arguments}
+        arguments = {**operation.agent_tool.defaults, **arguments}
         if call.name == READER and (selection := item_selection(arguments.get("id"))):
             return await self._read_item(call, arguments.pop("id"), arguments | selection, around)
         return await self._run(call, operation, arguments, **around)
@@ -187,7 +187,7 @@ class AgentTools(Toolbox):
         while True:
             result = await call.run(operation, arguments, request_id)
             if result.error:
-                other = operation.tool and operation.tool.otherwise
+                other = operation.agent_tool and operation.agent_tool.otherwise
                 if other and result.error.data and "type" in result.error.data:
                     operation = self._named(other)
                     continue
@@ -237,8 +237,8 @@ def _filled(call: ToolCall, model: type[Arguments]) -> dict[str, Any]:
 
 
 def _definition(operation: AnyOperation) -> Tool:
-    assert operation.tool
-    tool = mcp_tools.agent_tool(operation, operation.tool)
+    assert operation.agent_tool
+    tool = mcp_tools.agent_tool(operation, operation.agent_tool)
     if hands_out(operation):
         tool["inputSchema"]["properties"]["limit"]["maximum"] = _MOST_HANDED_OUT
     if operation.name == "message.send":  # a reply finds its own recipient

@@ -154,7 +154,7 @@ class Presentation:
         window = {"field": cut.field, "offset": cut.end} if cut.field else {}
         if reader := self._readers.get(type(cut.record)):
             found_by = {"id": cut.record.id} | _same_revision(reader, cut.record)
-            if reader.tool and reader.tool.name == READER:
+            if reader.agent_tool and reader.agent_tool.name == READER:
                 return {"tool": READER, "arguments": found_by | window}
             return _call(reader.name, found_by, window)
         if self._operation.writes:

@@ -12,14 +12,14 @@ from aiohttp import web
 from yarl import URL
 
 from restante.app import http
-from restante.app.http.access import observe
+from restante.app.http.access import report_exchange
 from restante.app.http.common import EXECUTOR, SERVICE_URLS
 from restante.app.http.guard import guard, service_urls
 from restante.app.server.connections import accepting
-from restante.app.server.quotas import SHARES, Shares
+from restante.app.server.quotas import QUOTAS, Quotas
 from restante.app.server.settings import Settings
 from restante.resolvers.admin.ledger_replay import catch_up
-from restante.resolvers.engine.background import run_chores
+from restante.resolvers.engine.background import run_background
 from restante.resolvers.engine.executor import Executor
 from restante.schema.core.errors import RestanteError
 from restante.schema.core.limits import REQUEST_BYTES
@@ -65,12 +65,12 @@ async def serving(
     await catch_up(executor)
     host, port = settings.host, listener.getsockname()[1]
     app = create_app(executor, service_urls(host, port, settings.public_url))
-    app[SHARES] = Shares(executor.services.database, settings.trusted_proxies or ())
-    if executor.services.observers:
-        app.middlewares.insert(0, observe)
+    app[QUOTAS] = Quotas(executor.services.database, settings.trusted_proxies or ())
+    if executor.services.monitors:
+        app.middlewares.insert(0, report_exchange)
     runner = web.AppRunner(app, shutdown_timeout=_DRAIN_SECONDS)
     await runner.setup()
-    chores = asyncio.create_task(run_chores(executor))
+    background = asyncio.create_task(run_background(executor))
     try:
         async with accepting(runner, listener, _BACKLOG):
             local = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
@@ -78,6 +78,6 @@ async def serving(
     finally:
         executor.services.signals.close()
         await runner.cleanup()
-        chores.cancel()
+        background.cancel()
         with suppress(asyncio.CancelledError):
-            await chores
+            await background

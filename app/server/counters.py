@@ -17,7 +17,7 @@ from prometheus_client.core import (
 from prometheus_client.utils import floatToGoString
 
 from restante.resolvers.engine.binding import bind_all
-from restante.resolvers.engine.monitoring import Answered, Observer
+from restante.resolvers.engine.monitoring import Answered, Monitor
 from restante.schema.core.errors import CODES
 from restante.schema.core.registry import REGISTRY
 
@@ -106,7 +106,7 @@ class Counts:
             yield GaugeMetricFamily(f"restante_{name}", meaning, value)
 
 
-class Counter(Observer):
+class Counter(Monitor):
     """One worker's pen on its row."""
 
     def __init__(self, counts: Counts, worker: int) -> None:

@@ -21,7 +21,7 @@ from aiohttp import ClientConnectionResetError
 from aiohttp.http import HttpProcessingError
 from aiohttp.web import RequestPayloadError
 
-from restante.resolvers.engine.monitoring import Answered, Observer
+from restante.resolvers.engine.monitoring import Answered, Monitor
 from restante.schema.core.errors import RestanteError
 from restante.storage.blobs import BlobStoreUnavailable
 from restante.storage.embedded import EmbeddedPostgresError
@@ -169,7 +169,7 @@ class LogHandler(logging.StreamHandler[Any]):
                     super().emit(last)
 
 
-class RequestLog(Observer):
+class RequestLog(Monitor):
     def answered(self, event: Answered) -> None:
         fields = {
             "operation": event.operation,

@@ -16,7 +16,7 @@ from restante.resolvers.engine.ledger import Ledger
 from restante.resolvers.engine.services import Clock, Services, system_clock
 from restante.resolvers.engine.signals import Signals
 from restante.resolvers.git.cache import PackCache
-from restante.resolvers.git.runner import Workshop
+from restante.resolvers.git.runner import GitRunner
 from restante.schema.codec import dump_json
 from restante.schema.core.errors import RestanteError
 from restante.schema.keys import SigningKey
@@ -99,7 +99,9 @@ async def open_executor(
                 signals=signals,
                 ledger=Ledger(database, stores, place_of(settings, receipt_key)),
                 rate_limit=settings.rate_limit,
-                workshop=Workshop(PackCache(settings.git_folder, settings.git_cache_bytes, blobs)),
+                git_runner=GitRunner(
+                    PackCache(settings.git_folder, settings.git_cache_bytes, blobs)
+                ),
             )
         )
         stack.push_async_callback(signals.finish)

@@ -122,9 +122,9 @@ class _Workers:
             if self._metrics:
                 from restante.app.server.counters import Counter
 
-                executor.services.observers.append(Counter(self._metrics[1], number))
+                executor.services.monitors.append(Counter(self._metrics[1], number))
             if settings.log_requests:
-                executor.services.observers.append(RequestLog())
+                executor.services.monitors.append(RequestLog())
             self._serving[number] = True
             url = await stack.enter_async_context(serving(executor, settings, self._listener))
             if number == 0:

@@ -37,7 +37,7 @@ async def audience(
 
 async def followers(context: Context, topic: Resource) -> list[Member]:
     """Those who follow the topic or one above it, and may read it."""
-    known = context.directory.followers
+    known = context.cache.followers
     if topic.id not in known:
         rows = await context.fetch(SQL.followers, [row.id for row in topic.lineage()])
         known[topic.id] = await audience(context, topic, [id for (id,) in rows]) if rows else []

@@ -1,9 +1,9 @@
-"""Checks proofs, before any transaction. Revocation and expiry wait for the request's turn."""
+"""Checks proofs, before any transaction. Revocation and expiry are checked later."""
 
 import hashlib
 from datetime import datetime
 
-from restante.resolvers.access.caller import NOBODY, Claim
+from restante.resolvers.access.caller import NOBODY, Principal
 from restante.schema import keys
 from restante.schema.codec import digest, format_time, unb64
 from restante.schema.core import errors
@@ -54,27 +54,31 @@ def check_envelope(packet: Packet, service: str, writes: bool, now: datetime) ->
 
 
 class Authenticator:
-    def __init__(self, database: Database, claims: dict[bytes | str, Claim] | None = None) -> None:
+    def __init__(
+        self, database: Database, claims: dict[bytes | str, Principal] | None = None
+    ) -> None:
         self._database = database.lane("unproven")  # a flood of made-up tokens gets one share
-        self._claims = {} if claims is None else claims
+        self._principals = {} if claims is None else claims
 
-    async def _look_up(self, query: str, key: bytes | str) -> Claim | None:
+    async def _look_up(self, query: str, key: bytes | str) -> Principal | None:
         for row in await self._database.fetch(query, key):
-            if len(self._claims) >= _REMEMBERED:
-                self._claims.clear()
-            return self._claims.setdefault(key, Claim(*row))
+            if len(self._principals) >= _REMEMBERED:
+                self._principals.clear()
+            return self._principals.setdefault(key, Principal(*row))
         return None
 
-    async def bearer(self, token: str | None) -> Claim:
+    async def bearer(self, token: str | None) -> Principal:
         if token is None:
             return NOBODY
         hashed = token_hash(token)
-        claim = self._claims.get(hashed) or await self._look_up(SQL.claim_by_token, hashed)
-        if claim is None:
+        principal = self._principals.get(hashed) or await self._look_up(
+            SQL.principal_by_token, hashed
+        )
+        if principal is None:
             raise errors.INVALID_TOKEN()
-        return claim
+        return principal
 
-    async def packet(self, packet: Packet, own_key: bytes | None = None) -> Claim:
+    async def packet(self, packet: Packet, own_key: bytes | None = None) -> Principal:
         """`own_key` is the key that a newcomer's packet brings along and must be signed with."""
         proof = packet.proof
         if proof is None and packet.subject is None and own_key is None:
@@ -82,19 +86,19 @@ class Authenticator:
         if proof is None or (own_key and not proof.signature):
             raise errors.AUTHENTICATION_REQUIRED("Sign this packet.", field="proof")
         if proof.signature is None:
-            claim = await self.bearer(proof.token)
-            if claim.credential != proof.credential_id or packet.subject not in (
+            principal = await self.bearer(proof.token)
+            if principal.credential != proof.credential_id or packet.subject not in (
                 None,
-                claim.subject,
+                principal.subject,
             ):
                 raise errors.INVALID_TOKEN("The token belongs to another credential_id or subject.")
-            return claim
+            return principal
 
         key_id = proof.signature.key_id
         signer = (
-            Claim(None, None, keys.subject_id(own_key), own_key)
+            Principal(None, None, keys.subject_id(own_key), own_key)
             if own_key
-            else self._claims.get(key_id) or await self._look_up(SQL.claim_by_id, key_id)
+            else self._principals.get(key_id) or await self._look_up(SQL.principal_by_id, key_id)
         )
         if signer is None or signer.public_key is None:
             raise errors.CREDENTIAL_NOT_FOUND(field="proof.signature.key_id")
@@ -104,7 +108,7 @@ class Authenticator:
         ):
             raise errors.INVALID_SIGNATURE()
         if own_key:
-            # Its turn treats it as a stranger's, so a replay would outlast its revocation.
+            # A newcomer runs as anonymous, so nothing later would refuse a revoked key's replay.
             known = await self._database.fetch(SQL.caller, keys.key_id(own_key))
             if known and known[0]["revoked"]:
                 raise errors.CREDENTIAL_REVOKED()

@@ -1,6 +1,6 @@
 """What a space knows of authority: callers, members, grants and the folders above resources.
 
-A Directory is a cache for one value of the space's authority counter. Every request reads that
+An AuthorityCache holds for one value of the space's authority counter. Every request reads that
 counter, and every change to what is cached here gives it a value that it has never had, even in
 a lost history (`Unit.change_authority`).
 """
@@ -10,7 +10,7 @@ from collections import ChainMap
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
-from restante.resolvers.access.caller import Caller, Claim
+from restante.resolvers.access.caller import Caller, Principal
 from restante.schema.codec import b64, canonical_json
 from restante.schema.core.models import Subject
 from restante.schema.operations.identity.whoami import Ceiling
@@ -56,7 +56,7 @@ class Resource:
         return self.row.id in ids or (self.parent is not None and self.parent.within(ids))
 
 
-class Directory:
+class AuthorityCache:
     def __init__(self, space: SpaceRow) -> None:
         self.version = space.authority
         self._space = space.id
@@ -70,20 +70,20 @@ class Directory:
         self._named: dict[str, Resource] = {}  # topics, homes and folders, by id and by path
         self.followers: dict[str, list[Member]] = {}  # by topic; `audience.followers` fills it
 
-    async def caller(self, sql: Sql, claim: Claim) -> Caller | None:
+    async def caller(self, sql: Sql, principal: Principal) -> Caller | None:
         """None if the claim is remembered from a lost history."""
-        if claim.credential is None:
-            return Caller(claim.subject, "root" if claim.subject == "root" else "anonymous")
-        if claim.credential not in self._callers:
-            rows = await sql.fetch(IDENTITY.caller, claim.credential)
-            if not rows or rows[0]["space"] != claim.space:
+        if principal.credential is None:
+            return Caller(principal.subject, "root" if principal.subject == "root" else "anonymous")
+        if principal.credential not in self._callers:
+            rows = await sql.fetch(IDENTITY.caller, principal.credential)
+            if not rows or rows[0]["space"] != principal.space:
                 return None
             subject, handle, role, ceiling, *standing, _ = rows[0]
-            self._callers[claim.credential] = Caller(
-                subject, role, handle, claim.credential, Ceiling(**ceiling), *standing
+            self._callers[principal.credential] = Caller(
+                subject, role, handle, principal.credential, Ceiling(**ceiling), *standing
             )
-        caller = self._callers[claim.credential]
-        return caller if caller.subject == claim.subject else None
+        caller = self._callers[principal.credential]
+        return caller if caller.subject == principal.subject else None
 
     async def members(self, sql: Sql, names: Iterable[str]) -> dict[str, Member]:
         """A mapping that holds at least those of the ids and handles that exist."""
@@ -147,14 +147,14 @@ class Directory:
         return self._topics
 
 
-class Directories:
-    """The newest Directory of each space, shared by all requests of this process."""
+class AuthorityCaches:
+    """The newest AuthorityCache of each space, shared by all requests of this process."""
 
     def __init__(self) -> None:
-        self._by_space: dict[int, Directory] = {}
+        self._by_space: dict[int, AuthorityCache] = {}
 
-    def at(self, space: SpaceRow) -> Directory:
-        directory = self._by_space.get(space.id)
-        if directory is None or directory.version != space.authority:
-            directory = self._by_space[space.id] = Directory(space)
-        return directory
+    def at(self, space: SpaceRow) -> AuthorityCache:
+        cache = self._by_space.get(space.id)
+        if cache is None or cache.version != space.authority:
+            cache = self._by_space[space.id] = AuthorityCache(space)
+        return cache

@@ -10,7 +10,7 @@ from restante.schema.core.registry import AnyOperation
 from restante.schema.operations.identity.whoami import Ceiling
 
 
-class Claim(NamedTuple):
+class Principal(NamedTuple):
     """What a proof established. These facts never change; whether they still count does."""
 
     credential: str | None
@@ -19,8 +19,8 @@ class Claim(NamedTuple):
     public_key: bytes | None = None
 
 
-NOBODY = Claim(None, None, "")
-ROOT = Claim(None, None, "root")
+NOBODY = Principal(None, None, "")
+ROOT = Principal(None, None, "root")
 
 
 def covers_operation(patterns: list[str] | None, name: str) -> bool:

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from restante.resolvers.admin.purge.operations import purge_again
-from restante.resolvers.engine.background import chore
+from restante.resolvers.engine.background import periodic
 from restante.resolvers.engine.executor import Executor
 from restante.resolvers.engine.ledger import SQL
 from restante.resolvers.engine.unit import Unit
@@ -95,7 +95,7 @@ async def catch_up(executor: Executor) -> None:
         log.warning("Live: %s", "; ".join(lines))
 
 
-@chore(every=1)
+@periodic(every=1)
 async def keep_ledger(executor: Executor) -> bool:
     ledger = executor.services.ledger
     if ledger.behind or time.monotonic() > ledger.compared_at + _COMPARE_SECONDS:

@@ -27,8 +27,8 @@ async def in_space(sql: Sql, arguments: root.InSpace) -> int:
 
 
 async def _of_credential(sql: Sql, arguments: root.RevokeArguments) -> int:
-    for claim in await sql.fetch(SQL.claim_by_id, arguments.credential_id):
-        return int(claim["space"])
+    for principal in await sql.fetch(SQL.principal_by_id, arguments.credential_id):
+        return int(principal["space"])
     raise errors.NOT_FOUND(
         "No credential has this id. A key's id starts with k_, and a token's with c_.",
         field="credential_id",

@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
-from restante.resolvers.engine.background import chore
+from restante.resolvers.engine.background import periodic
 from restante.resolvers.engine.binding import reads
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.executor import Executor
@@ -50,7 +50,7 @@ async def backlog(context: Context, arguments: PageArguments) -> space.BacklogPa
     )
 
 
-@chore(every=15)
+@periodic(every=15)
 async def count_traffic(executor: Executor) -> bool:
     """Count what is new in each feed. Once a space is counted up, sample its backlog."""
     services, more = executor.services, False

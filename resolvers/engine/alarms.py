@@ -16,9 +16,9 @@ class Alarm(asyncio.Event):
 
 class Alarms:
     def __init__(self) -> None:
-        self.tasks = Alarm()
+        self.work_queue = Alarm()
         self.news = Alarm()
-        # Spaces whose next commit makes a task due.
+        # Spaces whose next commit makes a work item due.
         self.expected: set[int] = set()
         # Spaces with active webhooks, and those to check for news even if nothing more commits.
         self.watched: set[int] = set()
@@ -31,6 +31,6 @@ class Alarms:
     def committed(self, space: int) -> None:
         if space in self.expected:
             self.expected.remove(space)
-            self.tasks.set()
+            self.work_queue.set()
         if space in self.watched:
             self.news.set()

@@ -1,4 +1,4 @@
-"""`batch.atomic`: its children are checked before the turn, and then share that one turn."""
+"""`batch.atomic`: its children are checked before it is queued, and then run as one write."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -59,7 +59,7 @@ def _open_short(parent: Request, body: dict[str, Any]) -> Request:
     _refuse(operation, batch.why_not_batchable(operation))
     arguments = validate_arguments(operation.arguments, child.arguments)
     around = (child.expected_generations, child.return_fields)
-    return Request(operation, arguments, child.request_id, parent.claim, *around)
+    return Request(operation, arguments, child.request_id, parent.principal, *around)
 
 
 async def _open_packet(executor: Executor, parent: Request, body: dict[str, Any]) -> Request:
@@ -71,7 +71,7 @@ async def _open_packet(executor: Executor, parent: Request, body: dict[str, Any]
     operation = REGISTRY.find(packet.operation, packet.contract_version)
     _refuse(operation, batch.why_not_batchable(operation))
     child = await executor.open_packet(body, parent.service)
-    if child.claim.subject != parent.claim.subject:
+    if child.principal.subject != parent.principal.subject:
         raise errors.PERMISSION_DENIED(
             "Each request needs a proof by the batch's own subject.", field="subject"
         )
@@ -88,7 +88,7 @@ async def _open_children(executor: Executor, parent: Request) -> list[Request]:
             field="requests",
         )
     for _ in bodies[1:]:  # the batch itself has paid for the first
-        executor.rate.spend(parent.claim.subject)
+        executor.rate.spend(parent.principal.subject)
     children, ids = [], {parent.request_id}
     for index, body in enumerate(bodies):
         with _aborting(index):
@@ -117,7 +117,7 @@ async def _stored(
 
 
 async def _run_children(unit: Unit, _: AtomicArguments, children: Sequence[Request]) -> AtomicBatch:
-    """If one fails, the batch's turn fails, and the unit undoes all that came before."""
+    """If one fails, the whole batch fails, and the unit undoes all that came before."""
     parent, needs, size = unit.caller, unit.needs, 0
     results: list[dict[str, Any]] = []
     keys = [(parent.subject, child.request_id) for child in children]
@@ -127,7 +127,7 @@ async def _run_children(unit: Unit, _: AtomicArguments, children: Sequence[Reque
         unit.refs, unit.output, unit.needs = [], None, []
         unit.space = unit.space._replace(seq=unit.next_seq - 1)
         with _aborting(index, _NOT_REPLAYED if stored else _NOTHING_COMMITTED):
-            await unit.admit(child.claim, child.operation)
+            await unit.admit(child.principal, child.operation)
             envelope, signed = await pipeline.carry_out(unit, child, stored)
             size += len(signed)
             if size > PAGE_WEIGHT:

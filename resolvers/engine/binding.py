@@ -38,14 +38,14 @@ class Binding:
     wakes_on_any_commit: bool = False
     prepare: Prepare[Any, Any] | None = None
     prepare_when: Callable[[Any], object] | None = None
-    # Where the step would only shorten the turn, which can do without it.
+    # Optional preparation: it only shortens the time under the space's lock.
     prepare_also_when: Callable[[Any], object] | None = None
-    # `(executor, request)` checks the requests inside one, before its turn.
+    # `(executor, request)` checks the requests inside one, before it is queued.
     open_children: Callable[..., Awaitable[Sequence[Any]]] | None = None
     on_replay: Callable[..., Awaitable[object]] | None = None
 
     def uses_blobs(self, arguments: Arguments) -> bool:
-        """Whether the write needs a step before its turn. If so, it cannot join an atomic batch."""
+        """Whether the write must be staged first. If so, it cannot join an atomic batch."""
         return self.prepare is not None and bool(
             self.prepare_when is None or self.prepare_when(arguments)
         )
@@ -119,7 +119,7 @@ def writes_after(
 
     `prepare` runs first, outside any transaction, and not for a replay. Where `when(arguments)`
     is false it is left out, and the resolver gets None. `also_when` names arguments for which it
-    runs anyway, to shorten the turn, except in an atomic batch.
+    runs anyway, to hold the space's lock for less time, except in an atomic batch.
     """
 
     def bind(resolve: PreparedWriter[A, Any, R]) -> PreparedWriter[A, Any, R]:

@@ -11,8 +11,8 @@ import asyncpg
 
 from restante.resolvers.engine.context import Lookup
 from restante.resolvers.engine.services import Services
-from restante.resolvers.engine.transaction import SQL, Batch, RequestKey
-from restante.resolvers.engine.unit import BatchBrokenError, Unit
+from restante.resolvers.engine.transaction import SQL, RequestKey, SharedTransaction
+from restante.resolvers.engine.unit import TransactionLostError, Unit
 from restante.schema.core import errors
 from restante.schema.core.limits import QUEUED_WRITES
 from restante.storage.postgres.database import outage
@@ -20,14 +20,14 @@ from restante.storage.postgres.rows import SpaceRow
 
 T = TypeVar("T")
 Preload = Iterable[tuple[Lookup[Any, Any], Iterable[Any]]]
-_Committed = tuple[Batch, list[Any]]  # and each turn's value or exception
+_Committed = tuple[SharedTransaction, list[Any]]  # and each write's value or exception
 
-_BATCH_TURNS = 128
+_WRITES_PER_TRANSACTION = 128
 _QUEUE_SECONDS = 20
 
 
 @dataclass(slots=True)
-class _Turn:
+class _QueuedWrite:
     work: Callable[[Unit], Awaitable[Any]]
     subject: str
     request_id: str | None
@@ -38,18 +38,18 @@ class _Turn:
 
 @dataclass(slots=True)
 class _Queue:
-    by_subject: dict[str, deque[_Turn]] = field(default_factory=dict)
+    by_subject: dict[str, deque[_QueuedWrite]] = field(default_factory=dict)
 
-    def take(self) -> list[_Turn]:
-        """A batch, a turn from each subject in rotation, so that a flood starves nobody."""
-        turns: list[_Turn] = []
-        while self.by_subject and len(turns) < _BATCH_TURNS:
+    def take(self) -> list[_QueuedWrite]:
+        """The next writes, one from each subject in rotation, so that a flood starves nobody."""
+        writes: list[_QueuedWrite] = []
+        while self.by_subject and len(writes) < _WRITES_PER_TRANSACTION:
             subject = next(iter(self.by_subject))
             waiting = self.by_subject.pop(subject)
-            turns.append(waiting.popleft())
+            writes.append(waiting.popleft())
             if waiting:
                 self.by_subject[subject] = waiting
-        return turns
+        return writes
 
 
 class Commits:
@@ -68,7 +68,7 @@ class Commits:
         request_id: str | None = None,
         preload: Preload = (),
     ) -> asyncio.Future[T]:
-        """Give `work` a turn under the space's lock. The future ends after the commit.
+        """Run `work` under the space's lock. The future ends after the commit.
 
         `work` may run again after a rollback, so it must keep its effects inside the unit.
         """
@@ -82,9 +82,9 @@ class Commits:
             raise errors.SERVER_BUSY(retry_after=1)
         answer: asyncio.Future[T] = loop.create_future()
         deadline = loop.time() + _QUEUE_SECONDS
-        waiting.append(_Turn(work, subject, request_id, preload, answer, deadline))
-        for observer in self._services.observers:
-            observer.queued(1)
+        waiting.append(_QueuedWrite(work, subject, request_id, preload, answer, deadline))
+        for monitor in self._services.monitors:
+            monitor.queued(1)
         return answer
 
     def _start(self, work: Coroutine[None, None, None]) -> None:
@@ -100,126 +100,128 @@ class Commits:
     async def _drain(self, space: int, queue: _Queue) -> None:
         try:
             while queue.by_subject:
-                await self._services.hooks.reach("before_batch")
-                now, turns = asyncio.get_running_loop().time(), []
+                await self._services.hooks.reach("before_transaction")
+                now, writes = asyncio.get_running_loop().time(), []
                 taken = queue.take()
-                for observer in self._services.observers:
-                    observer.queued(-len(taken))
-                for turn in taken:
-                    if turn.deadline > now:
-                        turns.append(turn)
+                for monitor in self._services.monitors:
+                    monitor.queued(-len(taken))
+                for write in taken:
+                    if write.deadline > now:
+                        writes.append(write)
                     else:
-                        _answer(turn, errors.SERVER_BUSY(retry_after=1))
-                if turns:
-                    await self._commit(space, turns)
+                        _answer(write, errors.SERVER_BUSY(retry_after=1))
+                if writes:
+                    await self._commit(space, writes)
         finally:
             del self._queues[space]
 
-    async def _commit_unlocked(self, space: int, turns: list[_Turn]) -> _Committed | None:
-        """One round trip in place of four, where this process wrote last and no turn needs SQL.
+    async def _commit_unlocked(self, space: int, writes: list[_QueuedWrite]) -> _Committed | None:
+        """One round trip in place of four, where this process wrote last and no write needs SQL.
 
         The statement takes the same lock, and writes nothing if the space has moved on. Then, and
-        at any refusal, the turns run again under the lock.
+        at any refusal, the writes run again under the lock.
         """
         head = self._left_at.get(space)
         if head is None or space in self._contended:
             return None
-        if any(turn.preload or not turn.request_id for turn in turns):
+        if any(write.preload or not write.request_id for write in writes):
             return None
-        batch = Batch.unlocked(self._services, head, _keys(turns))
+        transaction = SharedTransaction.unlocked(self._services, head, _keys(writes))
         try:
-            outcomes = [await turn.work(Unit(batch)) for turn in turns]
+            outcomes = [await write.work(Unit(transaction)) for write in writes]
         except Exception:
             return None
         await self._services.hooks.reach("before_commit")
         try:
-            return (batch, outcomes) if await batch.commit_if_at(head) else None
+            return (transaction, outcomes) if await transaction.commit_if_at(head) else None
         except (asyncpg.IntegrityConstraintViolationError, asyncpg.DiskFullError):
             return None
 
-    async def _commit_locked(self, space: int, turns: list[_Turn]) -> _Committed:
+    async def _commit_locked(self, space: int, writes: list[_QueuedWrite]) -> _Committed:
         services = self._services
         async with services.database.transaction() as connection:
-            batch = await Batch.lock(services, connection, space, _keys(turns))
-            if batch.space.seq == self._left_at.get(space, batch.space).seq:
+            transaction = await SharedTransaction.lock(services, connection, space, _keys(writes))
+            if transaction.space.seq == self._left_at.get(space, transaction.space).seq:
                 self._contended.discard(space)
             else:
                 self._contended.add(space)
-            for turn in turns:
-                for lookup, wanted in turn.preload:
-                    batch.want(lookup, wanted)
-            outcomes = [await _take_turn(batch, turn) for turn in turns]
-            await batch.flush()
-            heads = await connection.fetch(SQL.heads, [space]) if batch.ledger_ids else []
+            for write in writes:
+                for lookup, wanted in write.preload:
+                    transaction.want(lookup, wanted)
+            outcomes = [await _run_write(transaction, write) for write in writes]
+            await transaction.flush()
+            heads = await connection.fetch(SQL.heads, [space]) if transaction.ledger_ids else []
             await services.hooks.reach("before_commit")
         for head in heads:
             services.ledger.note_authority(space, head["authority"], 0)
-        return batch, outcomes
+        return transaction, outcomes
 
-    async def _commit(self, space: int, turns: list[_Turn], *, again: bool = False) -> None:
+    async def _commit(self, space: int, writes: list[_QueuedWrite], *, again: bool = False) -> None:
         services, started = self._services, perf_counter()
         try:
-            committed = await self._commit_unlocked(space, turns)
-            batch, outcomes = committed or await self._commit_locked(space, turns)
-            if batch.authority_changed:
+            committed = await self._commit_unlocked(space, writes)
+            transaction, outcomes = committed or await self._commit_locked(space, writes)
+            if transaction.authority_changed:
                 self._left_at.pop(space, None)
             else:
-                self._left_at[space] = batch.space._replace(seq=batch.seq)
+                self._left_at[space] = transaction.space._replace(seq=transaction.seq)
             await services.hooks.reach("after_commit")
         except Exception as failure:
-            error = failure.__cause__ if isinstance(failure, BatchBrokenError) else failure
+            error = failure.__cause__ if isinstance(failure, TransactionLostError) else failure
             assert isinstance(error, Exception)
-            if len(turns) > 1 and not outage(error):
+            if len(writes) > 1 and not outage(error):
                 # Somebody's rows were refused. Alone, each fails or commits by its own merit.
-                for turn in turns:
-                    await self._commit(space, [turn])
+                for write in writes:
+                    await self._commit(space, [write])
                 return
             if isinstance(error, asyncpg.UniqueViolationError) and not again:
                 # Another space has just taken a key that all share. Now the resolver can see it.
-                await self._commit(space, turns, again=True)
+                await self._commit(space, writes, again=True)
                 return
-            outcomes = [error] * len(turns)
+            outcomes = [error] * len(writes)
         else:
-            for observer in services.observers:
-                observer.committed(len(turns), perf_counter() - started)
-            # A turn that only waits must not wake the waiters again.
+            for monitor in services.monitors:
+                monitor.committed(len(writes), perf_counter() - started)
+            # A write that only waits must not wake the waiters again.
             if not all(isinstance(outcome, Exception) for outcome in outcomes):
-                woken = None if batch.authority_changed else batch.recipients
+                woken = None if transaction.authority_changed else transaction.recipients
                 services.signals.committed(space, woken)
-            if batch.ledger_ids:  # the answers wait for the ledger, but the next batch does not
-                self._start(self._answer_once_recorded(batch.ledger_ids, turns, outcomes))
+            if (
+                transaction.ledger_ids
+            ):  # the answers wait for the ledger, but the next batch does not
+                self._start(self._answer_once_recorded(transaction.ledger_ids, writes, outcomes))
                 return
-        for turn, outcome in zip(turns, outcomes, strict=True):
-            _answer(turn, outcome)
+        for write, outcome in zip(writes, outcomes, strict=True):
+            _answer(write, outcome)
 
     async def _answer_once_recorded(
-        self, ids: list[str], turns: list[_Turn], outcomes: list[Any]
+        self, ids: list[str], writes: list[_QueuedWrite], outcomes: list[Any]
     ) -> None:
         await self._services.ledger.copy_out(ids)
-        for turn, outcome in zip(turns, outcomes, strict=True):
-            _answer(turn, outcome)
+        for write, outcome in zip(writes, outcomes, strict=True):
+            _answer(write, outcome)
 
 
-def _keys(turns: list[_Turn]) -> list[RequestKey]:
-    return [(turn.subject, turn.request_id) for turn in turns if turn.request_id]
+def _keys(writes: list[_QueuedWrite]) -> list[RequestKey]:
+    return [(write.subject, write.request_id) for write in writes if write.request_id]
 
 
-async def _take_turn(batch: Batch, turn: _Turn) -> Any:
-    unit = Unit(batch)
+async def _run_write(transaction: SharedTransaction, write: _QueuedWrite) -> Any:
+    unit = Unit(transaction)
     try:
-        return await turn.work(unit)
+        return await write.work(unit)
     except Exception as error:
         aborted = isinstance(error, asyncpg.PostgresError) and not unit.has_savepoint
-        if aborted or outage(error) or isinstance(error, BatchBrokenError):
+        if aborted or outage(error) or isinstance(error, TransactionLostError):
             raise
         await unit.undo()
         return error
 
 
-def _answer(turn: _Turn, outcome: Any) -> None:
-    if turn.answer.cancelled():  # a caller that left cancels nothing but its answer
+def _answer(write: _QueuedWrite, outcome: Any) -> None:
+    if write.answer.cancelled():  # a caller that left cancels nothing but its answer
         return
     if isinstance(outcome, Exception):
-        turn.answer.set_exception(outcome)
+        write.answer.set_exception(outcome)
     else:
-        turn.answer.set_result(outcome)
+        write.answer.set_result(outcome)

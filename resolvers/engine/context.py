@@ -12,8 +12,8 @@ from restante.resolvers.access.authorizer import (
     readable_among,
     under_ceiling,
 )
-from restante.resolvers.access.cache import IDENTITY, TREE, Directory, Member, Resource
-from restante.resolvers.access.caller import Caller, Claim, covers_operation
+from restante.resolvers.access.cache import IDENTITY, TREE, AuthorityCache, Member, Resource
+from restante.resolvers.access.caller import Caller, Principal, covers_operation
 from restante.resolvers.engine.services import Services
 from restante.schema.core import errors
 from restante.schema.core.errors import quoted
@@ -58,11 +58,11 @@ class Context:
     caller = Caller("", "anonymous")
 
     def __init__(
-        self, services: Services, sql: Sql, space: SpaceRow, directory: Directory, now: datetime
+        self, services: Services, sql: Sql, space: SpaceRow, cache: AuthorityCache, now: datetime
     ) -> None:
         self.services = services
         self.space = space
-        self.directory = directory
+        self.cache = cache
         self.now = now
         self._sql = sql
         # The result envelope's `resources` and `output`, for the resolver to fill.
@@ -71,13 +71,13 @@ class Context:
         # Every check that passed. A replay must pass them again.
         self.needs: list[str] = []
 
-    async def admit(self, claim: Claim, operation: AnyOperation) -> None:
-        """Make the claim's holder the caller, if it may call the operation now."""
+    async def admit(self, principal: Principal, operation: AnyOperation) -> None:
+        """Make the principal the caller, if it may call the operation now."""
         if self.services.ledger.behind:
             raise errors.SERVER_BUSY(retry_after=1)
         if self._sql is self.services.database:
-            self._sql = self.services.database.lane(claim.subject)
-        if (caller := await self.directory.caller(self._sql, claim)) is None:
+            self._sql = self.services.database.lane(principal.subject)
+        if (caller := await self.cache.caller(self._sql, principal)) is None:
             raise self.services.forget_claims()
         self.caller = caller
         self.caller.check_alive(self.now)
@@ -121,7 +121,7 @@ class Context:
 
     async def members(self, names: Iterable[str]) -> Mapping[str, Member]:
         """A mapping that holds at least those of the ids and handles that exist."""
-        return await self.directory.members(self._sql, names)
+        return await self.cache.members(self._sql, names)
 
     async def active_members(self, names: Collection[str], field: str) -> list[Member]:
         """The subjects that an argument names, each once."""
@@ -167,10 +167,10 @@ class Context:
         self.needs.append(f"consumer {name}")
 
     async def grants(self) -> Mapping[str, str]:
-        return await self.directory.grants(self._sql, self.caller)
+        return await self.cache.grants(self._sql, self.caller)
 
     async def scope(self) -> str:
-        return await self.directory.scope(self._sql, self.caller)
+        return await self.cache.scope(self._sql, self.caller)
 
     # Resources
 
@@ -179,11 +179,11 @@ class Context:
         return (await self.folders((id,)))[id]
 
     async def folders(self, ids: Iterable[str]) -> Mapping[str, Resource]:
-        return await self.directory.folders(self._sql, ids)
+        return await self.cache.folders(self._sql, ids)
 
     async def topics(self) -> list[Resource]:
         """Every topic of the space. Not authorized."""
-        return await self.directory.topics(self._sql)
+        return await self.cache.topics(self._sql)
 
     async def place(self, rows: Collection[ResourceRow]) -> list[Resource]:
         """Rows in their places in the tree. Not authorized."""
@@ -203,14 +203,14 @@ class Context:
 
     async def find_ids(self, ids: Collection[str]) -> dict[str, Resource]:
         """Those of the resources that exist, in a fixed number of statements. Not authorized."""
-        found = {id: folder for id in ids if (folder := self.directory.known_folder(id))}
+        found = {id: folder for id in ids if (folder := self.cache.known_folder(id))}
         others = [id for id in ids if id not in found]
         rows = await self.look_up(resource_rows, others)
         return found | {r.id: r for r in await self.place([rows[i] for i in others if i in rows])}
 
     async def find(self, name: str) -> Resource | None:
         """The resource with this id or path. Not authorized."""
-        if folder := self.directory.known_folder(name):
+        if folder := self.cache.known_folder(name):
             return folder
         id = await self._walk(name) if name.startswith(("/", "@")) else name
         row = id and (await self.look_up(resource_rows, (id,))).get(id)
@@ -228,7 +228,7 @@ class Context:
                 message = await self.find(names[2].removesuffix(".md").lstrip("/@"))
                 whole = "/".join(["", self.space.name, *names])
                 return message.id if message and message.path == whole else None
-        if folder := self.directory.known_folder("/".join(["", self.space.name, *names])):
+        if folder := self.cache.known_folder("/".join(["", self.space.name, *names])):
             return folder.id
         forms = [form for name in names for form in normal_forms(name)]
         id: str | None = await self.fetch_value(TREE.walk, self.space.root, forms)

@@ -8,7 +8,7 @@ from time import perf_counter
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
-from restante.resolvers.access.caller import NOBODY, ROOT, Caller, Claim
+from restante.resolvers.access.caller import NOBODY, ROOT, Caller, Principal
 from restante.resolvers.engine import pipeline
 from restante.resolvers.engine.binding import BINDINGS, bind_all
 from restante.resolvers.engine.commits import Commits
@@ -37,8 +37,8 @@ T = TypeVar("T")
 _STAGING_ATTEMPTS = 8
 
 
-def require_proof(operation: AnyOperation, claim: Claim) -> None:
-    if claim is NOBODY and operation.permission != "anyone":
+def require_proof(operation: AnyOperation, principal: Principal) -> None:
+    if principal is NOBODY and operation.permission != "anyone":
         raise errors.AUTHENTICATION_REQUIRED()
 
 
@@ -52,17 +52,17 @@ class Dispatcher:
         self._heads = Heads(services.database)
 
     async def execute(self, request: Request, started: float | None = None) -> Result:
-        operation, claim, request_id = request.operation, request.claim, request.request_id
-        started, subject = started or perf_counter(), claim.subject or None
+        operation, principal, request_id = request.operation, request.principal, request.request_id
+        started, subject = started or perf_counter(), principal.subject or None
         wait = vars(request.arguments).get("wait")
         try:
-            require_proof(operation, claim)
+            require_proof(operation, principal)
             check_fields(request.return_fields)
-            space = claim.space
+            space = principal.space
             if space is None and (locate := BINDINGS[operation].locate):
                 space = await locate(self.services.database, request.arguments)
-            if operation.writes and claim is not ROOT:
-                self.rate.spend(claim.subject)
+            if operation.writes and principal is not ROOT:
+                self.rate.spend(principal.subject)
             if open_children := BINDINGS[operation].open_children:
                 request.children = await open_children(self, request)
             if wait:
@@ -73,26 +73,26 @@ class Dispatcher:
             error = as_refusal(
                 cause, operation=operation.name, request_id=request_id, subject=subject
             )
-            known = subject if claim.credential and error.http_status != 401 else None
+            known = subject if principal.credential and error.http_status != 401 else None
             result = Result.failure(error, request_id, operation.name, known)
-        if self.services.observers and claim is not ROOT:
+        if self.services.monitors and principal is not ROOT:
             code, seconds = result.error.code if result.error else "ok", perf_counter() - started
             event = Answered(operation.name, request_id, subject, code, seconds, bool(wait))
-            for observer in self.services.observers:
-                observer.answered(event)
+            for monitor in self.services.monitors:
+                monitor.answered(event)
         return result
 
     async def _wait(self, space: int, request: Request, seconds: float) -> Result:
         on_any = BINDINGS[request.operation].wakes_on_any_commit
-        watched = ANY_COMMIT if on_any else request.claim.subject
+        watched = ANY_COMMIT if on_any else request.principal.subject
         attempt = partial(self._attempt, space, request)
-        for observer in self.services.observers:
-            observer.waiting(1)
+        for monitor in self.services.monitors:
+            monitor.waiting(1)
         try:
             return await until_news(self.services, space, watched, seconds, attempt)
         finally:
-            for observer in self.services.observers:
-                observer.waiting(-1)
+            for monitor in self.services.monitors:
+                monitor.waiting(-1)
 
     async def _attempt(self, space: int, request: Request, patient: bool) -> Result:
         request.patient = patient
@@ -115,7 +115,7 @@ class Dispatcher:
         prepare = BINDINGS[operation].prepare
         assert prepare
         context = await self.context(space)
-        await context.admit(request.claim, operation)
+        await context.admit(request.principal, operation)
         key = (context.caller.subject, request.request_id)
         pending = RequestRow(*key, operation.versioned_name, request.fingerprint(), [], b"")
         staging = request.staging = Staging(
@@ -128,7 +128,8 @@ class Dispatcher:
                 try:
                     staging.value = await prepare(staging, request.arguments)
                 except RestanteError:
-                    await staging.check_request_id(staging)  # a twin's success may be the cause
+                    # A concurrent request with the same id may have committed first.
+                    await staging.check_request_id(staging)
                     raise
             return await self._commit(space, request)
         except RestanteError as refusal:
@@ -142,7 +143,7 @@ class Dispatcher:
         envelope, signed = await self.commits.submit(
             space,
             partial(pipeline.write, request=request),
-            request.claim.subject,
+            request.principal.subject,
             request.request_id,
             request.preload(),
         )
@@ -152,14 +153,14 @@ class Dispatcher:
     # For work that the server does by itself
 
     async def context(self, space: int) -> Context:
-        """A read of the space as it is now. It is by nobody until it admits a claim."""
+        """A read of the space as it is now. It is by nobody until it admits a principal."""
         services = self.services
         at_least = services.ledger.highest_authority(space)
         if (head := await self._heads.current(space)) is None:
             raise services.forget_claims()
         services.ledger.note_authority(space, head.authority, at_least)
-        directory = services.directories.at(head)
-        return Context(services, services.database, head, directory, services.clock())
+        cache = services.authority_caches.at(head)
+        return Context(services, services.database, head, cache, services.clock())
 
     async def transact(self, space: int, work: Callable[[Unit], Awaitable[T]]) -> T:
         """Run `work` as Root under the space's lock, and commit."""

@@ -67,7 +67,7 @@ class Executor(Dispatcher):
             request_id = request_id or os.urandom(16).hex()
             _refuse_local(operation)
             arguments = validate_arguments(operation.arguments, short.arguments)
-            claim = await self._authenticator.bearer(token)
+            principal = await self._authenticator.bearer(token)
             if BINDINGS[operation].own_key:
                 raise errors.AUTHENTICATION_REQUIRED(
                     f"{name} takes a packet signed by the new key."
@@ -76,7 +76,7 @@ class Executor(Dispatcher):
                 operation,
                 arguments,
                 request_id,
-                claim,
+                principal,
                 short.expected_generations,
                 short.return_fields,
             )
@@ -111,12 +111,12 @@ class Executor(Dispatcher):
         *,
         token: str | None,
     ) -> Result:
-        """Run a write whose step before the turn takes raw bytes from `Staging.body`."""
+        """Run a write whose staging takes raw bytes from `Staging.body`."""
         request_id, started = os.urandom(16).hex(), perf_counter()
         try:
             valid = validate_arguments(operation.arguments, arguments)
-            claim = await self._authenticator.bearer(token)
-            return await self.execute(Request(operation, valid, request_id, claim, body=body))
+            principal = await self._authenticator.bearer(token)
+            return await self.execute(Request(operation, valid, request_id, principal, body=body))
         except Exception as error:
             return self._refuse(error, request_id, operation.name, started)
 
@@ -143,10 +143,10 @@ class Executor(Dispatcher):
 
     async def admit(self, operation: AnyOperation, *, token: str | None) -> Context:
         """A read by the token's holder, who must be allowed to call `operation`."""
-        claim = await self._authenticator.bearer(token)
-        require_proof(operation, claim)
-        context = await self.context(claim.space or 0)
-        await context.admit(claim, operation)
+        principal = await self._authenticator.bearer(token)
+        require_proof(operation, principal)
+        context = await self.context(principal.space or 0)
+        await context.admit(principal, operation)
         return context
 
     # The steps
@@ -170,12 +170,14 @@ class Executor(Dispatcher):
         arguments = validate_arguments(operation.arguments, packet.arguments)
         check_envelope(packet, service, operation.writes, self.services.clock())
         own_key = BINDINGS[operation].own_key
-        claim = await self._authenticator.packet(packet, own_key(arguments) if own_key else None)
+        principal = await self._authenticator.packet(
+            packet, own_key(arguments) if own_key else None
+        )
         return Request(
             operation,
             arguments,
             packet.request_id,
-            claim,
+            principal,
             packet.expected_generations,
             packet.return_fields,
             service=service,
@@ -187,9 +189,9 @@ class Executor(Dispatcher):
         """The answer to a request that did not get as far as `execute`."""
         declared = name if name in self._declared else None
         error = as_refusal(cause, operation=declared, request_id=request_id)
-        for observer in self.services.observers:
+        for monitor in self.services.monitors:
             seconds = perf_counter() - started
-            observer.answered(Answered(declared, request_id, None, error.code, seconds))
+            monitor.answered(Answered(declared, request_id, None, error.code, seconds))
         return Result.failure(error, request_id, name)
 
 

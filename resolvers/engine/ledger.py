@@ -2,7 +2,7 @@
 
 An entry is first a row of `server_state`, written in the transaction that it describes. After the
 commit it is copied to each store. So an entry in a store that the database lacks has been lost, and
-`operations/ledger_chore.py` applies it again. Entries hold ids and names, never a secret.
+`admin/ledger_replay.py` applies it again. Entries hold ids and names, never a secret.
 
 Entries are filed under the place of the database that made them. A copy that is opened at another
 place takes over what is there once, and from then on neither side sees what the other adds.

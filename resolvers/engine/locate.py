@@ -45,8 +45,8 @@ def public_link(load: Loader[P, A, R]) -> Loader[P, A, R]:
             heads[head[0]] = SpaceRow(*head)
             ids_in[head[0]].append(resource)
         for space, ids in ids_in.items():
-            directory = services.directories.at(heads[space])
-            there = Context(services, services.database, heads[space], directory, context.now)
+            cache = services.authority_caches.at(heads[space])
+            there = Context(services, services.database, heads[space], cache, context.now)
             found.update(
                 zip(ids, await load(there, [by_id[i] for i in ids], arguments), strict=True)
             )

@@ -1,4 +1,4 @@
-"""What the core tells of its work. Metrics and logs each choose what to expose."""
+"""What the engine reports of its work. Metrics and logs each choose what to expose."""
 
 from dataclasses import dataclass
 
@@ -15,14 +15,14 @@ class Answered:
     waited: bool = False  # the caller asked to wait, so the time says nothing of the server
 
 
-class Observer:
+class Monitor:
     """Called on the event loop, in the path of requests: it must be quick and must not raise."""
 
     def answered(self, event: Answered) -> None:
         pass
 
     def committed(self, writes: int, seconds: float) -> None:
-        """A shared transaction gave this many turns."""
+        """A shared transaction ran this many writes."""
 
     def queued(self, change: int) -> None:
         """Writes joined a commit queue, or left it."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from restante.resolvers.access.caller import Claim
+from restante.resolvers.access.caller import Principal
 from restante.resolvers.engine.binding import BINDINGS
 from restante.resolvers.engine.commits import Preload
 from restante.resolvers.engine.context import Context
@@ -19,7 +19,7 @@ from restante.schema.codec import canonical_json, format_time
 from restante.schema.core import errors
 from restante.schema.core.models import Arguments, Ref
 from restante.schema.core.registry import AnyOperation
-from restante.schema.core.result import members, receipt_input
+from restante.schema.core.result import members, result_signature_input
 from restante.storage.postgres.rows import RequestRow
 
 COMMITTED_BUT_CLOSED = (
@@ -45,12 +45,12 @@ class Request:
     operation: AnyOperation
     arguments: Arguments
     request_id: str
-    claim: Claim
+    principal: Principal
     expected_generations: Sequence[tuple[str, int]] = ()
     return_fields: Sequence[str] = ()
     patient: bool = False  # would rather wait than get an empty page
     in_url: bool = False  # so the transport's URL limit binds what follows from it
-    body: AsyncIterable[bytes] | None = None  # raw bytes, for the step before the turn
+    body: AsyncIterable[bytes] | None = None  # raw bytes, for staging
     staging: Staging | None = None  # that step, once it has run
     service: str | None = None  # the URL that it was made for, if it came as a packet
     children: Sequence["Request"] = ()  # the requests inside it, once they are checked
@@ -82,7 +82,7 @@ class Request:
         if self.children:
             return [keys for child in self.children for keys in child.preload()]
         preload = BINDINGS[self.operation].preload
-        return preload(self.claim.subject, self.arguments) if preload else ()
+        return preload(self.principal.subject, self.arguments) if preload else ()
 
     def extra(self) -> tuple[Any, ...]:
         """What its resolver takes after the arguments."""
@@ -128,7 +128,7 @@ async def _resolve(context: Context, request: Request) -> dict[str, Any]:
 
 
 async def read(context: Context, request: Request) -> dict[str, Any]:
-    await context.admit(request.claim, request.operation)
+    await context.admit(request.principal, request.operation)
     envelope = await _resolve(context, request)
     if request.return_fields:
         await project(context, envelope, request.return_fields)
@@ -140,7 +140,7 @@ async def write(unit: Unit, request: Request) -> tuple[dict[str, Any], bytes]:
 
     Gives the envelope and the bytes that its receipt will sign, once the commit is through.
     """
-    await unit.admit(request.claim, request.operation)
+    await unit.admit(request.principal, request.operation)
     return await carry_out(unit, request, await unit.stored_request(request.request_id))
 
 
@@ -161,13 +161,13 @@ async def carry_out(
         if staging:
             await staging.settle(unit, reserved=stored is not None)
         envelope["committed_at"] = format_time(unit.now)
-        signed = receipt_input(envelope, operation.secret_results)
+        signed = result_signature_input(envelope, operation.secret_results)
         key = (unit.caller.subject, request.request_id)
         needs = list(dict.fromkeys(unit.needs))
         unit.store_request(RequestRow(*key, operation.versioned_name, fingerprint, needs, signed))
     if request.return_fields:
         await project(unit, envelope, request.return_fields)
-        signed = receipt_input(envelope, operation.secret_results)
+        signed = result_signature_input(envelope, operation.secret_results)
     return envelope, signed
 
 

@@ -1,4 +1,4 @@
-"""The step before a write's turn, in which it may use the blob store outside any transaction."""
+"""The step before a write is queued, in which it may use the blob store outside a transaction."""
 
 import asyncio
 import os
@@ -27,7 +27,7 @@ class AlreadyCommittedError(Exception):
 
 
 class NeedsStagingError(errors.RestanteError):
-    """A turn finds that it needs the step before it after all, or that the step's work is stale.
+    """A write finds that it must be staged after all, or that what was staged is stale.
 
     The write then runs again with the step, after others that gave the same `resource`. Only in an
     atomic batch does the caller see this error.
@@ -43,7 +43,7 @@ class Staging(Context):
     """A read by a caller who is admitted to a write, and who may reserve keys and store blobs.
 
     A step that only reads blobs reserves nothing. Whatever it authorized is checked again in
-    the turn. A stored blob is deleted unless the turn refers to it (`contents.keep`).
+    the lock. A stored blob is deleted unless the write refers to it (`contents.keep`).
     """
 
     def __init__(
@@ -55,7 +55,7 @@ class Staging(Context):
         body: AsyncIterable[bytes] | None,
     ) -> None:
         services = context.services
-        super().__init__(services, services.database, context.space, context.directory, context.now)
+        super().__init__(services, services.database, context.space, context.cache, context.now)
         self.caller = context.caller
         self.body = body  # the raw bytes of a request that came as a stream
         self.in_url = False
@@ -121,7 +121,7 @@ class Staging(Context):
         return expires_at
 
     async def settle(self, unit: Unit, *, reserved: bool) -> None:
-        """End the reservation in the turn that publishes, which fails if it has ended already."""
+        """End the reservation in the write that publishes, which fails if it has ended already."""
         if self.resource_id:
             expires_at = await self._end(unit)
             if expires_at is None or expires_at <= unit.now:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import Any, NoReturn
 
-from restante.resolvers.access.cache import Directory
+from restante.resolvers.access.cache import AuthorityCache
 from restante.resolvers.engine.context import Lookup
 from restante.resolvers.engine.services import Services
 from restante.storage.postgres.database import Sql, Transaction
@@ -25,7 +25,7 @@ _PROGRESS = {StageChange, CheckpointRow}
 
 
 class NeedsLockError(Exception):
-    """A turn ran a statement in a batch that has no transaction."""
+    """A write ran a statement while the writes were being tried without the space's lock."""
 
 
 class _NoTransaction:
@@ -35,8 +35,8 @@ class _NoTransaction:
     execute = fetch
 
 
-class Batch:
-    """What the turns have buffered and looked up so far."""
+class SharedTransaction:
+    """What its writes have buffered and looked up so far."""
 
     def __init__(
         self, services: Services, connection: "Transaction | _NoTransaction", space: SpaceRow
@@ -44,7 +44,7 @@ class Batch:
         self.services = services
         self.connection = connection
         self.space = space
-        self.directory = services.directories.at(space)
+        self.cache = services.authority_caches.at(space)
         self.now = services.clock()
         self.seq = space.seq
         self.rows: list[BufferedRow] = []
@@ -59,27 +59,29 @@ class Batch:
     @classmethod
     async def lock(
         cls, services: Services, connection: Transaction, space: int, keys: Collection[RequestKey]
-    ) -> "Batch":
+    ) -> "SharedTransaction":
         subjects, request_ids = [key[0] for key in keys], [key[1] for key in keys]
         at_least = services.ledger.highest_authority(space)
         [(head, stored)] = await connection.fetch(SQL.lock_space, space, subjects, request_ids)
         if not head or head[0] is None:
             raise services.forget_claims()
-        batch = cls(services, connection, SpaceRow(*head))
-        services.ledger.note_authority(space, batch.space.authority, at_least)
-        batch.requests = dict.fromkeys(keys)
-        batch.requests.update({(row[0], row[1]): RequestRow(*row) for row in stored})
-        return batch
+        transaction = cls(services, connection, SpaceRow(*head))
+        services.ledger.note_authority(space, transaction.space.authority, at_least)
+        transaction.requests = dict.fromkeys(keys)
+        transaction.requests.update({(row[0], row[1]): RequestRow(*row) for row in stored})
+        return transaction
 
     @classmethod
-    def unlocked(cls, services: Services, head: SpaceRow, keys: Collection[RequestKey]) -> "Batch":
+    def unlocked(
+        cls, services: Services, head: SpaceRow, keys: Collection[RequestKey]
+    ) -> "SharedTransaction":
         """Counts on the space still being at `head`, and on the request ids being new."""
-        batch = cls(services, _NoTransaction(), head)
-        batch.requests = dict.fromkeys(keys)
-        return batch
+        transaction = cls(services, _NoTransaction(), head)
+        transaction.requests = dict.fromkeys(keys)
+        return transaction
 
     def want(self, lookup: Lookup[Any, Any], keys: Iterable[Any]) -> None:
-        """Name keys that a later turn will look up, so that one statement loads them all."""
+        """Name keys that a later write will look up, so that one statement loads them all."""
         self.wanted[lookup].update(keys)
 
     def _take_rows(self, count: int | None) -> defaultdict[type, list[BufferedRow]]:
@@ -119,6 +121,6 @@ class Batch:
         self._has_savepoint = True
 
     def forget_authority(self) -> None:
-        """From here on the batch sees uncommitted authority, which no other request may share."""
-        self.directory = Directory(self.space)
+        """From here on these writes see uncommitted authority, which no others may share."""
+        self.cache = AuthorityCache(self.space)
         self.authority_changed = True

@@ -1,4 +1,4 @@
-"""One request's turn in a shared transaction."""
+"""The unit of work: one request's part of a shared transaction."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
@@ -8,7 +8,7 @@ from restante.resolvers.access.cache import Member, Resource
 from restante.resolvers.engine.context import Context, Lookup
 from restante.resolvers.engine.ids import new_id
 from restante.resolvers.engine.ledger import SQL as LEDGER
-from restante.resolvers.engine.transaction import SQL, Batch, RequestKey
+from restante.resolvers.engine.transaction import SQL, RequestKey, SharedTransaction
 from restante.storage.postgres.database import Row
 from restante.storage.postgres.rows import (
     BufferedRow,
@@ -22,97 +22,103 @@ K = TypeVar("K")
 V = TypeVar("V")
 
 
-class BatchBrokenError(Exception):
+class TransactionLostError(Exception):
     """A statement failed outside any savepoint, so the whole transaction is lost."""
 
 
 class Unit(Context):
-    """A write. It sees all earlier turns, and leaves nothing if it fails.
+    """A write. It sees all earlier writes, and leaves nothing if it fails.
 
     A resolver that only uses `look_up`, `add` and `publish` costs no statement of its own.
     Its first `fetch` opens a savepoint.
     """
 
-    def __init__(self, batch: Batch) -> None:
-        if batch.space.seq != batch.seq:  # the head as earlier turns left it
-            batch.space = batch.space._replace(seq=batch.seq)
-        super().__init__(batch.services, batch.connection, batch.space, batch.directory, batch.now)
+    def __init__(self, transaction: SharedTransaction) -> None:
+        if transaction.space.seq != transaction.seq:  # the head as earlier writes left it
+            transaction.space = transaction.space._replace(seq=transaction.seq)
+        super().__init__(
+            transaction.services,
+            transaction.connection,
+            transaction.space,
+            transaction.cache,
+            transaction.now,
+        )
         self.expected_generations: Sequence[tuple[str, int]] = ()
         # When an empty result could change without any commit, for a caller who waits.
         self.changes_at: datetime | None = None
-        self._batch = batch
-        self._first_seq = batch.seq
-        self._rows_before = len(batch.rows)
+        self._transaction = transaction
+        self._first_seq = transaction.seq
+        self._rows_before = len(transaction.rows)
         self._requests: list[RequestKey] = []
         self._changed_lookups = False
         self.has_savepoint = False
 
     def add(self, row: BufferedRow) -> None:
-        self._batch.rows.append(row)
+        self._transaction.rows.append(row)
 
     async def _flush(self, savepoint: bool) -> None:
-        """Let statements see what is buffered. This turn's rows go only under its savepoint."""
-        batch = self._batch
+        """Let statements see what is buffered. This unit's rows go only under its savepoint."""
+        transaction = self._transaction
         if not self.has_savepoint:
-            last_seq, batch.seq = batch.seq, self._first_seq
+            last_seq, transaction.seq = transaction.seq, self._first_seq
             try:
-                await batch.flush(self._rows_before)
+                await transaction.flush(self._rows_before)
             except Exception as error:
-                raise BatchBrokenError from error
-            batch.seq, self._rows_before = last_seq, 0
-            if savepoint or batch.rows:
-                await batch.savepoint()
+                raise TransactionLostError from error
+            transaction.seq, self._rows_before = last_seq, 0
+            if savepoint or transaction.rows:
+                await transaction.savepoint()
                 self.has_savepoint = True
-        await batch.flush()
+        await transaction.flush()
 
     async def fetch(self, query: str, /, *arguments: Any) -> list[Row]:
         await self._flush(savepoint=True)
-        self._batch.found.clear()  # the statement may change any of it
+        self._transaction.found.clear()  # the statement may change any of it
         return await self._sql.fetch(query, *arguments)
 
     async def change_authority(self, query: str, /, *arguments: Any) -> list[Row]:
         """Run a statement that changes subjects, credentials, consumers, grants or folders."""
         rows = await self.fetch(query, *arguments)
         await self.fetch(SQL.bump_authority, self.space.id)
-        self._batch.forget_authority()
-        self.directory = self._batch.directory
+        self._transaction.forget_authority()
+        self.cache = self._transaction.cache
         return rows
 
     async def record(self, kind: str, *names: object) -> None:
-        """Enter a revocation or a purge in the ledger. `ledger_chore` lists the kinds."""
+        """Enter a revocation or a purge in the ledger. `ledger_replay` lists the kinds."""
         id, entry = new_id("e"), {"kind": kind, "space": self.space.root, "names": names}
         await self.change_authority(LEDGER.add, id, entry)  # which shows if it is ever lost
-        self._batch.ledger_ids.append(id)
+        self._transaction.ledger_ids.append(id)
 
     async def look_up(self, lookup: Lookup[K, V], keys: Collection[K]) -> Mapping[K, V]:
-        found = self._batch.found[lookup]
+        found = self._transaction.found[lookup]
         if not all(key in found for key in keys):
             await self._flush(savepoint=False)
-            missing = self._batch.wanted[lookup].union(keys).difference(found)
+            missing = self._transaction.wanted[lookup].union(keys).difference(found)
             found.update(await lookup(self._sql, self.space.id, list(missing)))
         return found
 
     def remember(self, lookup: Lookup[K, V], changed: Mapping[K, V]) -> None:
         """Tell later lookups of changes that are only buffered."""
-        self._batch.found[lookup].update(changed)
+        self._transaction.found[lookup].update(changed)
         self._changed_lookups = True
 
     async def stored_request(self, request_id: str) -> RequestRow | None:
         key = (self.caller.subject, request_id)
-        if key not in self._batch.requests:
+        if key not in self._transaction.requests:
             rows = await self.fetch(SQL.stored_request, *key)
             return RequestRow(*rows[0]) if rows else None
-        return self._batch.requests[key]
+        return self._transaction.requests[key]
 
     def store_request(self, row: RequestRow) -> None:
         self.add(row)
         self._requests.append((row.subject, row.request_id))
-        self._batch.requests[row.subject, row.request_id] = row
+        self._transaction.requests[row.subject, row.request_id] = row
 
     @property
     def next_seq(self) -> int:
         """The number that the next `publish` gives its item."""
-        return self._batch.seq + 1
+        return self._transaction.seq + 1
 
     def publish(
         self,
@@ -132,34 +138,36 @@ class Unit(Context):
 
         `pending` makes it wait to be processed, whatever its type.
         """
-        batch, actor, now = self._batch, self.caller.subject, self.now
-        seq = batch.seq = batch.seq + 1
-        batch.rows.append(FeedRow(self.space.id, seq, type, event, resource, actor, now, detail))
+        transaction, actor, now = self._transaction, self.caller.subject, self.now
+        seq = transaction.seq = transaction.seq + 1
+        transaction.rows.append(
+            FeedRow(self.space.id, seq, type, event, resource, actor, now, detail)
+        )
         for member in to:
-            batch.recipients.add(member.id)
+            transaction.recipients.add(member.id)
             for consumer in member.consumers.values():
                 if consumer.filter and not _matches(consumer, type, actor, kind, resource, folder):
                     continue
                 counts = pending or _counts(consumer, type, actor)
                 item = (weight, type, resource, actor, now, detail, kind, thread)
-                batch.rows.append(DeliveryRow(consumer.id, seq, 0, counts, *item))
+                transaction.rows.append(DeliveryRow(consumer.id, seq, 0, counts, *item))
         return seq
 
     def wake(self, subject: str) -> None:
         """Have the subject's waiting requests look again after the commit."""
-        self._batch.recipients.add(subject)
+        self._transaction.recipients.add(subject)
 
     async def undo(self) -> None:
-        batch = self._batch
-        del batch.rows[self._rows_before :]
-        batch.seq = self._first_seq
-        batch.requests.update(dict.fromkeys(self._requests))
+        transaction = self._transaction
+        del transaction.rows[self._rows_before :]
+        transaction.seq = self._first_seq
+        transaction.requests.update(dict.fromkeys(self._requests))
         if self.has_savepoint or self._changed_lookups:
-            batch.found.clear()
+            transaction.found.clear()
         if self.has_savepoint:
-            await batch.connection.execute(SQL.undo)
-            if batch.authority_changed:
-                batch.forget_authority()
+            await transaction.connection.execute(SQL.undo)
+            if transaction.authority_changed:
+                transaction.forget_authority()
 
 
 # The `backfill` statement applies the same two rules to a new consumer's past.

@@ -18,7 +18,7 @@ STILL_CONNECTED: ContextVar[Callable[[], object]] = ContextVar("connected", defa
 
 
 class NothingYetError(Exception):
-    """Ends an attempt that found nothing. A write's turn is undone, so its id stays unused."""
+    """Ends an attempt that found nothing. A write is undone, so its id stays unused."""
 
     def __init__(self, context: Context, changes_at: datetime | None) -> None:
         self.space = context.space

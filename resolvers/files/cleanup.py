@@ -8,7 +8,7 @@ from datetime import timedelta
 from functools import partial
 
 from restante.resolvers.engine import staging
-from restante.resolvers.engine.background import chore
+from restante.resolvers.engine.background import periodic
 from restante.resolvers.engine.executor import Executor
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.files import sessions
@@ -31,7 +31,7 @@ async def _sweep(unit: Unit, id: str) -> None:
     await unit.fetch(sessions.SQL.sweep, id, unit.now, _PARTS_AT_ONCE)
 
 
-@chore(every=60)
+@periodic(every=60)
 async def clean_up(executor: Executor) -> bool:
     services = executor.services
     database, now = services.database, services.clock()
@@ -51,13 +51,13 @@ async def clean_up(executor: Executor) -> bool:
     return bool(reservations or ended or due)
 
 
-@chore(every=RENEW_SECONDS)
-async def renew_blob_lease(executor: Executor) -> bool:
-    await executor.services.blobs.renew_lease()
+@periodic(every=RENEW_SECONDS)
+async def renew_blob_heartbeat(executor: Executor) -> bool:
+    await executor.services.blobs.renew_heartbeat()
     return False
 
 
-@chore(every=3600)
+@periodic(every=3600)
 async def discard_unfinished(executor: Executor) -> bool:
     """Free what a killed server was writing. No put that can still publish is this old."""
     services = executor.services

@@ -2,16 +2,16 @@
 
 import asyncio
 
-from restante.resolvers.engine.background import chore
+from restante.resolvers.engine.background import periodic
 from restante.resolvers.engine.executor import Executor
 from restante.storage.postgres.sql import Queries
 
 SQL = Queries("git/repositories")
 
 
-@chore(every=300)
+@periodic(every=300)
 async def evict_unused_packs(executor: Executor) -> bool:
-    cache = executor.services.workshop.cache
+    cache = executor.services.git_runner.cache
     if digests := await asyncio.to_thread(cache.digests):
         used = await executor.services.database.fetch(SQL.packs_in_use, digests)
         await asyncio.to_thread(cache.evict, set(digests) - {digest for (digest,) in used})

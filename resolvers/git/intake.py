@@ -79,6 +79,6 @@ async def _blocks(path: Path) -> AsyncIterator[bytes]:
 async def store_pack(staging: Staging, path: Path) -> Pack:
     files = (path, path.with_suffix(".idx"))
     blobs = await staging.store([_blocks(file) for file in files])
-    cache = staging.services.workshop.cache
+    cache = staging.services.git_runner.cache
     await asyncio.gather(*map(cache.adopt, blobs, files))
     return Pack(*blobs)

@@ -62,7 +62,7 @@ async def prepare_merge(staging: Staging, packs: Sequence[Pack]) -> Merge | None
     if not sources:
         return None
     # Without the other packs in sight, the work cannot grow with the whole history.
-    async with staging.services.workshop.repository(sources) as folder:
+    async with staging.services.git_runner.repository(sources) as folder:
         try:
             merged = await _merge(folder, sources)
         except program.GitError as error:  # the push itself is sound, and the next one tries again

@@ -65,10 +65,10 @@ async def _check(staging: Staging, arguments: PushArguments) -> _Checked:
     details = await _compare(staging, repository, arguments.updates)
     if not any(update.new for update in arguments.updates):
         return _Checked(repository.id, {})
-    workshop = staging.services.workshop
-    async with workshop.place(staging.caller.subject):
+    git_runner = staging.services.git_runner
+    async with git_runner.place(staging.caller.subject):
         packs = await packs_of(staging, repository)
-        async with workshop.repository(packs) as folder:
+        async with git_runner.repository(packs) as folder:
             pushed = await take_pack(folder, staging.body) if staging.body else None
             peeled = await check_targets(folder, arguments.updates)
             if pushed is None:

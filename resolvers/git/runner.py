@@ -1,4 +1,4 @@
-"""One process's room for Git: how many run at once, for how long, and on which disk."""
+"""Bounds the Git processes of one server: how many run at once, for how long, and where."""
 
 import asyncio
 import errno
@@ -30,7 +30,7 @@ def _lay_out(folder: Path, default_branch: str, refs: Iterable["Ref"]) -> None:
     (folder / "packed-refs").write_bytes("".join(lines).encode())
 
 
-class Workshop:
+class GitRunner:
     def __init__(self, cache: PackCache) -> None:
         self.cache = cache
         self._places = asyncio.Semaphore(git.TRANSFERS.default)

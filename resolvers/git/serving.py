@@ -65,11 +65,11 @@ async def upload_pack(
     if version == 2 and wire.asks_for_refs(request):
         await send(wire.ref_listing(request, refs, branch))
         return
-    workshop, arguments = context.services.workshop, ("upload-pack", "--stateless-rpc", ".")
+    git_runner, arguments = context.services.git_runner, ("upload-pack", "--stateless-rpc", ".")
     try:
         async with (
-            workshop.place(context.caller.subject),
-            workshop.repository(await packs_of(context, repository), branch, refs) as folder,
+            git_runner.place(context.caller.subject),
+            git_runner.repository(await packs_of(context, repository), branch, refs) as folder,
         ):
             if not await _may_push(context, repository):
                 await _require_reachable(folder, request, refs)

@@ -122,8 +122,8 @@ async def trade_for_key(
     unit: Unit, old: CredentialRow, arguments: NewKeyArguments, recipient: str | None
 ) -> Enrollment:
     key = unb64(arguments.public_key)
-    claim = possession_input(old.subject, arguments.public_key)
-    if not keys.verify(key, "possession", claim, arguments.possession):
+    statement = possession_input(old.subject, arguments.public_key)
+    if not keys.verify(key, "possession", statement, arguments.possession):
         raise INVALID_POSSESSION(field="possession")
     key_id = await add_key(unit, old.subject, key, label=old.label, recipient=recipient)
     await hand_over(unit, old, key_id, arguments.keep_derived)

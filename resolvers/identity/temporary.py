@@ -4,7 +4,7 @@ from functools import partial
 
 from restante.resolvers.access.authenticator import SQL
 from restante.resolvers.access.subjects import add_subject, derived, mint
-from restante.resolvers.engine.background import chore
+from restante.resolvers.engine.background import periodic
 from restante.resolvers.engine.binding import writes
 from restante.resolvers.engine.executor import Executor
 from restante.resolvers.engine.unit import Unit
@@ -57,7 +57,7 @@ async def _retire_lapsed(unit: Unit, credential: str, subject: str) -> None:
         await unit.change_authority(SQL.retire, subject, unit.now)
 
 
-@chore(every=300)
+@periodic(every=300)
 async def retire_lapsed(executor: Executor) -> bool:
     """Nobody can read a lapsed subject's mail, so senders are to be refused."""
     services = executor.services

@@ -1,4 +1,4 @@
-"""Publishing and restoring. What may be large is drafted before its turn, which only stores it."""
+"""Publishing and restoring. A large revision is drafted first, and only stored under the lock."""
 
 import asyncio
 from collections.abc import AsyncIterator, Collection, Mapping
@@ -170,7 +170,7 @@ def _may_change_many(arguments: PublishArguments) -> bool:
 
 
 async def _as_drafted(unit: Unit, files: Collection[StoredFile]) -> bool:
-    """The turn has authorized them again, but one may have been purged or be only observed now."""
+    """They are authorized again by now, but one may have been purged or be only observed."""
     found = await unit.find_ids({file.id for file in files})
     for resource in found.values():
         await unit.require_passable(resource, "items")
@@ -186,7 +186,7 @@ async def _as_drafted(unit: Unit, files: Collection[StoredFile]) -> bool:
 async def publish(unit: Unit, arguments: PublishArguments, drafted: _Drafted | None) -> Publication:
     if drafted is None:
         _check_mode(arguments.mode, arguments)
-    # Before any statement, which would make the turn forget the files that it has looked up.
+    # Before any statement, which would make the unit forget the files that it has looked up.
     same_files = drafted and await _as_drafted(unit, drafted.files.values())
     head = await _expected_head(unit, arguments)
     if not (drafted and same_files and drafted.draft.follows(head)):

@@ -1,4 +1,4 @@
-"""Editing items. A note that is too long for the database is a file, rewritten before the turn."""
+"""Editing items. A note that is too long for the database is a file, rewritten in staging."""
 
 import asyncio
 from collections.abc import Mapping
@@ -102,7 +102,7 @@ async def _stage(staging: Staging, arguments: WriteArguments) -> _Staged:
     try:
         head = await open_collection(staging, arguments.collection, Need.WRITE)
     except RestanteError as error:
-        if error.code != errors.NOT_FOUND.name:  # the turn creates it, or refuses
+        if error.code != errors.NOT_FOUND.name:  # the write creates it, or refuses
             raise
     arguments = await _respelt(staging, head, arguments)
     old = dict.fromkeys((edit.path for edit in arguments.items), TOMBSTONE)

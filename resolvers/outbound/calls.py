@@ -4,12 +4,12 @@ from datetime import timedelta
 
 from yarl import URL
 
-from restante.resolvers.access.caller import Claim
+from restante.resolvers.access.caller import Principal
 from restante.resolvers.outbound.backoff import retry_at
 from restante.resolvers.outbound.sender import NoReply, Reply
 from restante.resolvers.outbound.signing import signed_headers
 from restante.resolvers.outbound.tool_access import granted_tool
-from restante.resolvers.outbound.work_queue import LEASE, Lease, handles
+from restante.resolvers.outbound.work_queue import VISIBILITY_TIMEOUT, WorkItem, handles
 from restante.schema.codec import dump_json, parse_json
 from restante.schema.core import errors
 from restante.schema.core.errors import RestanteError
@@ -23,38 +23,42 @@ KIND = "job"
 
 
 async def _finish(
-    lease: Lease,
+    work_item: WorkItem,
     state: JobState,
     error: str | None,
     status: int | None = None,
     result: str | None = None,
 ) -> None:
-    await lease.write(SQL.finish, lease.executor.services.clock(), state, status, error, result)
+    await work_item.write(
+        SQL.finish, work_item.executor.services.clock(), state, status, error, result
+    )
 
 
-async def _authorize(lease: Lease, job: Row) -> Row:
+async def _authorize(work_item: WorkItem, job: Row) -> Row:
     """The tool, if it is still the one that the job's credential may run."""
-    context = await lease.executor.context(lease.space)
-    await context.admit(Claim(job["credential"], lease.space, job["subject"]), RUN)
+    context = await work_item.executor.context(work_item.space)
+    await context.admit(Principal(job["credential"], work_item.space, job["subject"]), RUN)
     tool = await granted_tool(context, job["tool"])
     if tool["revision"] != job["revision"]:
         raise errors.REVISION_CONFLICT("The tool was replaced after this job was accepted.")
     return tool
 
 
-async def _call(lease: Lease, job: Row, tool: Row, in_doubt: bool) -> Reply | NoReply | None:
+async def _call(work_item: WorkItem, job: Row, tool: Row, in_doubt: bool) -> Reply | NoReply | None:
     """None if a lost history has made this attempt, and a repeat is not safe."""
-    services, seconds = lease.executor.services, tool["timeout_seconds"]
-    await lease.write(SQL.start, services.clock() + timedelta(seconds=seconds) + LEASE, in_doubt)
-    if not (tool["idempotent"] or await services.ledger.enter_call(lease.id, job["attempts"])):
+    services, seconds = work_item.executor.services, tool["timeout_seconds"]
+    await work_item.write(
+        SQL.start, services.clock() + timedelta(seconds=seconds) + VISIBILITY_TIMEOUT, in_doubt
+    )
+    if not (tool["idempotent"] or await services.ledger.enter_call(work_item.id, job["attempts"])):
         return None
     body = job["arguments"].encode()
-    headers = signed_headers([tool["secret"]], lease.id, services.clock(), body) | {
+    headers = signed_headers([tool["secret"]], work_item.id, services.clock(), body) | {
         "Content-Type": "application/json",
-        "Idempotency-Key": lease.id,
+        "Idempotency-Key": work_item.id,
         "Restante-Subject": job["subject"],
     }
-    return await lease.outbound.post(
+    return await work_item.outbound.post(
         URL(tool["url"], encoded=True),
         body,
         headers,
@@ -79,33 +83,35 @@ def _result(reply: Reply | NoReply) -> tuple[str | None, str | None]:
 
 
 @handles(KIND, slots=16)
-async def run_job(lease: Lease) -> None:
-    services = lease.executor.services
-    [job] = await services.database.fetch(SQL.get, lease.id)
+async def run_job(work_item: WorkItem) -> None:
+    services = work_item.executor.services
+    [job] = await services.database.fetch(SQL.get, work_item.id)
     await services.hooks.reach("after_job_read")
     interrupted = job["state"] == "running"
     in_doubt = interrupted or job["in_doubt"]
     try:
-        tool = await _authorize(lease, job)
+        tool = await _authorize(work_item, job)
     except RestanteError as refusal:
         if refusal.retryable:  # as while the ledger is applied: no reason to fail for good
             raise
-        [latest] = await services.database.fetch(SQL.get, lease.id)
+        [latest] = await services.database.fetch(SQL.get, work_item.id)
         if latest["credential"] != job["credential"]:  # a rotation has just handed it over
-            return await run_job(lease)
-        return await _finish(lease, "uncertain" if in_doubt else "failed", str(refusal))
+            return await run_job(work_item)
+        return await _finish(work_item, "uncertain" if in_doubt else "failed", str(refusal))
     if interrupted and not (tool["idempotent"] and job["attempts"] < ATTEMPTS.default):
-        return await _finish(lease, "uncertain", "The server stopped during the call.")
+        return await _finish(work_item, "uncertain", "The server stopped during the call.")
 
-    reply = await _call(lease, job, tool, in_doubt)
+    reply = await _call(work_item, job, tool, in_doubt)
     if reply is None:
-        return await _finish(lease, "uncertain", "The call was made in a history that was lost.")
+        return await _finish(
+            work_item, "uncertain", "The call was made in a history that was lost."
+        )
     await services.hooks.reach("after_tool_call")
     result, problem = _result(reply)
     if isinstance(reply, NoReply):
         unknown, passing = reply.sent, True
     elif reply.ok:
-        return await _finish(lease, "succeeded", problem, reply.status, result)
+        return await _finish(work_item, "succeeded", problem, reply.status, result)
     else:
         unknown = reply.status >= 500
         # 409 is how a tool says that an earlier attempt with this key is still at work.
@@ -113,7 +119,7 @@ async def run_job(lease: Lease) -> None:
     in_doubt, attempts = in_doubt or unknown, job["attempts"] + 1
     if passing and attempts < ATTEMPTS.default and (tool["idempotent"] or not in_doubt):
         due = retry_at(services.clock(), attempts, reply)
-        return await lease.write(SQL.postpone, due, in_doubt, reply.status, problem)
+        return await work_item.write(SQL.postpone, due, in_doubt, reply.status, problem)
     return await _finish(
-        lease, "uncertain" if in_doubt else "failed", problem, reply.status, result
+        work_item, "uncertain" if in_doubt else "failed", problem, reply.status, result
     )

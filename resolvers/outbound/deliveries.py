@@ -8,8 +8,8 @@ from typing import Any
 
 from yarl import URL
 
-from restante.resolvers.access.caller import Claim
-from restante.resolvers.engine.background import chore
+from restante.resolvers.access.caller import Principal
+from restante.resolvers.engine.background import periodic
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.executor import Executor
 from restante.resolvers.engine.failures import as_refusal
@@ -19,7 +19,7 @@ from restante.resolvers.outbound.backoff import retry_at
 from restante.resolvers.outbound.endings import has_ended, tell_of_end
 from restante.resolvers.outbound.sender import Reply
 from restante.resolvers.outbound.signing import answers_challenge, signed_headers
-from restante.resolvers.outbound.work_queue import Lease, handles
+from restante.resolvers.outbound.work_queue import WorkItem, handles
 from restante.schema.codec import dump_json, format_time
 from restante.schema.core.errors import RestanteError
 from restante.schema.core.limits import KIB
@@ -39,14 +39,14 @@ _RECHECK_SECONDS = 30
 
 
 class _Round:
-    """One lease's attempts. It saves once, at the end, so a crash repeats at most these."""
+    """The attempts of one run. It saves once, at the end, so a crash repeats at most these."""
 
-    def __init__(self, lease: Lease, webhook: Row, now: datetime) -> None:
-        self._lease = lease
-        self._services = lease.executor.services
+    def __init__(self, work_item: WorkItem, webhook: Row, now: datetime) -> None:
+        self._work_item = work_item
+        self._services = work_item.executor.services
         self._webhook = webhook
         self._url = URL(webhook["url"], encoded=True)
-        self._claim = Claim(webhook["credential"], lease.space, webhook["subject"])
+        self._principal = Principal(webhook["credential"], work_item.space, webhook["subject"])
         self._reader = inbox.ConsumerArguments(consumer=webhook["consumer_name"])
         self._log: list[tuple[Any, ...]] = []
         self._position: int = webhook["position"]
@@ -71,7 +71,7 @@ class _Round:
     async def _authorize(self, context: Context) -> InboxView | None:
         """The inbox as the subscribing credential may read it now."""
         try:
-            await context.admit(self._claim, inbox.READ)
+            await context.admit(self._principal, inbox.READ)
             return await InboxView.open(context, self._reader)
         except RestanteError as refusal:
             if refusal.retryable:  # as while the ledger is applied: no reason to stop for good
@@ -94,9 +94,9 @@ class _Round:
         view: InboxView | None = first
         for item in items:
             if item is not items[0]:
-                context = await self._lease.executor.context(self._lease.space)
+                context = await self._work_item.executor.context(self._work_item.space)
                 # Stopping, renewing and rotating all change this version. The next round sees how.
-                changed = context.directory.version != start.directory.version
+                changed = context.cache.version != start.cache.version
                 if changed or context.now >= deadline or self._services.signals.closed:
                     return
                 view = await self._authorize(context)
@@ -112,8 +112,8 @@ class _Round:
     def _event(self, id: str, type: str, time: datetime) -> dict[str, Any]:
         return {
             "specversion": "1.0",
-            "id": f"{self._lease.id}_{id}",
-            "source": f"urn:restante:webhook:{self._lease.id}",
+            "id": f"{self._work_item.id}_{id}",
+            "source": f"urn:restante:webhook:{self._work_item.id}",
             "type": f"restante.{type}",
             "time": format_time(time),
         }
@@ -144,7 +144,7 @@ class _Round:
         if challenge:
             headers["webhook-challenge"] = challenge
         started = monotonic()
-        reply = await self._lease.outbound.post(
+        reply = await self._work_item.outbound.post(
             self._url,
             body,
             headers,
@@ -175,7 +175,7 @@ class _Round:
 
     async def save(self) -> None:
         attempts, kept = self._webhook["attempts"] + len(self._log), LOGGED_ATTEMPTS.default
-        await self._lease.write(
+        await self._work_item.write(
             SQL.save,
             self._due,
             self._idle,
@@ -189,25 +189,25 @@ class _Round:
             self._expires_at,
         )
         if self._idle:  # an item may have come since the round read its page
-            self._services.alarms.recheck(self._lease.space)
+            self._services.alarms.recheck(self._work_item.space)
 
 
 @handles(KIND, slots=256)
-async def deliver(lease: Lease) -> None:
+async def deliver(work_item: WorkItem) -> None:
     # The head comes first: any change to the webhook after it is read shows in a later head.
-    context = await lease.executor.context(lease.space)
-    for webhook in await context.fetch(SQL.load, lease.id):
+    context = await work_item.executor.context(work_item.space)
+    for webhook in await context.fetch(SQL.load, work_item.id):
         if has_ended(webhook, context.now):
-            await tell_of_end(lease)
+            await tell_of_end(work_item)
         if context.now >= webhook["expires_at"] + _KEPT:
-            return await lease.write(SQL.forget)
-        work = _Round(lease, webhook, context.now)
+            return await work_item.write(SQL.forget)
+        work = _Round(work_item, webhook, context.now)
         await work.run(context)
         await work.save()
     return None
 
 
-@chore(every=0)
+@periodic(every=0)
 async def watch_for_news(executor: Executor) -> bool:
     """Wakes idle webhooks whose consumers have new items. Writers never know of webhooks."""
     services = executor.services
@@ -229,6 +229,6 @@ async def watch_for_news(executor: Executor) -> bool:
         checked = {str(space): head for space, head, _ in rows}
         alarms.watched = {space for space, _, _ in rows} | alarms.unsure
         if any(woken for _, _, woken in rows):
-            alarms.tasks.set()
+            alarms.work_queue.set()
         # However many webhooks and commits there are, looking takes a fifth of the time at most.
         await asyncio.sleep(min(4 * (monotonic() - started), 1))

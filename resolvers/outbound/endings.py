@@ -5,7 +5,7 @@ from functools import partial
 
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.mail.notices import send_notice
-from restante.resolvers.outbound.work_queue import Lease
+from restante.resolvers.outbound.work_queue import WorkItem
 from restante.storage.postgres.database import Row
 from restante.storage.postgres.sql import Queries
 
@@ -22,8 +22,8 @@ def has_ended(webhook: Row, now: datetime) -> bool:
     return bool(webhook["state"] == "stopped" or now >= webhook["expires_at"])
 
 
-async def tell_of_end(lease: Lease) -> None:
-    await lease.executor.transact(lease.space, partial(_tell, id=lease.id))
+async def tell_of_end(work_item: WorkItem) -> None:
+    await work_item.executor.transact(work_item.space, partial(_tell, id=work_item.id))
 
 
 async def _tell(unit: Unit, id: str) -> None:

@@ -11,7 +11,7 @@ from restante.resolvers.outbound.tool_access import (
     granted_tool,
     require_unconfined,
 )
-from restante.resolvers.outbound.work_queue import add_task
+from restante.resolvers.outbound.work_queue import enqueue
 from restante.schema.codec import canonical_json, digest
 from restante.schema.core import errors
 from restante.schema.core.models import PageArguments
@@ -50,7 +50,7 @@ async def run(unit: Unit, arguments: tool.RunArguments) -> tool.AcceptedJob:
             f"A subject may have {OPEN_JOBS.default} open jobs. Wait for some to end."
         )
     id, body = new_id("job"), canonical_json(arguments.arguments)
-    await add_task(unit, id, calls.KIND, lane=row["id"])
+    await enqueue(unit, id, calls.KIND, lane=row["id"])
     target = (row["id"], row["name"], row["revision"])
     await unit.fetch(
         calls.SQL.add, id, caller.subject, caller.credential, *target, body.decode(), unit.now

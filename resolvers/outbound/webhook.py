@@ -7,7 +7,7 @@ from restante.resolvers.engine.unit import Unit
 from restante.resolvers.outbound.deliveries import KIND, SQL
 from restante.resolvers.outbound.signing import new_secret, show_secret
 from restante.resolvers.outbound.targets import check_target
-from restante.resolvers.outbound.work_queue import add_task, nudge
+from restante.resolvers.outbound.work_queue import enqueue, nudge
 from restante.schema.codec import format_time
 from restante.schema.core import errors
 from restante.schema.core.models import PageArguments
@@ -91,7 +91,7 @@ async def subscribe(unit: Unit, arguments: webhook.SubscribeArguments) -> Webhoo
         raise errors.LIMIT_EXCEEDED(f"A subject may have {WEBHOOKS.default} webhooks. Stop one.")
     id, position = new_id("wh"), 0 if arguments.from_start else unit.next_seq - 1
     owner = (unit.space.id, caller.subject, caller.credential, consumer.id, consumer.name)
-    await add_task(unit, id, KIND)
+    await enqueue(unit, id, KIND)
     [row] = await unit.fetch(
         SQL.add, id, *owner, url, origin, new_secret(), position, unit.now, expires_at
     )

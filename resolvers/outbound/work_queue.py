@@ -1,4 +1,4 @@
-"""Durable background work. Any server may lease a due task; only the last lease may write."""
+"""Durable background work. Any server may take a due item; only the last to take it may write."""
 
 import asyncio
 from collections import Counter
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from restante.resolvers.engine.background import chore
+from restante.resolvers.engine.background import periodic
 from restante.resolvers.engine.executor import Executor
 from restante.resolvers.engine.failures import as_refusal
 from restante.resolvers.engine.unit import Unit
@@ -16,16 +16,16 @@ from restante.storage.postgres.sql import Queries
 
 SQL = Queries("outbound/work_queue")
 
-LEASE = timedelta(seconds=30)
+VISIBILITY_TIMEOUT = timedelta(seconds=30)
 _DRAIN_SECONDS = 10
 
 
-class LeaseLostError(Exception):
-    """Another server has taken the task over."""
+class TakenOverError(Exception):
+    """Another server has taken the item over."""
 
 
 @dataclass(frozen=True, slots=True)
-class Lease:
+class WorkItem:
     executor: Executor
     outbound: Outbound
     id: str
@@ -34,20 +34,20 @@ class Lease:
     fence: int
 
     async def write(self, query: str, /, *arguments: Any) -> None:
-        """Run a statement that takes the task's id and fence, and gives a row if they hold."""
+        """Run a statement that takes the item's id and fence, and gives a row if they hold."""
         if not await self.executor.services.database.fetch(query, self.id, self.fence, *arguments):
-            raise LeaseLostError
+            raise TakenOverError
 
 
-# Ends its lease with a write, or else the task comes round again when the lease runs out.
-Handler = Callable[[Lease], Awaitable[None]]
+# Ends its item with a write, or else the item is due again after the visibility timeout.
+Handler = Callable[[WorkItem], Awaitable[None]]
 
 _HANDLERS: dict[str, Handler] = {}
 _SLOTS: dict[str, int] = {}
 
 
 def handles(kind: str, *, slots: int) -> Callable[[Handler], Handler]:
-    """A process runs up to `slots` tasks at once in each lane of this kind."""
+    """A process runs up to `slots` items at once in each lane of this kind."""
 
     def register(handler: Handler) -> Handler:
         _HANDLERS[kind], _SLOTS[kind] = handler, slots
@@ -56,29 +56,29 @@ def handles(kind: str, *, slots: int) -> Callable[[Handler], Handler]:
     return register
 
 
-async def add_task(unit: Unit, id: str, kind: str, lane: str = "") -> None:
+async def enqueue(unit: Unit, id: str, kind: str, lane: str = "") -> None:
     await unit.fetch(SQL.add, id, unit.space.id, f"{kind} {lane}", unit.now)
     unit.services.alarms.expected.add(unit.space.id)
 
 
 async def nudge(unit: Unit, id: str) -> None:
-    """Make a task due now or, if it is leased, as soon as the lease ends."""
+    """Make an item due now or, if a server is running it, as soon as that run ends."""
     await unit.fetch(SQL.nudge, id, unit.now)
     unit.services.alarms.expected.add(unit.space.id)
 
 
-async def _run(lease: Lease) -> None:
+async def _run(work_item: WorkItem) -> None:
     try:
-        await _HANDLERS[lease.lane.partition(" ")[0]](lease)
-    except LeaseLostError:
+        await _HANDLERS[work_item.lane.partition(" ")[0]](work_item)
+    except TakenOverError:
         pass
     except Exception as error:
         as_refusal(error)  # logs it
-    await lease.executor.services.hooks.reach("after_task")
+    await work_item.executor.services.hooks.reach("after_work_item")
 
 
-@chore(every=0)
-async def run_tasks(executor: Executor) -> bool:
+@periodic(every=0)
+async def run_work_queue(executor: Executor) -> bool:
     """Runs until the server stops, and then gives calls under way a moment to end."""
     services = executor.services
     alarms = services.alarms
@@ -87,23 +87,27 @@ async def run_tasks(executor: Executor) -> bool:
 
     def ended(task: asyncio.Task[None]) -> None:
         del running[task]
-        alarms.tasks.set()
+        alarms.work_queue.set()
 
     async with Outbound() as outbound:
         try:
             while True:
-                await alarms.tasks.sleep()
+                await alarms.work_queue.sleep()
                 if services.signals.closed:
                     continue
                 now, busy = services.clock(), Counter(running.values())
                 try:
-                    rows = await services.database.fetch(SQL.claim, now, now + LEASE, _SLOTS, busy)
+                    rows = await services.database.fetch(
+                        SQL.dequeue, now, now + VISIBILITY_TIMEOUT, _SLOTS, busy
+                    )
                     for row in rows:
-                        lease = Lease(executor, outbound, *row)
-                        task = asyncio.create_task(_run(lease), name=f"background {lease.id}")
+                        work_item = WorkItem(executor, outbound, *row)
+                        task = asyncio.create_task(
+                            _run(work_item), name=f"background {work_item.id}"
+                        )
                         running[task] = row["lane"]
                         task.add_done_callback(ended)
-                    await services.hooks.reach("after_claim")
+                    await services.hooks.reach("after_dequeue")
                 except Exception as error:
                     as_refusal(error)
         finally:

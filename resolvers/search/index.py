@@ -18,13 +18,13 @@ from restante.storage.postgres.database import Row, Transaction, outage
 
 log = logging.getLogger(__name__)
 
-# A merge rewrites the list of each word in a batch, so a large batch costs less for each document.
-_BATCH_DOCUMENTS = 4000
-_BATCH_BYTES = 8 * MIB
-_BATCH_LEXEMES = 750_000  # or text in which no word repeats would outlast a statement's timeout
-_BATCH_SECONDS = 2.0  # on a busy server; PostgreSQL ends a transaction that idles for long
+# A merge rewrites the list of each word in a chunk, so a large chunk costs less for each document.
+_CHUNK_DOCUMENTS = 4000
+_CHUNK_BYTES = 8 * MIB
+_CHUNK_LEXEMES = 750_000  # or text in which no word repeats would outlast a statement's timeout
+_CHUNK_SECONDS = 2.0  # on a busy server; PostgreSQL ends a transaction that idles for long
 _LOADED_AT_ONCE = 500
-_TURN_SECONDS = 0.0005
+_YIELD_SECONDS = 0.0005
 _CATCH_UP_SECONDS = 2.0
 
 
@@ -43,7 +43,7 @@ def _leave_out(key: Key, error: Exception) -> None:
 
 
 def _may_be_a_documents(error: Exception) -> bool:
-    """A fault of the database itself must fail the batch, or every document would be left out."""
+    """A fault of the database itself must fail the chunk, or every document would be left out."""
     if isinstance(error, asyncpg.PostgresError):
         return isinstance(error, asyncpg.DataError | asyncpg.ProgramLimitExceededError)
     return not outage(error)
@@ -96,9 +96,9 @@ async def _entries(
     """Entries that are numbered on from `number`, and how many of the rows they cover."""
     entries: list[Entry] = []
     lexemes, resumed = 0, time.monotonic()
-    deadline = resumed + _BATCH_SECONDS
+    deadline = resumed + _CHUNK_SECONDS
     for covered, row in enumerate(rows):
-        if lexemes > _BATCH_LEXEMES or resumed > deadline:
+        if lexemes > _CHUNK_LEXEMES or resumed > deadline:
             return entries, covered
         if document := documents.pop((row["resource"], row["item"]), None):
             try:
@@ -106,13 +106,13 @@ async def _entries(
                 lexemes += made.words.count(" ") + made.marked.count(" ")
             except Exception as error:
                 _leave_out(document.key, error)
-        if time.monotonic() - resumed > _TURN_SECONDS:
+        if time.monotonic() - resumed > _YIELD_SECONDS:
             await asyncio.sleep(0)  # requests go first
             resumed = time.monotonic()
     return entries, len(rows)
 
 
-async def index_batch(reader: Context, most_bytes: int = _BATCH_BYTES) -> int | None:
+async def index_chunk(reader: Context, most_bytes: int = _CHUNK_BYTES) -> int | None:
     """Index the next feed items. Gives how far the index is, or None if another is at it."""
     services, space = reader.services, reader.space.id
     async with services.database.transaction() as connection:
@@ -120,19 +120,19 @@ async def index_batch(reader: Context, most_bytes: int = _BATCH_BYTES) -> int | 
         if not progress:
             return None
         seq, part, number = progress[0]
-        bounds = (seq, part, reader.space.seq, _BATCH_DOCUMENTS + 1)
+        bounds = (seq, part, reader.space.seq, _CHUNK_DOCUMENTS + 1)
         rows = await connection.fetch(SQL.changes, space, *bounds)
         if not rows:
             return int(seq)
-        taken = fitting(rows, _BATCH_DOCUMENTS, most_bytes)
+        taken = fitting(rows, _CHUNK_DOCUMENTS, most_bytes)
         keys = list({(row["resource"], row["item"]): None for row in taken if row["resource"]})
-        context = Context(services, connection, reader.space, reader.directory, reader.now)
+        context = Context(services, connection, reader.space, reader.cache, reader.now)
         documents = await _load(context, keys)
         if gone := keys - documents.keys():
             await connection.fetch(SQL.remove, *zip(*gone, strict=True))
         making = asyncio.create_task(_entries(taken, documents, number))
         try:
-            if len(taken) < len(rows):  # a backlog: PostgreSQL merges the last batch meanwhile
+            if len(taken) < len(rows):  # a backlog: PostgreSQL merges the last chunk meanwhile
                 await connection.fetch(SQL.merge_entries)
             entries, covered = await making
         finally:
@@ -161,5 +161,5 @@ async def catch_up(context: Context) -> tuple[int, int]:
             behind = await context.fetch_value(SQL.items_between, *bounds)
         if not 0 < behind <= CATCH_UP_ITEMS.default or time.monotonic() > deadline:
             return behind, number
-        if await index_batch(context, MIB) is None:
+        if await index_chunk(context, MIB) is None:
             await asyncio.sleep(0.005)

@@ -4,10 +4,10 @@ import asyncio
 import time
 from datetime import timedelta
 
-from restante.resolvers.engine.background import chore
+from restante.resolvers.engine.background import periodic
 from restante.resolvers.engine.executor import Executor
 from restante.resolvers.search.documents import SQL
-from restante.resolvers.search.index import index_batch
+from restante.resolvers.search.index import index_chunk
 
 _BURST_ITEMS_PER_SECOND = 400
 _PROBE_SECONDS = 0.025
@@ -26,7 +26,7 @@ async def _in_a_burst(executor: Executor) -> bool:
     return bool(after - before > _BURST_ITEMS_PER_SECOND * (time.monotonic() - started))
 
 
-@chore(every=10, after_commit=0.5)
+@periodic(every=10, after_commit=0.5)
 async def index_the_feed(executor: Executor) -> bool:
     services = executor.services
     waiting = await services.database.fetch(SQL.spaces_behind)
@@ -39,7 +39,7 @@ async def index_the_feed(executor: Executor) -> bool:
     started, more = time.monotonic(), False
     for space, _ in waiting:
         context = await executor.context(space)
-        reached = await index_batch(context)
+        reached = await index_chunk(context)
         more |= reached is not None and reached < context.space.seq
         if time.monotonic() - started > _ROUND_SECONDS and space != waiting[-1]["id"]:
             more |= reached is not None

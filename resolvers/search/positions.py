@@ -43,7 +43,7 @@ def _bits(positions: list[int]) -> int:
     return int.from_bytes(bits, "little")
 
 
-class Haystack:
+class LexemePositions:
     def __init__(self, text: str, sought: frozenset[str]) -> None:
         self.plain = normalise(text)
         self._sought = sought

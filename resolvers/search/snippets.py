@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from itertools import islice
 
 from restante.resolvers.search.letters import flatten, normalise
-from restante.resolvers.search.positions import Haystack
+from restante.resolvers.search.positions import LexemePositions
 from restante.resolvers.search.terms import Term, lexemes_sought
 
 _LENGTH = 200
@@ -33,20 +33,20 @@ class Snippets:
         self._sought = lexemes_sought(terms)
 
     def has_match(self, text: str) -> bool:
-        haystack = Haystack(text, self._sought)
-        return any(term.is_in(haystack) for term in self._terms)
+        positions = LexemePositions(text, self._sought)
+        return any(term.is_in(positions) for term in self._terms)
 
-    def _places(self, term: Term, haystack: Haystack) -> Iterable[int]:
+    def _places(self, term: Term, positions: LexemePositions) -> Iterable[int]:
         if not term.literal:
             most = 1 if len(self._terms) == 1 else _MOST_PLACES // len(self._terms) + 1
-            return islice(haystack.offsets(term.starts(haystack)), most)
-        match = term.pattern.search(haystack.flat)
-        return [_offset_before(flatten, haystack.plain, match.start())] if match else []
+            return islice(positions.offsets(term.starts(positions)), most)
+        match = term.pattern.search(positions.flat)
+        return [_offset_before(flatten, positions.plain, match.start())] if match else []
 
     def _best_place(self, text: str) -> tuple[int, bool]:
         """Where the most of what was asked for lies close together, and whether that is all."""
-        haystack = Haystack(text, self._sought)
-        hits = sorted((at, t.text) for t in self._terms for at in self._places(t, haystack))
+        positions = LexemePositions(text, self._sought)
+        hits = sorted((at, t.text) for t in self._terms for at in self._places(t, positions))
         if not hits:
             return 0, False
 
@@ -56,7 +56,7 @@ class Snippets:
 
         best = max(range(len(hits)), key=lambda index: sum(map(len, near(index))))
         place = hits[best][0]
-        if haystack.plain != text:
+        if positions.plain != text:
             place = _offset_before(normalise, text, place)
         return place, len(near(best)) == len(self._terms)
 

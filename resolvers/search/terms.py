@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from restante.resolvers.search.entries import MARKS
 from restante.resolvers.search.letters import flatten, normalise
-from restante.resolvers.search.positions import Haystack
+from restante.resolvers.search.positions import LexemePositions
 from restante.resolvers.search.text import (
     COMPOUND,
     WORD,
@@ -73,7 +73,7 @@ class Term:
         words = (f"({'|'.join(map(spelt, word.spellings))})" for word in self.words)
         return "&".join(dict.fromkeys(words))
 
-    def starts(self, haystack: Haystack) -> int:
+    def starts(self, positions: LexemePositions) -> int:
         """The positions at which its words begin, as bits. It is read from its end."""
         rest = -1
         for word in reversed(self.words):
@@ -81,12 +81,12 @@ class Term:
             for spelling in word.spellings:
                 reached = following
                 for choice in reversed(spelling):
-                    reached = haystack.before(reached, choice)
+                    reached = positions.before(reached, choice)
                 rest |= reached
         return rest
 
-    def is_in(self, haystack: Haystack) -> bool:
-        return bool(self.pattern.search(haystack.flat) if self.literal else self.starts(haystack))
+    def is_in(self, positions: LexemePositions) -> bool:
+        return bool(self.pattern.search(positions.flat) if self.literal else self.starts(positions))
 
 
 def lexemes_sought(terms: list[Term]) -> frozenset[str]:
@@ -129,10 +129,14 @@ class Clause:
         open_terms = [term for term in self.terms if term.needs_text]
         if not open_terms:
             return True
-        haystacks = [Haystack(texts[field], self._sought) for field in self.fields if texts[field]]
+        field_positions = [
+            LexemePositions(texts[field], self._sought) for field in self.fields if texts[field]
+        ]
         if self.mode == "any":
-            return any(any(map(term.is_in, haystacks)) for term in self.terms)
-        return all(any(map(term.is_in, haystacks)) == (self.mode == "all") for term in open_terms)
+            return any(any(map(term.is_in, field_positions)) for term in self.terms)
+        return all(
+            any(map(term.is_in, field_positions)) == (self.mode == "all") for term in open_terms
+        )
 
 
 def clauses(arguments: SearchArguments) -> list[Clause]:

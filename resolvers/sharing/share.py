@@ -2,7 +2,7 @@ from typing import cast
 
 from restante.resolvers.access.authenticator import SQL, secret_hash
 from restante.resolvers.access.cache import TREE, Resource
-from restante.resolvers.access.caller import Claim
+from restante.resolvers.access.caller import Principal
 from restante.resolvers.access.subjects import derived, mint
 from restante.resolvers.engine.binding import reads, writes
 from restante.resolvers.engine.context import Context
@@ -144,9 +144,9 @@ async def read(context: Context, arguments: ReadShareArguments) -> SharedContent
         raise INVALID_SHARE(field="token")
     # The maker reads, in a context of its own, so nothing of it reaches the envelope.
     services = context.services
-    maker = Context(services, services.database, context.space, context.directory, context.now)
+    maker = Context(services, services.database, context.space, context.cache, context.now)
     try:
-        await maker.admit(Claim(link.parent, link.space, link.subject), share.CREATE)
+        await maker.admit(Principal(link.parent, link.space, link.subject), share.CREATE)
         resource = await _shown(maker, link.ceiling["resources"][0])
     except RestanteError as refusal:
         raise refusal if refusal.retryable else INVALID_SHARE(field="token") from None

@@ -1,4 +1,4 @@
-"""Changes to where and how a topic or a post stands."""
+"""Move, archive, tag and set the visibility of topics and posts."""
 
 from contextlib import nullcontext
 

@@ -93,7 +93,7 @@ class Operation(Generic[A, R]):
     # Result fields that are delivered once, and never stored or signed.
     secret_results: tuple[str, ...] = ()
     secret_arguments: bool = False
-    tool: AgentTool | None = None
+    agent_tool: AgentTool | None = None
 
     @property
     def namespace(self) -> str:

@@ -54,7 +54,7 @@ def members(data: Any) -> dict[str, Any]:
     return data if isinstance(data, dict) else vars(data)
 
 
-def receipt_input(envelope: dict[str, Any], secrets: Collection[str] = ()) -> bytes:
+def result_signature_input(envelope: dict[str, Any], secrets: Collection[str] = ()) -> bytes:
     """What a receipt signs: the result as sent, less `receipt`, `replayed` and secret fields."""
     signed = {key: value for key, value in envelope.items() if key not in ("receipt", "replayed")}
     if secrets:
@@ -63,9 +63,9 @@ def receipt_input(envelope: dict[str, Any], secrets: Collection[str] = ()) -> by
     return canonical_json(signed)
 
 
-def receipt_holds(
+def result_signature_holds(
     envelope: dict[str, Any], public_key: bytes, secrets: Collection[str] = ()
 ) -> bool:
     """Whether a parsed answer carries a receipt by this key."""
     signature = envelope.get("receipt", {}).get("value", "")
-    return keys.verify(public_key, "receipt", receipt_input(envelope, secrets), signature)
+    return keys.verify(public_key, "receipt", result_signature_input(envelope, secrets), signature)

@@ -85,7 +85,7 @@ def packet_tool(operation: AnyOperation) -> Tool:
 
 def needs_request_id(operation: AnyOperation) -> bool:
     """Whether a repeat under another id would publish twice."""
-    return operation.writes and not (operation.tool and operation.tool.repeatable)
+    return operation.writes and not (operation.agent_tool and operation.agent_tool.repeatable)
 
 
 def _agent_tool(

@@ -87,8 +87,8 @@ def _results(schema: Schema, heading: str, *, nulls: bool = True) -> str:
 
 def _section(operation: AnyOperation) -> str:
     facts = [f"Effect: `{operation.effect}`.", f"Callers: {_CALLERS[operation.permission]}."]
-    if operation.tool:
-        facts.append(f"Agent tool: `{operation.tool.name}`.")
+    if operation.agent_tool:
+        facts.append(f"Agent tool: `{operation.agent_tool.name}`.")
     if operation.carries_secret:
         facts.append("It carries a secret.")
     blocks = [

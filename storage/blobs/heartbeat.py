@@ -17,7 +17,7 @@ RENEW_SECONDS = 60
 QUIET_SECONDS = 150.0
 
 
-class _Lease(BaseModel):
+class _Heartbeat(BaseModel):
     id: str
     database: str
     instance: str
@@ -48,22 +48,22 @@ def _is_copied_with_the_database(pair: Ownership) -> bool:
 async def seconds_to_wait(pair: Ownership, id: str) -> float:
     """Until this database may delete; 0 if it may now. Raises OlderCopy if it never may."""
     try:
-        lease = _Lease.model_validate_json(await pair.store.read_label("lease") or b"")
+        heartbeat = _Heartbeat.model_validate_json(await pair.store.read_label("heartbeat") or b"")
     except ValidationError:
         return 0
-    record = await pair.record()  # after the lease, as a renewal writes it before
-    others = (lease.id, lease.database) != (id, pair.database)
+    record = await pair.record()  # after the heartbeat, as a renewal writes it before
+    others = (heartbeat.id, heartbeat.database) != (id, pair.database)
     if not record or others or _is_copied_with_the_database(pair):
         return 0
-    if lease.renewed_at > record["renewed_at"]:
+    if heartbeat.renewed_at > record["renewed_at"]:
         raise OlderCopy(
             f"A later state of this database has used the blob store {pair.store.place}, so this "
             "copy deletes nothing there. If it replaces the other for good, as after a failover "
             f"or a recovery, run {TAKE_OVER}."
         )
-    if lease.instance == _instance(pair):
+    if heartbeat.instance == _instance(pair):
         return 0
-    return max(0.0, float(lease.renewed_at + QUIET_SECONDS - record["now"]))
+    return max(0.0, float(heartbeat.renewed_at + QUIET_SECONDS - record["now"]))
 
 
 async def renew(pair: Ownership, id: str) -> None:
@@ -71,7 +71,7 @@ async def renew(pair: Ownership, id: str) -> None:
     if _is_copied_with_the_database(pair):
         return
     for (renewed_at,) in await pair.sql.fetch(SQL.renew, id):
-        lease = _Lease(
+        heartbeat = _Heartbeat(
             id=id, database=pair.database, instance=_instance(pair), renewed_at=renewed_at
         )
-        await pair.store.write_label("lease", lease.model_dump_json().encode())
+        await pair.store.write_label("heartbeat", heartbeat.model_dump_json().encode())

@@ -28,7 +28,7 @@ class OwnedBlobStore(BlobStore):
         """Also claims and probes the store, or raises WrongBlobStore."""
         await self.pair.claim()
         await self._store.check_health()
-        await self.renew_lease()
+        await self.renew_heartbeat()
 
     async def _require_own(self) -> str:
         owner, record = await gather(read_owner(self._store), self.pair.record())
@@ -55,7 +55,7 @@ class OwnedBlobStore(BlobStore):
             await heartbeat.renew(self.pair, id)
         return seconds
 
-    async def renew_lease(self) -> bool:
+    async def renew_heartbeat(self) -> bool:
         """Whether this database may delete now."""
         try:
             return not await self.seconds_until_deleting()
@@ -80,18 +80,18 @@ class OwnedBlobStore(BlobStore):
             raise WrongBlobStore(f"This database may not delete from {self.place} now.")
 
     async def delete_if_allowed(self, keys: Sequence[str]) -> bool:
-        if allowed := await self.renew_lease():
+        if allowed := await self.renew_heartbeat():
             await gather(*map(self._store.delete, keys))
         return allowed
 
     async def erase_discarded(self, now: datetime) -> None:
         """For a purge. Clean-up only deletes, which in a versioned bucket keeps the bytes."""
         keys = [key for (key,) in await self.pair.sql.fetch(SQL.discarded, now)]
-        if await self.renew_lease():
+        if await self.renew_heartbeat():
             await for_each(keys, self._store.erase)
 
     async def discard_unfinished(self, before: datetime) -> int:
-        return await self._store.discard_unfinished(before) if await self.renew_lease() else 0
+        return await self._store.discard_unfinished(before) if await self.renew_heartbeat() else 0
 
     async def check_health(self) -> None:
         await self._store.check_health()

@@ -1,8 +1,8 @@
 """A blob store has one owning database, and a database has one blob store.
 
 Both hold the same random id: the database in `server_state`, the store in its `owner` label. A copy
-of the database has that id too, so the label also says where the owner lives. `lease.py` deals with
-copies that seem to live in the same place.
+of the database has that id too, so the label also says where the owner lives. `heartbeat.py` deals
+with copies that seem to live in the same place.
 """
 
 import asyncio

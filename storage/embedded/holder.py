@@ -15,7 +15,7 @@ from restante.storage.embedded.locks import is_locked, locked
 
 log = logging.getLogger(__name__)
 
-TURN = "turn.lock"  # Exclusive: held while joining, leaving or restarting.
+MUTEX = "turn.lock"  # Exclusive: held while joining, leaving or restarting.
 HOLDERS = "holders.lock"  # Shared: held by everyone who uses the cluster.
 WATCH_SECONDS = 0.5
 RETRY_SECONDS = 5
@@ -33,7 +33,7 @@ def embedded_postgres(data_dir: Path) -> Iterator[str]:
         try:
             cluster = Cluster(_make_home(data_dir))
             endpoint = stack.enter_context(endpoint_of(cluster.data))
-            with locked(cluster.home / TURN):
+            with locked(cluster.home / MUTEX):
                 holding = ExitStack()
                 holding.enter_context(locked(cluster.home / HOLDERS, shared=True))
                 stack.callback(_leave, cluster, holding)  # Also undoes an interrupted start.
@@ -67,7 +67,7 @@ def _make_home(data_dir: Path) -> Path:
 
 
 def _leave(cluster: Cluster, holding: ExitStack) -> None:
-    with locked(cluster.home / TURN):
+    with locked(cluster.home / MUTEX):
         holding.close()
         if not is_locked(cluster.home / HOLDERS):
             cluster.stop()
@@ -80,7 +80,7 @@ def _watching(cluster: Cluster, endpoint: Endpoint) -> Iterator[None]:
     def restart_when_dead() -> None:
         while not leaving.wait(WATCH_SECONDS):
             try:
-                with locked(cluster.home / TURN):
+                with locked(cluster.home / MUTEX):
                     # Data that has vanished is never replaced by an empty cluster.
                     if cluster.data.exists() and not cluster.is_running():
                         log.warning("The embedded PostgreSQL has stopped; starting it again")

@@ -80,7 +80,7 @@ async def test_a_backup_is_one_moment_while_writes_go_on(new_site, tmp_path):
     async with old.serve() as server:
         space = await Space.add(server)
         alice, bob = await space.agent("alice"), await space.agent("bob")
-        kept, doomed = await files.open_upload(alice), await files.open_upload(alice)
+        kept, swept = await files.open_upload(alice), await files.open_upload(alice)
         await files.put(alice, kept, 0, b"copied, and then swept")
         sent, running = [await alice.send(bob)], True
 
@@ -95,9 +95,9 @@ async def test_a_backup_is_one_moment_while_writes_go_on(new_site, tmp_path):
             async def get_amid_clean_up(key):
                 data = b"".join([block async for block in get(key)])
                 if data == b"copied, and then swept":  # the next snapshot holds the new part
-                    await files.put(alice, doomed, 0, b"swept under the snapshot")
+                    await files.put(alice, swept, 0, b"swept under the snapshot")
                 elif data == b"swept under the snapshot":
-                    for transfer in (kept, doomed):
+                    for transfer in (kept, swept):
                         await alice.call("transfer.cancel", transfer_id=transfer)
                     await files.run_clean_up(server)
                     data = b"".join([block async for block in get(key)])
@@ -114,7 +114,7 @@ async def test_a_backup_is_one_moment_while_writes_go_on(new_site, tmp_path):
     (await new.admin("restore", tmp_path / "backup")).ok()
     async with new.serve() as server:
         alice, bob = alice.on(server), bob.on(server)
-        assert (await files.status(alice, doomed))["state"] == "cancelled"
+        assert (await files.status(alice, swept))["state"] == "cancelled"
         messages = [item["message"] for item in await bob.inbox(limit=200)]
         assert [m["id"] for m in messages] == [s["id"] for s in sent[: len(messages) or 1]]
         for message in messages[1:]:

@@ -8,7 +8,7 @@ from restante.schema.codec import unb64
 from restante.schema.core.limits import LIMITS
 from restante.schema.core.models import Arguments
 from restante.schema.core.registry import REGISTRY
-from restante.schema.core.result import receipt_holds
+from restante.schema.core.result import result_signature_holds
 from restante.schema.generate.json_schema import schema_of
 
 
@@ -46,7 +46,7 @@ async def test_capabilities_publish_the_key_that_signs_receipts(server, alice, b
     packet = alice.packet("message.send", {"to": ["bob"], "body": "hi"})
     result = await post(server, "message.send", packet)
     assert result["receipt"]["key_id"] == found["receipt_key"]["key_id"]
-    assert receipt_holds(result, unb64(found["receipt_key"]["public_key"]))
+    assert result_signature_holds(result, unb64(found["receipt_key"]["public_key"]))
     assert "message" in found["namespaces"]
     assert "root" not in found["namespaces"]
 

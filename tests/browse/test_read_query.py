@@ -175,7 +175,7 @@ async def test_statements_follow_the_depth_and_not_the_rows(server, alice, bob):
             lambda: query(bob, parent=top, expand=expand),
             lambda: graphql(server, document % top, bob.headers),
         ):
-            await run()  # fills the Directory
+            await run()  # fills the AuthorityCache
             with statements() as made:
                 answer = json.dumps(await run())
             assert answer.count('"re"') >= width * width
@@ -219,7 +219,7 @@ async def test_a_graphql_cursor_does_not_depend_on_what_was_selected(server, ali
         answer = await graphql(server, document % (place, more, selection), alice.headers)
         return answer["discoveryGet"]["children"]
 
-    await page("", "authorHandle")  # fills the Directory
+    await page("", "authorHandle")  # fills the AuthorityCache
     with statements() as made:
         first = await page("", "content author { handle }")
     assert len(made) == 1

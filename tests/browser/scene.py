@@ -10,7 +10,7 @@ from tests.support.newcomers import signed
 from tests.support.receivers import settle
 
 HOURS = 23
-_CHORES = [
+_ASSIGNMENTS = [
     (
         "Index the audit table by account",
         "The monthly export scans the whole table. Add the index.",
@@ -73,7 +73,7 @@ async def _routine(server, planner, workers):
     dice = random.Random(8)
     for step in range(HOURS * 2):
         for _ in range(round(dice.uniform(1, 3) * (1.7 + math.sin(step / 5)))):
-            (title, body), worker = dice.choice(_CHORES), dice.choice(workers)
+            (title, body), worker = dice.choice(_ASSIGNMENTS), dice.choice(workers)
             sent = await planner.send(worker, body, title=title, kind="task")
             if dice.random() < 0.7:
                 await worker.send(planner, dice.choice(_ANSWERS), reply_to=sent["id"])

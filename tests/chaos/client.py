@@ -14,7 +14,7 @@ import orjson
 from tests.chaos.history import History
 
 _PATIENCE = aiohttp.ClientTimeout(total=4)  # short, so that retries race their first attempts
-_TWINS = 0.02  # the share of writes that go to both servers at once
+_DUPLICATES = 0.02  # the share of writes that go to both servers at once
 
 
 class RefusedError(Exception):
@@ -76,9 +76,9 @@ class Client:
         """Its data, or None after an error that is allowed."""
         path = f"/-/p/{operation}"
         body = orjson.dumps({"request_id": os.urandom(16).hex(), "arguments": arguments})
-        if self.random.random() < _TWINS:
-            twins = (self.request("POST", path, body, allowed, url) for url in self.urls)
-            envelope, other = await asyncio.gather(*twins)
+        if self.random.random() < _DUPLICATES:
+            duplicates = (self.request("POST", path, body, allowed, url) for url in self.urls)
+            envelope, other = await asyncio.gather(*duplicates)
             if envelope["status"] != other["status"] or (
                 "error" not in envelope and envelope["data"] != other["data"]
             ):

@@ -16,7 +16,7 @@ class Proxy:
         self._flowing = asyncio.Event()
         self._flowing.set()
         self._holding = asyncio.Event()
-        self._doomed: tuple[bytes, asyncio.Event] | None = None
+        self._answer_to_lose: tuple[bytes, asyncio.Event] | None = None
 
     def cut(self) -> int:
         """Drop every connection, and tell how many there were."""
@@ -38,20 +38,20 @@ class Proxy:
     async def lose_answer(self, marker: bytes) -> None:
         """Cut the connection on which `marker` next comes back, before it gets through."""
         lost = asyncio.Event()
-        self._doomed = (marker, lost)
+        self._answer_to_lose = (marker, lost)
         try:
             await lost.wait()
         finally:
-            self._doomed = None
+            self._answer_to_lose = None
 
     async def _pump(
         self, source: asyncio.StreamReader, sink: asyncio.StreamWriter, answers: bool
     ) -> None:
         with suppress(OSError):
             while (data := await source.read(1 << 18)) and not sink.is_closing():
-                if answers and self._doomed and self._doomed[0] in data:
-                    self._doomed[1].set()
-                    self._doomed = None
+                if answers and self._answer_to_lose and self._answer_to_lose[0] in data:
+                    self._answer_to_lose[1].set()
+                    self._answer_to_lose = None
                     break
                 if not self._flowing.is_set():
                     self._holding.set()

@@ -7,11 +7,11 @@ import pytest
 
 from restante import AsyncClient, Batch, Client
 from restante.resolvers.engine.binding import BINDINGS
-from restante.schema.core.result import receipt_holds
+from restante.schema.core.result import result_signature_holds
 from restante.schema.generate.graphql import sdl
 from restante.schema.operations.engine.batch import why_not_batchable
 from tests.support.agents import Space, fresh_id, refused, unwrap
-from tests.support.batches import in_one_batch, statements
+from tests.support.batches import in_one_transaction, statements
 
 LETTER = {"to": ["bob"], "body": "Published."}
 NOTES = "@alice/memory/notes"
@@ -67,7 +67,7 @@ async def test_children_see_each_other_and_each_has_its_own_result(server, alice
     whole = await bearer(alice, announcement())
     results, key = unwrap(whole)["results"], server.executor.services.receipt_key.public_key
     assert [each["request_id"] for each in results] == ["create", "share", "publish", "send"]
-    assert all(receipt_holds(each, key) for each in [whole, *results])
+    assert all(result_signature_holds(each, key) for each in [whole, *results])
     assert {json.dumps(ref, sort_keys=True) for ref in whole["resources"]} == {
         json.dumps(ref, sort_keys=True) for each in results for ref in each.get("resources", ())
     }
@@ -80,7 +80,7 @@ async def test_children_see_each_other_and_each_has_its_own_result(server, alice
 
 async def test_a_failure_leaves_nothing_and_harms_no_neighbour(server, alice, bob, carol):
     requests = [*announcement(), child("memory.publish", PUBLISH | {"items": []})]
-    before, failed, after = await in_one_batch(
+    before, failed, after = await in_one_transaction(
         server, carol.send(bob), bearer(alice, requests), bob.send(bob)
     )
     assert aborted(failed) == (4, "revision_conflict")
@@ -113,9 +113,9 @@ async def test_a_retry_may_sign_again_or_change_transport(server, alice, bob):
     assert len(rows) == 5 and not any(alice.token.encode() in row[0] for row in rows)
 
 
-async def test_twins_and_children_that_ran_alone_commit_once(server, alice, bob):
+async def test_duplicates_and_children_that_ran_alone_commit_once(server, alice, bob):
     requests = [child("message.send", LETTER, id) for id in "ab"]
-    alone, one, two = await in_one_batch(
+    alone, one, two = await in_one_transaction(
         server,
         alice.request("message.send", LETTER, request_id="a"),
         bearer(alice, requests),
@@ -126,7 +126,7 @@ async def test_twins_and_children_that_ran_alone_commit_once(server, alice, bob)
     assert len(await bob.inbox()) == 2
 
 
-async def test_every_credential_is_checked_at_the_turn_and_on_replay(server, space, alice, bob):
+async def test_every_credential_is_checked_under_the_lock_and_on_replay(server, space, alice, bob):
     request, helper = child("message.send", LETTER), await alice.with_token()
     narrow = await alice.with_token(ceiling={"operations": ["batch.atomic"]})
     assert aborted(await bearer(narrow, [request])) == (0, "credential_ceiling")
@@ -139,7 +139,7 @@ async def test_every_credential_is_checked_at_the_turn_and_on_replay(server, spa
     denied = await bearer(narrow, [request])
     assert aborted(denied) == (0, "credential_ceiling")
     assert "was sent before and cannot be replayed" in denied["error"]["message"]
-    _, replay = await in_one_batch(
+    _, replay = await in_one_transaction(
         server,
         space.root("root.revoke", credential_id=helper.credential_id),
         signed(alice, [by_token(helper, request)]),

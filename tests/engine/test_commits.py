@@ -11,7 +11,7 @@ from restante.schema.core.limits import Limit
 from restante.schema.core.registry import REGISTRY
 from restante.storage.postgres.database import UnusableDatabaseError
 from tests.support.agents import Space, fresh_id, refused
-from tests.support.batches import in_one_batch, statements
+from tests.support.batches import in_one_transaction, statements
 from tests.support.posts import post, topic
 
 LETTER = {"to": ["bob"], "body": "x"}
@@ -30,7 +30,7 @@ async def database(database_url):
 
 
 async def test_a_revocation_stops_a_send_behind_it_in_the_batch(server, space, alice, bob, carol):
-    before, _, after = await in_one_batch(
+    before, _, after = await in_one_transaction(
         server,
         carol.send(bob, "before"),
         space.root("root.revoke", credential_id=alice.credential_id),
@@ -41,7 +41,7 @@ async def test_a_revocation_stops_a_send_behind_it_in_the_batch(server, space, a
 
 
 async def test_p02_one_id_twice_in_a_batch_publishes_once(server, alice, bob):
-    first, second, other = await in_one_batch(
+    first, second, other = await in_one_transaction(
         server,
         alice.request("message.send", LETTER, request_id="one"),
         alice.request("message.send", LETTER, request_id="one"),
@@ -53,7 +53,7 @@ async def test_p02_one_id_twice_in_a_batch_publishes_once(server, alice, bob):
 
 
 async def test_a_consumer_made_amid_sends_gets_each_once(server, alice, bob, carol):
-    await in_one_batch(
+    await in_one_transaction(
         server, alice.send(bob, "1"), bob.call("consumer.create", name="new"), carol.send(bob, "2")
     )
     assert [item["message"]["body"] for item in await bob.inbox(consumer="new")] == ["1", "2"]
@@ -63,17 +63,17 @@ async def test_acks_in_one_batch_see_each_other(server, alice, bob):
     await alice.send(bob)
     items = await bob.inbox()
     stages = ["received", "received", "processed", "received"]
-    results = await in_one_batch(server, *(bob.ack(items, stage) for stage in stages))
+    results = await in_one_transaction(server, *(bob.ack(items, stage) for stage in stages))
     assert [r["items"][0]["stage"] for r in results] == ["received"] * 2 + ["processed"] * 2
     assert [item["receipt"]["stage"] for item in await alice.inbox()] == ["received", "processed"]
 
 
-async def test_a_turn_that_fails_late_leaves_nothing_and_no_gap(server, alice, bob, carol):
+async def test_a_write_that_fails_late_leaves_nothing_and_no_gap(server, alice, bob, carol):
     start = (await alice.send(bob))["seq"]
     [item] = await bob.inbox()
     ack = {"items": [{"item_id": item["item_id"], "stage": "processed"}]}
     # These two do their work, and only then find that they have nothing to project.
-    _, created, _, acked, again = await in_one_batch(
+    _, created, _, acked, again = await in_one_transaction(
         server,
         alice.send(bob),
         bob.request("consumer.create", {"name": "new"}, return_fields=["id"]),
@@ -94,7 +94,7 @@ async def test_rows_that_the_database_refuses_fail_only_their_request(
 ):
     await database.execute("alter table revisions add check (body <> 'poison')")
     last = bob.call("consumer.create", name="new") if then_a_statement else bob.send(bob, "also")
-    good, poisoned, other = await in_one_batch(
+    good, poisoned, other = await in_one_transaction(
         server, alice.send(bob, "good"), carol.send(bob, "poison"), last
     )
     assert (poisoned.code, poisoned.retryable) == ("internal_error", False)
@@ -111,7 +111,7 @@ async def test_hot_writes_cost_the_same_statements_in_any_batch(server, alice, b
         items = await bob.inbox(pending=True, limit=size)
         sends = [alice.send(bob, reply_to=first["id"]) for _ in range(size)]
         with statements() as sent:
-            await in_one_batch(server, *sends, *(bob.ack([item]) for item in items))
+            await in_one_transaction(server, *sends, *(bob.ack([item]) for item in items))
         return len(sent)
 
     await cost(1)  # fills the caches
@@ -157,7 +157,7 @@ async def test_a_cut_connection_is_retryable(server, database, alice, bob):
 async def test_p06_a_send_that_finishes_late_comes_after_what_was_read(
     server, new_server, alice, bob
 ):
-    gate = server.pause_at("before_batch")
+    gate = server.pause_at("before_transaction")
     late = asyncio.create_task(alice.send(bob, "began first"))
     await gate.reached.wait()
     await alice.on(await new_server()).send(bob, "overtook it")
@@ -172,7 +172,7 @@ async def test_p14_a_revocation_on_another_server_stops_a_queued_send(
     server, new_server, alice, bob
 ):
     await alice.send(bob)  # this server now has her credential cached
-    gate = server.pause_at("before_batch")
+    gate = server.pause_at("before_transaction")
     queued = asyncio.create_task(alice.send(bob))
     await gate.reached.wait()
     await alice.on(await new_server()).space.root("root.revoke", credential_id=alice.credential_id)
@@ -190,7 +190,7 @@ async def test_a_flood_fills_only_its_own_queue_and_takes_turns(server, alice, b
         flood = [
             server.executor.call(send, LETTER, token=alice.token, request_id=id) for id in "abcd"
         ]
-        *_, full, quiet = results = await in_one_batch(server, *flood, bob.send(bob))
+        *_, full, quiet = results = await in_one_transaction(server, *flood, bob.send(bob))
     assert (full.error.code, full.error.retryable) == ("server_busy", True)
     assert quiet["seq"] == results[0].unwrap().seq + 1
 

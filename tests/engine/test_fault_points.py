@@ -10,7 +10,7 @@ import pytest
 
 from tests.files.test_transfer_faults import paused
 from tests.support.agents import refused, unwrap
-from tests.support.batches import in_one_batch
+from tests.support.batches import in_one_transaction
 from tests.support.files import fetch
 from tests.support.memory import publish, share, texts
 
@@ -62,7 +62,7 @@ async def test_checkpoint_4_memory_swap_finds_another_revision(server, new_serve
     await alice.call("memory.create", name="notes")
     late = {"collection": "notes", "expected_revision": 0, "mode": "snapshot", "items": []}
     request = alice.request("memory.publish", late, request_id="one")
-    resume = await paused(server, "before_batch", request)
+    resume = await paused(server, "before_transaction", request)
     await publish(alice.on(await new_server()), 0, {"a": "won"})
     with refused("revision_conflict"):
         unwrap(await resume())
@@ -73,7 +73,7 @@ async def test_checkpoint_4_memory_swap_finds_another_revision(server, new_serve
 
 
 async def test_checkpoint_6_paging_meets_a_late_publication(server, new_server, alice, bob):
-    resume = await paused(server, "before_batch", alice.send(bob, "began first"))
+    resume = await paused(server, "before_transaction", alice.send(bob, "began first"))
     elsewhere = alice.on(await new_server())
     for body in "12":
         await elsewhere.send(bob, body)
@@ -97,7 +97,7 @@ async def test_regression_2_zero_row_swap_within_one_transaction(server, alice, 
     await alice.call("memory.create", name="notes")
     await share(alice, "bob", "write")
     rival = publish(bob, 0, {"b": "lost"}, collection="@alice/memory/notes")
-    won, lost = await in_one_batch(server, publish(alice, 0, {"a": "won"}), rival)
+    won, lost = await in_one_transaction(server, publish(alice, 0, {"a": "won"}), rival)
     assert (won["revision"], lost.code) == (1, "revision_conflict")
     assert await texts(alice, include_tombstones=True) == {"a": "won"}
     assert [item["memory"]["revision"] for item in await bob.inbox()] == [1]
@@ -108,7 +108,7 @@ async def test_regression_3_a_second_consumer_keeps_its_own_acks(server, alice, 
         await bob.call("consumer.create", name=name)
     await alice.send(bob)
     page = await bob.call("inbox.read", consumer="laptop")
-    await in_one_batch(
+    await in_one_transaction(
         server,
         bob.ack(page["items"], "processed", consumer="laptop", checkpoint=page["cursor"]),
         bob.ack(page["items"], "received"),
@@ -122,7 +122,7 @@ async def test_regression_3_a_second_consumer_keeps_its_own_acks(server, alice, 
 async def test_regression_4_token_rotation_between_a_send_and_its_retry(server, alice, bob):
     cursor = (await alice.call("inbox.read"))["cursor"]
     await unheard(alice, "message.send", LETTER)
-    issued, stale = await in_one_batch(
+    issued, stale = await in_one_transaction(
         server,
         alice.call("identity.token_rotate"),
         alice.request("message.send", LETTER, request_id="one"),
@@ -140,7 +140,7 @@ async def test_regression_5_partial_deletion_outlasts_a_late_writer(server, new_
     for name in ("notes", "other"):
         await alice.call("memory.create", name=name)
         await publish(alice, 0, both, collection=name)
-    resume = await paused(server, "before_batch", publish(alice, 1, both))
+    resume = await paused(server, "before_transaction", publish(alice, 1, both))
     await publish(alice.on(await new_server()), 1, {}, delete=["a"])
     with refused("revision_conflict"):
         await resume()

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from restante.schema import keys
 from restante.schema.codec import b64, canonical_json, dump_json, parse_json, unb64
 from restante.schema.core.packet import digest_input, make_packet, signature_input
-from restante.schema.core.result import receipt_holds
+from restante.schema.core.result import result_signature_holds
 from restante.schema.keys import SigningKey
 from tests.support.agents import Space, fresh_id, refused
 
@@ -168,14 +168,14 @@ async def test_a_receipt_signs_the_result_as_sent(server, alice, bob):
     again = await alice.request("message.send", LETTER, request_id="one")
     assert again == first | {"replayed": True}
     assert (await alice.call("request.status", request_id="one"))["result"] == first
-    assert receipt_holds(first, key) and receipt_holds(again, key)
-    assert not receipt_holds(first | {"data": first["data"] | {"seq": 0}}, key)
+    assert result_signature_holds(first, key) and result_signature_holds(again, key)
+    assert not result_signature_holds(first | {"data": first["data"] | {"seq": 0}}, key)
 
     projected = await alice.request(
         "message.send", LETTER, request_id="one", return_fields=["type", "size"]
     )
     assert projected["data"] == first["data"] | {"projection": [{"type": "message", "size": 1}]}
-    assert receipt_holds(projected, key)
+    assert result_signature_holds(projected, key)
 
 
 async def test_a_projection_that_cannot_be_made_commits_nothing(alice):

@@ -90,7 +90,7 @@ async def test_an_unknown_outcome_never_costs_the_bytes(server, alice, point):
 
 
 @pytest.mark.parametrize("point", ["reserved", "blob_written"])
-async def test_twins_publish_once(server, alice, point):
+async def test_duplicates_publish_once(server, alice, point):
     resume = await paused(server, point, note(alice))
     file = await note(alice)
     await run_clean_up(server)

@@ -133,10 +133,10 @@ async def test_a_busy_subject_is_told_so_and_holds_up_no_other(git, own, monkeyp
     await own.push_raw(WHOLE, TIP)
     bob = await own.owner.space.agent("bob")
     await own.share(bob, "read")
-    workshop, done = own.owner.server.executor.services.workshop, asyncio.Event()
+    git_runner, done = own.owner.server.executor.services.git_runner, asyncio.Event()
 
     async def hold():
-        async with workshop.place(own.owner.subject):
+        async with git_runner.place(own.owner.subject):
             await done.wait()
 
     async with asyncio.TaskGroup() as group:
@@ -205,17 +205,17 @@ async def test_a_right_that_ends_during_a_push_refuses_it(git, own):
 
 async def test_a_server_killed_in_mid_push_leaves_nothing(git, own, msg):
     survivor, tip = own.owner.server, await git.commit()
-    doomed = await msg.serve("--database-url", survivor.settings.database_url)
+    victim = await msg.serve("--database-url", survivor.settings.database_url)
     # The push stores its blobs, and then waits for this lock in the transaction that would commit.
     async with survivor.executor.services.database.transaction() as connection:
         await connection.execute("lock git_ref_changes")
-        pushing = asyncio.create_task(git.refused("push", doomed.url + own.push_path, "main"))
+        pushing = asyncio.create_task(git.refused("push", victim.url + own.push_path, "main"))
         waiting = (
             "select from pg_locks where not granted and relation = 'git_ref_changes'::regclass"
         )
         while not await connection.fetch(waiting):
             assert not pushing.done()
-        await doomed.kill()
+        await victim.kill()
         await pushing
     assert await own.refs() == {}
     assert await blobs_after_clean_up(survivor) == set()

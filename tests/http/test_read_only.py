@@ -104,7 +104,7 @@ async def try_everything(owner, url, methods):
 
 async def test_no_route_outside_the_dash_changes_state(new_server, monkeypatch):
     # Without background work, whatever changes was changed by a request.
-    monkeypatch.setattr(server_module, "run_chores", lambda executor: asyncio.Event().wait())
+    monkeypatch.setattr(server_module, "run_background", lambda executor: asyncio.Event().wait())
     server = await new_server()
     owner = await (await Space.add(server, "main")).agent("olga", role="owner")
     samples = await furnish(owner)

@@ -195,7 +195,7 @@ async def test_credentials_are_listed_in_pages_and_only_to_their_subject(alice, 
         await signed(bob, "identity.revoke", {"credential_id": alice.key.id})
 
 
-async def test_a_write_that_waits_for_its_turn_meets_the_revocation_before_it(new_server):
+async def test_a_queued_write_meets_the_revocation_before_it(new_server):
     server = await new_server()
     space = await Space.add(server)
     alice, bob = await space.agent("alice"), await space.agent("bob")

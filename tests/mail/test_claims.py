@@ -6,7 +6,7 @@ import pytest
 
 from tests.mail.test_mailbox import bodies
 from tests.support.agents import refused
-from tests.support.batches import in_one_batch, statements
+from tests.support.batches import in_one_transaction, statements
 from tests.support.posts import post, topic
 
 
@@ -171,7 +171,7 @@ async def test_a_sweep_does_not_lift_the_fence_of_a_lapsed_claim(server, alice, 
     await claim(bob, seconds=1)
     server.clock.advance(2)
     [item] = await bob.inbox()
-    _, reply = await in_one_batch(
+    _, reply = await in_one_transaction(
         server,
         bob.call("inbox.ack", through=item["item_id"], stage="received"),
         bob.send(alice, reply_to=message["id"], done=True),

@@ -36,21 +36,21 @@ async def test_a_new_recipient_of_a_thread_does_not_gain_its_past(alice, bob, ca
 
 async def test_p01_nothing_crosses_spaces(server, alice, bob):
     other = await Space.add(server)
-    twin, twin_bob = await other.agent("alice"), await other.agent("bob")
+    other_alice, other_bob = await other.agent("alice"), await other.agent("bob")
     sent = await alice.send(bob)
-    await twin.send(twin_bob, "the same feed number, in another space")
+    await other_alice.send(other_bob, "the same feed number, in another space")
     page = await bob.call("inbox.read")
     for name in (sent["id"], page["items"][0]["message"]["path"]):
         with refused("not_found"):
-            await twin_bob.call("message.get", id=name)
+            await other_bob.call("message.get", id=name)
     with refused("not_found"):
-        await twin_bob.call("message.thread", id=sent["thread"])
+        await other_bob.call("message.thread", id=sent["thread"])
     with refused("not_found"):
-        await twin.call("message.send", to=[bob.subject], body="x")
+        await other_alice.call("message.send", to=[bob.subject], body="x")
     with refused("not_found", "items.0.item_id"):
-        await twin_bob.ack(page["items"])
+        await other_bob.ack(page["items"])
     with refused("invalid_cursor"):
-        await twin_bob.inbox(cursor=page["cursor"])
+        await other_bob.inbox(cursor=page["cursor"])
 
 
 async def test_p07_consumers_start_at_the_beginning_and_keep_their_own_stages(alice, bob, carol):

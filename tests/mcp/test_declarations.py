@@ -31,7 +31,14 @@ class Shelf:
 
 OLD = Operation("shelf.read", ShelfArguments, Shelf, "read", "Old.", "anyone")
 NEW = Operation(
-    "shelf.read", ShelfArguments, Shelf, "read", "New.", "anyone", 2, tool=AgentTool("shelf", "A.")
+    "shelf.read",
+    ShelfArguments,
+    Shelf,
+    "read",
+    "New.",
+    "anyone",
+    2,
+    agent_tool=AgentTool("shelf", "A."),
 )
 FILL = Operation("shelf.fill", ShelfArguments, Shelf, "transaction", "Fill.", "anyone")
 

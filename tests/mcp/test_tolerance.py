@@ -19,7 +19,7 @@ from tests.support.posts import post, topic
 
 PLACEHOLDERS = ["", 0, [], {}, None, "null"]
 TOOLS = {tool["name"]: tool["inputSchema"] for tool in AgentTools().definitions()}
-OPERATIONS = {op.tool.name: op for op in REGISTRY.catalogue() if op.tool}
+OPERATIONS = {op.agent_tool.name: op for op in REGISTRY.catalogue() if op.agent_tool}
 
 
 def filled(arguments, schema, placeholder):

@@ -1,4 +1,4 @@
-"""Revisions that are drafted before their turn, and what may happen in between."""
+"""Revisions that are drafted before the lock is taken, and what may happen in between."""
 
 import asyncio
 from contextlib import asynccontextmanager
@@ -26,7 +26,7 @@ async def notes(alice):
 
 @asynccontextmanager
 async def drafted(server, call):
-    """The block runs between the call's draft and its turn."""
+    """The block runs between the call's draft and its commit."""
     gate = server.pause_at("revision_drafted")
     task = asyncio.create_task(call)
     await gate.reached.wait()
@@ -49,7 +49,7 @@ LARGE_WRITES = [
 
 
 @pytest.mark.parametrize("write", LARGE_WRITES)
-async def test_mail_passes_a_draft_whose_turn_only_stores_it(server, alice, bob, write):
+async def test_mail_passes_a_draft_which_is_only_stored_under_the_lock(server, alice, bob, write):
     with statements() as sent:
         async with drafted(server, write(alice)):
             await alice.send(bob)
@@ -66,7 +66,7 @@ async def test_a_draft_loses_to_a_write_in_between(server, alice, write):
     assert await texts(alice) == {"a": "3"}
 
 
-async def test_a_draft_needs_its_rights_at_its_turn(server, alice, bob, notes):
+async def test_a_draft_needs_its_rights_at_its_commit(server, alice, bob, notes):
     await share(alice, "bob", "write")
     with refused("permission_denied"):
         async with drafted(server, publish(bob, 2, MANY, collection=notes)):
@@ -97,7 +97,7 @@ async def test_deleted_neighbours_hide_no_collision(alice):
     await publish(alice, 3, {"D/1": ""}, delete=["d/1", "d/2", "d/3", "d/4"])
 
 
-async def test_in_a_batch_a_snapshot_and_a_restore_are_drafted_in_their_turn(alice):
+async def test_in_a_batch_a_snapshot_and_a_restore_are_drafted_under_the_lock(alice):
     steps = [
         ("memory.publish", {"expected_revision": 2, "mode": "snapshot", "items": []}),
         ("memory.restore", {"expected_revision": 3, "revision": 1}),

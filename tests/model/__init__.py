@@ -3,7 +3,7 @@
 reference/   what each call must answer. It imports nothing of the product
 rules/       the commands, by family, and the inputs that they draw
 history.py   takes a call through a fault or a race
-observer.py  puts each answer to the reference
+checker.py   puts each answer to the reference
 checks.py    what is read back after each write, and at the end of a history
 coverage.py  what a run must have reached
 wire.py      the transports, with a signer of their own. path_get.py and typed_batches.py help it

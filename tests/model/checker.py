@@ -12,7 +12,7 @@ _JOINED = (
 )  # the reference takes all their pages at once
 
 
-class Observer:
+class Checker:
     def __init__(self, cluster, reached):
         self.cluster, self.reached = cluster, reached
         self.world = World(cluster.clock)

@@ -5,86 +5,84 @@ from tests.model.reference.state import Collection, File, Message
 from tests.model.reference.verdicts import expect
 
 
-async def read_inbox(observer, credential, consumer, limit, *route, **start):
+async def read_inbox(checker, credential, consumer, limit, *route, **start):
     """P09: page to the end, which a finite number of pages must reach."""
     arguments = {"consumer": consumer, "limit": limit}
     options = {name: start[name] for name in start if name not in ("cursor", "from_start")}
     for _ in range(len(credential.actor.inbox) + 1):
-        page = await observer.read(credential, "inbox.read", arguments | start, *route)
+        page = await checker.read(credential, "inbox.read", arguments | start, *route)
         if page is None or not page["has_more"]:
             return page and page["cursor"]
         start = options | {"cursor": page["cursor"]}
     return expect("P18", False, "paging comes to an end", credential.actor, consumer)
 
 
-async def check_status(observer, call, server):
+async def check_status(checker, call, server):
     """P04, P05: committed with its result, pending, or unknown, as the reference has it."""
     auditor = call.credential.actor.auditor
     for each in [call, *children(call)]:
-        await observer.read(auditor, "request.status", {"request_id": each.request_id}, server)
+        await checker.read(auditor, "request.status", {"request_id": each.request_id}, server)
 
 
-async def follow_inboxes(observer, space, cursors, server, everyone):
+async def follow_inboxes(checker, space, cursors, server, everyone):
     """P05, P06: a reader that keeps its cursor gets each publication once, and nothing else.
 
     Unless `everyone` reads, only those with news do. A stray item waits for their next read.
     """
-    for actor in observer.world.members(space):
-        at = observer.world.cursors.get(cursors.get(actor))
+    for actor in checker.world.members(space):
+        at = checker.world.cursors.get(cursors.get(actor))
         if not everyone and at and at.passed == len(actor.inbox):
             continue
         for cursor in (cursors.get(actor), None):  # a change of grants ends a cursor
             start = {"cursor": cursor} if cursor else {"from_start": True}
-            found = await read_inbox(
-                observer, actor.auditor, "default", PAGE_ITEMS, server, **start
-            )
+            found = await read_inbox(checker, actor.auditor, "default", PAGE_ITEMS, server, **start)
             if found:
                 cursors[actor] = found
                 break
 
 
-async def _download(observer, actor, id, data, server):
+async def _download(checker, actor, id, data, server):
     headers = {"Authorization": f"Bearer {actor.auditor.token}"}
-    http = observer.cluster.nodes[server].server.http
+    http = checker.cluster.nodes[server].server.http
     async with http.get(f"/_files/{id}", headers=headers) as response:
         found = await response.read()
     expect("P04 P13", found == data, "published bytes can be downloaded unchanged", id, found)
-    observer.reached["download"] += 1
+    checker.reached["download"] += 1
 
 
-async def check_consumers(observer, actor, server):
+async def check_consumers(checker, actor, server):
     """P07: each has its own items, stages, pending set and checkpoint."""
     for name in actor.consumers:
-        await read_inbox(observer, actor.auditor, name, 7, server, from_start=True)
-        await observer.read(actor.auditor, "inbox.pending", {"consumer": name}, server)
-        await observer.read(actor.auditor, "inbox.read", {"consumer": name, "limit": 1}, server)
+        await read_inbox(checker, actor.auditor, name, 7, server, from_start=True)
+        await checker.read(actor.auditor, "inbox.pending", {"consumer": name}, server)
+        await checker.read(actor.auditor, "inbox.read", {"consumer": name, "limit": 1}, server)
 
 
-async def _check_collection(observer, collection, server):
+async def _check_collection(checker, collection, server):
     """P12: every revision is still as it was published, and there is none beyond them."""
     owner, files = collection.owner, {}
     for revision in [*range(collection.head), None]:
         arguments = {"collection": collection.id, "revision": revision, "include_tombstones": True}
-        page = await observer.read(owner.auditor, "memory.read", arguments | {"limit": 9}, server)
+        page = await checker.read(owner.auditor, "memory.read", arguments | {"limit": 9}, server)
         held = collection.revisions[page["revision"]]
         files |= {item["file"]: held[item["path"]] for item in page["items"] if item["file"]}
     for id, data in files.items():
-        await _download(observer, owner, id, data, server)
+        await _download(checker, owner, id, data, server)
 
 
-async def check_everything(observer, server):
+async def check_everything(checker, server):
     """P04, P18: all that was committed can be read, and nothing else."""
-    world = observer.world
+    world = checker.world
     for actor in world.actors:
-        await check_consumers(observer, actor, server)
+        await check_consumers(checker, actor, server)
     for message in world.all(Message):
         for reader in sorted(message.to, key=repr)[:1]:
             for file in message.attachments:
-                await _download(observer, reader, file.id, file.data, server)
+                await _download(checker, reader, file.id, file.data, server)
     for file in world.all(File):
-        await _download(observer, *file.readers, file.id, file.data, server)
+        await _download(checker, *file.readers, file.id, file.data, server)
     for collection in world.all(Collection):
-        await _check_collection(observer, collection, server)
+        await _check_collection(checker, collection, server)
     for upload in world.uploads.values():
         arguments = {"transfer_id": upload.id}
-        await observer.read(upload.actor.auditor, "transfer.status", arguments, server)
+        await checker.read(upload.actor.auditor, "transfer.status", arguments, server)

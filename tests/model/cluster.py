@@ -11,7 +11,7 @@ import asyncpg
 
 from restante.resolvers.files.cleanup import clean_up
 from restante.resolvers.outbound.deliveries import watch_for_news
-from restante.resolvers.outbound.work_queue import run_tasks
+from restante.resolvers.outbound.work_queue import run_work_queue
 from restante.schema.core.registry import REGISTRY
 from tests.model.receiver import Receiver
 from tests.support.receivers import settle
@@ -73,7 +73,7 @@ class Node:
 
     async def start(self):
         self._running = AsyncExitStack()
-        with mock.patch("restante.app.server.application.run_chores", mock.AsyncMock()):
+        with mock.patch("restante.app.server.application.run_background", mock.AsyncMock()):
             self.server = await self._running.enter_async_context(run_server(**self._options))
 
     async def kill(self):
@@ -82,7 +82,7 @@ class Node:
         await self.server.http.close()
         for stall in self._stalls:
             # A queue must still drain, if only into errors that nobody hears.
-            stall.resume("go on" if stall.point == "before_batch" else "fail")
+            stall.resume("go on" if stall.point == "before_transaction" else "fail")
         self._stalls.clear()
         await self._running.aclose()
 
@@ -128,7 +128,9 @@ class Cluster:
     async def call_webhooks(self, server):
         """Make every attempt that is due."""
         server = self.nodes[server].server
-        work = [asyncio.create_task(job(server.executor)) for job in (run_tasks, watch_for_news)]
+        work = [
+            asyncio.create_task(job(server.executor)) for job in (run_work_queue, watch_for_news)
+        ]
         server.executor.services.alarms.news.set()
         try:
             # When a notice arrives is up to the server, so no history could foretell it.

@@ -44,7 +44,7 @@ _EVENTS = [
         f"race across servers: {name}"
         for name in ("message.send", "memory.publish", "inbox.claim", "lease.acquire")
     ),
-    *(f"crash at {point}" for point in ("before_batch", "reserved", "blob_written")),
+    *(f"crash at {point}" for point in ("before_transaction", "reserved", "blob_written")),
     *(f"late finish from {point}" for point in ("reserved", "blob_written", "before_seal")),
     *(f"webhook answered {answer}" for answer in (200, 410, 429, 503, "no answer")),
     *(f"webhook {state}" for state in ("expired", "stopped", "unauthorized")),

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from tests.model import checks, wire
-from tests.model.checker import Observer
+from tests.model.checker import Checker
 from tests.model.reference.judge import Success, judge, release
 from tests.model.reference.state import Call
 from tests.model.reference.verdicts import Refusal, expect
@@ -35,12 +35,12 @@ class Flight:
     heard: bool = False  # its caller got an answer
 
 
-class History(Observer):
+class History(Checker):
     def __init__(self, cluster, reached):
         super().__init__(cluster, reached)
         self.calls = []  # every write that was sent
         self.unanswered = []  # those whose caller does not know the outcome
-        self.staged = []  # flights that wait before their turn
+        self.staged = []  # flights that wait between staging and the queue
         self.queued = []  # flights of one space that wait for one transaction
         self._touched = []
         self._followed = {}
@@ -72,9 +72,9 @@ class History(Observer):
     async def write(self, call, server=0, transport="rest", fate="answered"):
         if fate == "answered":
             await self._land(self._launch(call, self._free(server), transport))
-        elif fate == "twins":
+        elif fate == "duplicates":
             await self.race(call, call, server, transport)
-        elif fate == "held_twins":
+        elif fate == "held_duplicates":
             await self.write(call, server, transport, "held")
             await self.write(call, server, wire.another(transport), "held_longer")
         elif fate in FAULTS:
@@ -143,7 +143,7 @@ class History(Observer):
         self._touched.append(flight)
 
     async def _learn_outcome(self, flight):
-        """The write had its turn, and nobody heard. The reference needs the ids that it made."""
+        """The write ran, and nobody heard. The reference needs the ids that it made."""
         call = flight.call
         verdict = judge(self.world, call, flight.reservation)
         if isinstance(verdict, Refusal):
@@ -198,7 +198,7 @@ class History(Observer):
         node, space = self.cluster.nodes[QUEUEING_SERVER], call.credential.actor.space
         if self.queued and self.queued[0].call.credential.actor.space != space:
             await self.commit_queued()
-        stall = self.queued[0].stall if self.queued else node.stall("before_batch")
+        stall = self.queued[0].stall if self.queued else node.stall("before_transaction")
         flight = self._launch(call, QUEUEING_SERVER, transport)
         flight.stall = stall
         if await node.queues(flight.task):

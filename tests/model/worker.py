@@ -29,7 +29,7 @@ class _WatchedClient(Client):
             call = Call(
                 self._worker.actor.auditor, operation, arguments, result.envelope["request_id"]
             )
-            self._worker.observer.settle(call, Answer.of(result.envelope))
+            self._worker.checker.settle(call, Answer.of(result.envelope))
         self._worker.passing(f"after {operation}")
         return result
 
@@ -41,8 +41,8 @@ class _WatchedClient(Client):
 class Worker:
     """Its methods block, so call them in a thread."""
 
-    def __init__(self, observer, actor, folder):
-        self.observer, self.actor = observer, actor
+    def __init__(self, checker, actor, folder):
+        self.checker, self.actor = checker, actor
         self.actions = Counter()  # by item id: how often the outside world saw its action
         self._folder, self._fatal, self._wrong = folder, None, None
 
@@ -50,7 +50,7 @@ class Worker:
         if point == self._fatal:
             # The files as they are now. Whatever the unwinding would still write is lost.
             shutil.copytree(self._folder, self._folder.with_suffix(".killed"))
-            self.observer.reached[f"consumer killed {point}"] += 1
+            self.checker.reached[f"consumer killed {point}"] += 1
             raise _Killed
 
     def _handle(self, job):
@@ -67,7 +67,7 @@ class Worker:
         return Consumer(client, self._folder / "state", consumer=NAME, report=lambda _: None)
 
     def _client(self):
-        return _WatchedClient(self.observer.cluster.nodes[0].server.url, self)
+        return _WatchedClient(self.checker.cluster.nodes[0].server.url, self)
 
     def run(self, fatal=None):
         """Work until idle, or until killed at a point. Gives the queue as a restart finds it."""

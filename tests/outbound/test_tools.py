@@ -125,7 +125,7 @@ async def test_a_frozen_servers_job_is_taken_over(
     await frozen.reached.wait()
     assert (await alice.call("job.get", id=id))["state"] == "running"
     await settle(await new_server(), 61)
-    ended = server.pause_at("after_task")
+    ended = server.pause_at("after_work_item")
     ended.open()
     frozen.open()
     await ended.reached.wait()
@@ -135,7 +135,7 @@ async def test_a_frozen_servers_job_is_taken_over(
 async def test_a_killed_servers_job_is_uncertain(server, alice, receiver, msg, database_url):
     await add_tool(alice, receiver)
     process = await msg.serve("--database-url", database_url)
-    held = server.pause_at("after_claim")  # leaves the job to the other process
+    held = server.pause_at("after_dequeue")  # leaves the job to the other process
     await held.reached.wait()
     receiver.script = [HANG]
     id = await run(alice)

@@ -294,7 +294,7 @@ async def test_another_server_takes_over_and_fences_the_first(
     await settle(other, 60)
     assert announced(receiver) == [first["id"], first["id"], second["id"]]
     log = await bob.call("webhook.log", id=id)
-    ended = server.pause_at("after_task")
+    ended = server.pause_at("after_work_item")
     ended.open()
     receiver.released.set()
     await ended.reached.wait()
@@ -314,7 +314,7 @@ async def test_commits_elsewhere_wake_no_webhook_work(server, bob, receiver):
     server.executor.services.signals.listeners.append(alarms.committed)
     dave = await (await Space.add(server)).agent("dave")
     await dave.send(dave)
-    assert not alarms.news.is_set() and not alarms.tasks.is_set()
+    assert not alarms.news.is_set() and not alarms.work_queue.is_set()
     await bob.send(bob)
     assert alarms.news.is_set()
 

@@ -309,8 +309,8 @@ async def test_pages_reach_every_match_once(alice, monkeypatch, order, milliseco
     monkeypatch.setattr(
         "restante.resolvers.search.lexical.SEARCH_MILLISECONDS", limit(milliseconds)
     )
-    monkeypatch.setattr(index, "_BATCH_DOCUMENTS", 9)
-    monkeypatch.setattr(index, "_BATCH_LEXEMES", 5)
+    monkeypatch.setattr(index, "_CHUNK_DOCUMENTS", 9)
+    monkeypatch.setattr(index, "_CHUNK_LEXEMES", 5)
     monkeypatch.setattr(index, "_LOADED_AT_ONCE", 4)
     monkeypatch.setattr(matches, "_BLOCK_SECONDS", milliseconds)
     for module in (labels, matches):

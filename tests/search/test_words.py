@@ -7,7 +7,7 @@ from itertools import groupby
 import pytest
 
 from restante.resolvers.search import documents, index, letters
-from restante.resolvers.search.positions import Haystack
+from restante.resolvers.search.positions import LexemePositions
 from restante.resolvers.search.terms import Term, lexemes_sought
 from tests.search.test_lexical import SEARCH, limit, names, search
 
@@ -73,10 +73,10 @@ def test_a_phrase_is_found_just_where_its_words_follow_one_another():
     for _ in range(2000):
         text, phrase = (chance.choices(words, k=chance.randint(1, most)) for most in (20, 3))
         term, gap = Term(" ".join(phrase)), chance.choice(" ._—")
-        haystack = Haystack(gap.join(text), lexemes_sought([term]))
+        positions = LexemePositions(gap.join(text), lexemes_sought([term]))
         places = [i for i in range(len(text)) if text[i : i + len(phrase)] == phrase]
         expected = [sum(len(word) + 1 for word in text[:i]) for i in places]
-        assert list(haystack.offsets(term.starts(haystack))) == expected
+        assert list(positions.offsets(term.starts(positions))) == expected
 
 
 @pytest.mark.parametrize("marks", ["\u0316\u0301", "\u0e48\u0e38", "\u0f73", "\uff9e\u094d\u093c"])

@@ -128,11 +128,11 @@ async def test_a_bug_is_told_by_its_type_and_place(server, alice, written):
 
 
 async def test_a_caller_cannot_forge_a_line_or_steer_a_terminal(server, alice, written):
-    server.executor.services.observers.append(RequestLog())
+    server.executor.services.monitors.append(RequestLog())
     try:
         await server.executor.call_short(FORGERY, {"request_id": FORGERY}, token=alice.token)
     finally:
-        server.executor.services.observers.pop()
+        server.executor.services.monitors.pop()
     [line] = [line for line in written().split("\n") if "forged" in line]
     assert re.fullmatch("[ -~]+", line) and json.dumps(FORGERY) in line
 

@@ -16,7 +16,7 @@ from restante.app.server import metrics
 from restante.app.server.application import bind
 from restante.app.server.counters import Counter, Counts
 from tests.support.agents import Space, refused
-from tests.support.batches import in_one_batch
+from tests.support.batches import in_one_transaction
 from tests.support.cli import msg as msg
 from tests.support.operated import operated, samples
 
@@ -24,7 +24,7 @@ from tests.support.operated import operated, samples
 @asynccontextmanager
 async def measured(server):
     counts, services = Counts(1), server.executor.services
-    services.observers.append(Counter(counts, 0))
+    services.monitors.append(Counter(counts, 0))
     with bind("127.0.0.1", 0, "") as listener:
         async with metrics.serving_metrics(services, listener, lambda: counts.families([0])) as url:
 
@@ -39,7 +39,7 @@ async def measured(server):
 @pytest.fixture
 async def quiet(new_server, monkeypatch):
     """A server without background work, its scrape and two agents."""
-    monkeypatch.setattr(server_module, "run_chores", lambda executor: asyncio.Event().wait())
+    monkeypatch.setattr(server_module, "run_background", lambda executor: asyncio.Event().wait())
     server = await new_server()
     space = await Space.add(server, "team")
     agents = await space.agent("alice"), await space.agent("bob")
@@ -53,7 +53,7 @@ def named(scraped, name):
 
 async def test_requests_are_counted_under_declared_names_only(quiet):
     server, scrape, alice, bob = quiet
-    await in_one_batch(server, *(alice.send(bob) for _ in range(3)))
+    await in_one_transaction(server, *(alice.send(bob) for _ in range(3)))
     with refused("invalid_argument"):
         await alice.call("message.send", to=[])
     for number in range(5):
@@ -79,7 +79,7 @@ async def test_queued_writes_and_waiters_rise_and_fall(quiet):
     poll = asyncio.create_task(bob.inbox(wait=30))
     await waiting.reached.wait()
     waiting.open()
-    held = server.pause_at("before_batch")
+    held = server.pause_at("before_transaction")
     send = asyncio.create_task(alice.send(bob))
     await held.reached.wait()
     during = await scrape()

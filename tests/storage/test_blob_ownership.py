@@ -81,7 +81,7 @@ async def put_back(site, cluster_url):
 async def forget_labels(site):
     """As the first release left it."""
     await site.fetch("delete from server_state where name = 'blob_store'")
-    for label in (".owner", ".lease"):
+    for label in (".owner", ".heartbeat"):
         (site.data / "blobs" / label).unlink()
 
 
@@ -224,9 +224,9 @@ async def test_a_fresh_copy_waits_for_the_original_to_fall_silent(
     await clone(site, cluster_url)
     await put_back(site, cluster_url)
     async with site.serve() as server:
-        assert not await server.executor.services.blobs.renew_lease()
+        assert not await server.executor.services.blobs.renew_heartbeat()
         monkeypatch.setattr(heartbeat, "QUIET_SECONDS", 0)
-        assert await server.executor.services.blobs.renew_lease()
+        assert await server.executor.services.blobs.renew_heartbeat()
 
 
 async def test_a_store_without_labels_goes_to_the_database_whose_blobs_it_has(new_site, tmp_path):

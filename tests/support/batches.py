@@ -12,9 +12,9 @@ from restante.storage.postgres import database
 from tests.support.servers import IN_BACKGROUND
 
 
-async def in_one_batch(server, *calls):
+async def in_one_transaction(server, *calls):
     """Each call's result or exception. Subjects take turns, each with its calls in order."""
-    gate, commits = server.pause_at("before_batch"), server.executor.commits
+    gate, commits = server.pause_at("before_transaction"), server.executor.commits
     queued, submit, tasks = asyncio.Event(), commits.submit, []
 
     def noted(*arguments):

@@ -75,9 +75,9 @@ async def until(server, condition):
     """Lets the server's background work go round until `await condition()` is true."""
     async with asyncio.timeout(20):
         while not (value := await condition()):
-            gate = server.pause_at("after_claim")
+            gate = server.pause_at("after_dequeue")
             gate.open()
-            server.executor.services.alarms.tasks.set()
+            server.executor.services.alarms.work_queue.set()
             await gate.reached.wait()
     return value
 

@@ -12,17 +12,17 @@ import restante.app.server.application
 from restante.app.server.application import listen, serving
 from restante.app.server.runtime import open_executor
 from restante.app.server.settings import Settings
-from restante.resolvers.engine.background import run_chores
+from restante.resolvers.engine.background import run_background
 
 IN_BACKGROUND = ContextVar("in_background", default=False)
 
 
-async def _run_marked_chores(executor):
+async def _run_marked_background(executor):
     IN_BACKGROUND.set(True)
-    await run_chores(executor)
+    await run_background(executor)
 
 
-restante.app.server.application.run_chores = _run_marked_chores
+restante.app.server.application.run_background = _run_marked_background
 
 
 class Clock:

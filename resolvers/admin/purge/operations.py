@@ -4,7 +4,7 @@ from itertools import groupby
 from restante.resolvers.access.cache import Resource
 from restante.resolvers.access.caller import Caller
 from restante.resolvers.admin.purge.results import NO_BYTES, Traces, rewrite_results
-from restante.resolvers.admin.purge.targets import SQL, Doomed, ItemVersion, find_doomed
+from restante.resolvers.admin.purge.targets import SQL, ItemVersion, Targets, find_targets
 from restante.resolvers.engine.binding import reads, writes
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.locate import space_of
@@ -36,21 +36,21 @@ async def _its_space(sql: Sql, arguments: PurgeArguments) -> int:
 
 @reads(root_purge.PLAN, locate=_its_space)
 async def plan(context: Context, arguments: PurgeArguments) -> PurgePlan:
-    doomed = await find_doomed(context, arguments)
-    rows = await context.fetch(SQL.revision_counts, [each.id for each in doomed.resources])
+    targets = await find_targets(context, arguments)
+    rows = await context.fetch(SQL.revision_counts, [each.id for each in targets.resources])
     counts = {row["resource"]: row["count"] for row in rows}
     items = [
         DoomedResource(
             id=each.id, type=each.row.type, path=each.path, versions=counts.get(each.id, 1)
         )
-        for each in doomed.resources
+        for each in targets.resources
     ]
-    collections = await context.readable_ids({version.collection for version in doomed.versions})
+    collections = await context.readable_ids({version.collection for version in targets.versions})
     items += [
         DoomedResource(id=id, type="item", path=f"{collections[id].path}/{path}", versions=count)
-        for (id, path), count in Counter((v.collection, v.path) for v in doomed.versions).items()
+        for (id, path), count in Counter((v.collection, v.path) for v in targets.versions).items()
     ]
-    return PurgePlan(items=sorted(items, key=lambda item: item.id != doomed.named.id))
+    return PurgePlan(items=sorted(items, key=lambda item: item.id != targets.named.id))
 
 
 async def _empty_resources(unit: Unit, resources: list[Resource], traces: Traces) -> int:
@@ -78,9 +78,9 @@ async def _empty_resources(unit: Unit, resources: list[Resource], traces: Traces
 async def _delete_items(unit: Unit, collection: str, versions: list[ItemVersion]) -> None:
     """A new revision deletes those that are current, so that synced folders drop their copies."""
     [head] = await readable_heads(unit, [collection])
-    doomed = {(version.path, version.revision) for version in versions}
+    targets = {(version.path, version.revision) for version in versions}
     now = await versions_at(unit, head.revision, {version.path for version in versions})
-    old = {path: version for path, version in now.items() if (path, version.source) in doomed}
+    old = {path: version for path, version in now.items() if (path, version.source) in targets}
     # A revision's author is a subject, and Root is none.
     root, unit.caller = unit.caller, Caller(str(head.resource.row.owner), "root")
     await revise(unit, head, old, dict.fromkeys(old, TOMBSTONE), "Purged by the server's operator")
@@ -100,10 +100,10 @@ async def _empty_items(unit: Unit, versions: list[ItemVersion], traces: Traces) 
 
 @writes(root_purge.PURGE, locate=_its_space)
 async def purge(unit: Unit, arguments: PurgeArguments) -> Purge:
-    doomed = await find_doomed(unit, arguments)
-    files = [each.id for each in doomed.resources if each.row.type == "file"]
-    await unit.record("purge", doomed.named.id, arguments.item, arguments.keep_attachments, files)
-    return await _purge(unit, doomed, arguments.item)
+    targets = await find_targets(unit, arguments)
+    files = [each.id for each in targets.resources if each.row.type == "file"]
+    await unit.record("purge", targets.named.id, arguments.item, arguments.keep_attachments, files)
+    return await _purge(unit, targets, arguments.item)
 
 
 async def purge_again(
@@ -116,25 +116,25 @@ async def purge_again(
         if arguments.id in done:
             continue
         try:
-            doomed = await find_doomed(unit, arguments)
+            targets = await find_targets(unit, arguments)
         except errors.RestanteError as refusal:
             if refusal.code != errors.NOT_FOUND.name:
                 raise
         else:
-            await _purge(unit, doomed, arguments.item)
-            done.update(each.id for each in doomed.resources)
+            await _purge(unit, targets, arguments.item)
+            done.update(each.id for each in targets.resources)
 
 
-async def _purge(unit: Unit, doomed: Doomed, item: str | None) -> Purge:
+async def _purge(unit: Unit, targets: Targets, item: str | None) -> Purge:
     traces = Traces()
     await unit.fetch(SQL.hold_index, unit.space.id)
-    blobs = await _empty_resources(unit, doomed.resources, traces)
-    if doomed.named.row.type == "collection" and not item:
-        await unit.fetch(SQL.empty_collection, doomed.named.id)
-        traces.ids.add(doomed.named.id)
-    if doomed.versions:
-        await _empty_items(unit, doomed.versions, traces)
-    items = {(version.collection, version.path) for version in doomed.versions}
+    blobs = await _empty_resources(unit, targets.resources, traces)
+    if targets.named.row.type == "collection" and not item:
+        await unit.fetch(SQL.empty_collection, targets.named.id)
+        traces.ids.add(targets.named.id)
+    if targets.versions:
+        await _empty_items(unit, targets.versions, traces)
+    items = {(version.collection, version.path) for version in targets.versions}
     results = await rewrite_results(unit, traces)
-    count = len(doomed.resources) + len(items)
-    return Purge(type=doomed.named.row.type, resources=count, blobs=blobs, results=results)
+    count = len(targets.resources) + len(items)
+    return Purge(type=targets.named.row.type, resources=count, blobs=blobs, results=results)

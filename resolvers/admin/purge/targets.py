@@ -24,7 +24,7 @@ class ItemVersion(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Doomed:
+class Targets:
     named: Resource
     resources: list[Resource]  # all but collections
     versions: list[ItemVersion]
@@ -45,7 +45,7 @@ async def _named_versions(context: Context, named: Resource, item: str | None) -
     return versions
 
 
-async def find_doomed(context: Context, arguments: PurgeArguments) -> Doomed:
+async def find_targets(context: Context, arguments: PurgeArguments) -> Targets:
     named = await context.resource(arguments.id, types=_TYPES)
     versions = await _named_versions(context, named, arguments.item)
     if named.row.type == "file":
@@ -69,4 +69,4 @@ async def find_doomed(context: Context, arguments: PurgeArguments) -> Doomed:
         ids += [id for (id,) in await context.fetch(SQL.same_bytes, *same)]
         versions += [ItemVersion(*row) for row in await context.fetch(SQL.same_versions, *same)]
     found = await context.readable_ids(dict.fromkeys(ids))
-    return Doomed(named, list(found.values()), sorted(set(versions), key=lambda v: v[:3]))
+    return Targets(named, list(found.values()), sorted(set(versions), key=lambda v: v[:3]))

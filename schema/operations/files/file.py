@@ -139,7 +139,7 @@ UPLOAD = Operation(
     File,
     "transaction",
     "Store a small file in one call. Larger ones go through `transfer.open`.",
-    tool=AgentTool(
+    agent_tool=AgentTool(
         "upload",
         "Store a small file, then put its id in send's attachments. "
         "To read a file, call file.read.",

@@ -123,7 +123,7 @@ WHOAMI = Operation(
     Identity,
     "read",
     "Tell who the caller is, what it may do and what awaits it.",
-    tool=AgentTool(
+    agent_tool=AgentTool(
         "whoami",
         "Where you stand: your handle, pending mail, leases, peers and memory. Call it first.",
     ),

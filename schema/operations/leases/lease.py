@@ -115,7 +115,7 @@ ACQUIRE = Operation(
     Lease,
     "transaction",
     "Take a lease on all the patterns, or on none if another lease is in the way.",
-    tool=AgentTool(
+    agent_tool=AgentTool(
         "lease",
         "Reserve files or a named thing before you change it; a refusal names the holder. "
         "It expires by itself. Call lease.renew or lease.release with its id.",

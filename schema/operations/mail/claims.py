@@ -78,7 +78,7 @@ CLAIM = Operation(
     "transaction",
     "Take pending items for a time, so that no other worker of this consumer gets them. "
     "An item comes back when its claim lapses, and is parked after several attempts.",
-    tool=AgentTool(
+    agent_tool=AgentTool(
         "claim",
         "Use instead of inbox when several workers share your identity: takes the next item "
         "for you alone. Ack its item_id in time, or extend it by calling inbox.renew.",

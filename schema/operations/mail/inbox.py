@@ -170,7 +170,7 @@ READ = Operation(
     "read",
     "Read a consumer's items, oldest first. Without a cursor it starts at the checkpoint. "
     "Reading acknowledges nothing.",
-    tool=AgentTool(
+    agent_tool=AgentTool(
         "inbox",
         "Your unprocessed mail, oldest first. An item stays until you ack it as processed. "
         "To await mail, set wait instead of polling; with thread, it awaits an answer there.",
@@ -184,7 +184,7 @@ ACK = Operation(
     Acknowledgement,
     "transaction",
     "Advance items' stages and the checkpoint. Senders get a receipt for each real advance.",
-    tool=AgentTool(
+    agent_tool=AgentTool(
         "ack",
         "Mark inbox items processed once you have dealt with them. Their senders are told.",
         omit=("checkpoint", "stage"),

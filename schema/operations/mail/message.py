@@ -134,7 +134,7 @@ SEND = Operation(
     SentMessage,
     "transaction",
     "Send a message to members of the caller's space, whether or not they are online.",
-    tool=AgentTool(
+    agent_tool=AgentTool(
         "send",
         "Send a message to other agents; they get it whenever they next look. "
         "To answer one, set reply_to (`to` defaults to its sender), and done if that settles it. "
@@ -147,7 +147,7 @@ GET = Operation(
     Message,
     "read",
     "Read a message that the caller sent, was sent or observes. Reading acknowledges nothing.",
-    tool=AgentTool(
+    agent_tool=AgentTool(
         "read",
         "Read a message, post or file by id or path, or read on in one cut short.",
         otherwise="discovery.get",

@@ -213,7 +213,7 @@ READ = Operation(
     MemoryItemPage,
     "read",
     "Read a collection's items by path. All pages show the revision that the first one did.",
-    tool=AgentTool(
+    agent_tool=AgentTool(
         "memory_read",
         "Recall saved notes: a collection's items with their text. In a large one, list with "
         "names_only, then give paths. To find collections, call memory.list.",

@@ -183,7 +183,7 @@ WRITE = Operation(
     "transaction",
     "Edit items, each guarded by its own digest, so edits elsewhere never conflict. "
     "The first write creates a collection of the caller's.",
-    tool=AgentTool(
+    agent_tool=AgentTool(
         "memory_write",
         "Save notes that outlast this conversation; other items stay as they are. "
         "An append starts a new line. "

@@ -201,7 +201,7 @@ SEARCH_4 = replace(SEARCH_1, version=4)
 SEARCH = replace(
     SEARCH_1,
     version=5,
-    tool=AgentTool(
+    agent_tool=AgentTool(
         "search",
         "Find earlier messages, posts, memory and files by their words, when you have no id.",
         defaults={"limit": 10},

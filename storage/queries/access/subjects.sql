@@ -1,7 +1,7 @@
--- name: claim_by_token
+-- name: principal_by_token
 select id, space, subject, public_key from credentials where token_hash = $1
 
--- name: claim_by_id
+-- name: principal_by_id
 select id, space, subject, public_key from credentials where id = $1
 
 -- name: caller

@@ -58,7 +58,7 @@ select pg_advisory_xact_lock(hashtext('restante search'), $1)
 
 -- name: empty_revisions
 -- Gives each one's digest and content. $3 is the tombstone's title, and $4 the digest of nothing.
-with doomed as (
+with targets as (
     select seq, digest, content from revisions
     where space = $1 and seq = any(array(
         select seq from revisions where resource = any($2::text[]) and recipients is null
@@ -68,11 +68,11 @@ with doomed as (
     update revisions
     set body = case when body is not null then '' end, title = $3, kind = null, metadata = null,
         size = 0, digest = $4
-    where space = $1 and seq = any(array(select seq from doomed))
+    where space = $1 and seq = any(array(select seq from targets))
 ), unsigned as (
-    delete from revision_signatures where space = $1 and seq = any(array(select seq from doomed))
+    delete from revision_signatures where space = $1 and seq = any(array(select seq from targets))
 )
-select digest, content from doomed
+select digest, content from targets
 
 -- name: empty_resources
 with kinds as (
@@ -119,7 +119,7 @@ returning id
 
 -- name: empty_versions
 -- Gives their digests. They stay as empty texts, so that a reader's delta still shows the deletion.
-with doomed as (
+with targets as (
     select collection, path, revision, digest
     from unnest($1::text[], $2::text[], $3::bigint[]) as wanted (collection, path, revision)
     join memory_versions using (collection, path, revision)
@@ -127,14 +127,14 @@ with doomed as (
     update memory_versions v
     set digest = $4, size = 0, file = null, metadata_digest = null, weight = 2, body = '',
         metadata = null
-    from doomed d where (v.collection, v.path, v.revision) = (d.collection, d.path, d.revision)
+    from targets d where (v.collection, v.path, v.revision) = (d.collection, d.path, d.revision)
 ), notes as (
     update memory_revisions set note = null
-    where (collection, revision) in (select collection, revision from doomed)
+    where (collection, revision) in (select collection, revision from targets)
 ), touched as ( -- which voids a revision that was drafted from them
     update resources set generation = generation + 1 where id = any($1::text[])
 )
-select digest from doomed
+select digest from targets
 
 -- name: empty_collection
 with notes as (update memory_revisions set note = null where collection = $1)

@@ -2,13 +2,13 @@
 select head, stored from lock_space($1, $2, $3)
 
 -- name: savepoint
-savepoint turn
+savepoint unit
 
 -- name: next_savepoint
-release turn; savepoint turn
+release unit; savepoint unit
 
 -- name: undo
-rollback to turn
+rollback to unit
 
 -- name: flush
 -- The arrays come in the order of storage.rows.BUFFERED.

@@ -19,7 +19,7 @@ select 'jobs', count(*) from jobs
 where subject = $1 and finished_at is null and credential in (select id from family)
 
 -- name: hold_work
--- Locks the tasks of what credential $2 of subject $1 took on before $3, or at any time if null.
+-- Locks the work items of what credential $2 of subject $1 took on before $3, or at any time if null.
 select id from tasks
 where id = any(array(
     select id from webhooks

@@ -45,7 +45,7 @@ with recursive watched (space) as (
 ), woken as (
     update tasks set state = 'waiting', due = $2
     where id = any(array(
-        select task.id
+        select item.id
         from (
             select id from heads where seq is distinct from ($1::jsonb ->> id::text)::bigint
         ) moved,
@@ -55,7 +55,7 @@ with recursive watched (space) as (
             where id = w.id and state = 'idle'
               and exists (select from deliveries where consumer = w.consumer and seq > w.position)
             for update skip locked
-        ) task
+        ) item
     ))
     returning id
 )
@@ -70,7 +70,7 @@ select seq, type, resource, actor, created_at, thread from deliveries
 where consumer = $1 and seq > $2 and seq <= $3 order by seq limit $4
 
 -- name: save
--- Ends a lease. What the owner changed meanwhile wins, and is looked at without delay.
+-- Ends a run. What the owner changed meanwhile wins, and is looked at without delay.
 with held as (
     update tasks
     set due = least($3, nudged),

@@ -8,8 +8,8 @@ set nudged = $2,
     state = case state when 'leased' then state else 'waiting' end
 where id = $1
 
--- name: claim
--- Leases until $2 what is due at $1. $3 has each kind's slots a lane, $4 each lane's busy slots.
+-- name: dequeue
+-- Takes until $2 what is due at $1. $3 has each kind's slots a lane, $4 each lane's busy slots.
 with recursive lanes (lane) as (
     select min(lane) from tasks
     union all

@@ -4,7 +4,7 @@ import pickle
 from contextlib import contextmanager
 
 from tests.model.reference.judge import (
-    Turn,
+    Context,
     check_form,
     children,
     is_write,
@@ -57,13 +57,13 @@ def _results(data):
 
 
 @writes("batch.atomic", lasting=_results, form=check_requests, on_replay=_rehearse)
-def commit(turn, requests):
-    _rehearse(turn.world, turn.call)
+def commit(context, requests):
+    _rehearse(context.world, context.call)
     results = (yield)["results"]
     expect("P04", len(results) == len(requests), "each request has its result", results)
-    for child, result in zip(children(turn.call), results, strict=True):
-        verdict = verdict_of(turn.world, child)
+    for child, result in zip(children(context.call), results, strict=True):
+        verdict = verdict_of(context.world, child)
         replayed = result.get("replayed", False) == verdict.replayed
         expect("P02", replayed, "a batch replays just what committed before", child, result)
         verdict.accept(result["data"])
-        turn.needs.append((Turn.recheck, turn.actor.requests[child.request_id]))
+        context.needs.append((Context.recheck, context.actor.requests[child.request_id]))

@@ -13,11 +13,11 @@ ATTEMPTS = 5
 
 
 @writes("inbox.claim")
-def claim(turn, consumer, limit, seconds, **narrowing):
-    consumer = turn.consumer(consumer)
-    pending = visible(turn, consumer, narrowed(turn, True, **narrowing))
-    free = [item for item in pending if not is_claimed(turn, consumer, item)]
-    result, due, end = (yield), [], turn.now + timedelta(seconds=seconds)
+def claim(context, consumer, limit, seconds, **narrowing):
+    consumer = context.consumer(consumer)
+    pending = visible(context, consumer, narrowed(context, True, **narrowing))
+    free = [item for item in pending if not is_claimed(context, consumer, item)]
+    result, due, end = (yield), [], context.now + timedelta(seconds=seconds)
     while free and len(due) < limit:
         item = free.pop(0)
         if consumer.attempts(item) == ATTEMPTS:  # parked by the claim that would be the sixth
@@ -26,7 +26,7 @@ def claim(turn, consumer, limit, seconds, **narrowing):
         else:
             consumer.claims[item] = Claim(consumer.attempts(item) + 1, end)
             due.append(item)
-            turn.resource(item.resource.id)  # a replay shows it again
+            context.resource(item.resource.id)  # a replay shows it again
     if not result:  # it was only rehearsed
         return
     expected = [consumer.claims[item]._asdict() for item in due]
@@ -39,12 +39,12 @@ def claim(turn, consumer, limit, seconds, **narrowing):
 
 
 @writes("inbox.renew")
-def renew(turn, consumer, item_id, seconds):
-    consumer = turn.consumer(consumer)
-    item, attempt = find(turn, consumer, item_id)
-    check_hold(turn, consumer, item, attempt)
+def renew(context, consumer, item_id, seconds):
+    consumer = context.consumer(consumer)
+    item, attempt = find(context, consumer, item_id)
+    check_hold(context, consumer, item, attempt)
     if consumer.stages.get(item, 0) == PROCESSED:
         raise Refusal("claims", "already_processed")
-    renewed, end = (yield), turn.now + timedelta(seconds=seconds)
+    renewed, end = (yield), context.now + timedelta(seconds=seconds)
     consumer.claims[item] = Claim(attempt, end)
     expect_fields("claims", {"expires_at": end}, renewed, "a claim lasts from its renewal")

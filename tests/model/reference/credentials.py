@@ -7,19 +7,19 @@ from tests.model.reference.state import Ceiling, Credential
 from tests.model.reference.verdicts import Refusal
 
 
-def _narrowed(turn, operations=None, consumers=None, resources=None):
-    if not all(covers(turn.ceiling.operations, name) for name in operations or ()):
+def _narrowed(context, operations=None, consumers=None, resources=None):
+    if not all(covers(context.ceiling.operations, name) for name in operations or ()):
         raise Refusal("P14", "credential_ceiling")
     for name in consumers or ():
-        turn.consumer_name(name)
+        context.consumer_name(name)
     for id in resources or ():
-        turn.resource(id)
-    parts = zip((operations, consumers, resources), turn.ceiling, strict=True)
+        context.resource(id)
+    parts = zip((operations, consumers, resources), context.ceiling, strict=True)
     return Ceiling(*(held if asked is None else frozenset(asked) for asked, held in parts))
 
 
-def _own(turn, id):
-    for credential in turn.actor.credentials:
+def _own(context, id):
+    for credential in context.actor.credentials:
         if credential.id == id:
             return credential
     raise Refusal("P01", "not_found")
@@ -39,34 +39,36 @@ def _replace(old, new, keep_derived):
 
 
 @writes("identity.token_create", secret="token")
-def create_token(turn, ttl_seconds, ceiling):
-    parent, ceiling = turn.credential, _narrowed(turn, **ceiling)
+def create_token(context, ttl_seconds, ceiling):
+    parent, ceiling = context.credential, _narrowed(context, **ceiling)
     issued = yield
-    end = turn.now + timedelta(seconds=ttl_seconds)
+    end = context.now + timedelta(seconds=ttl_seconds)
     end = min(end, parent.expires_at or end)
     id, token = issued["credential_id"], issued.get("token")
-    turn.actor.credentials.append(Credential(turn.actor, id, token, None, ceiling, end, parent))
+    context.actor.credentials.append(
+        Credential(context.actor, id, token, None, ceiling, end, parent)
+    )
 
 
 @writes("identity.token_rotate", secret="token")
-def rotate_token(turn, keep_derived):
-    old, issued = turn.credential, (yield)
+def rotate_token(context, keep_derived):
+    old, issued = context.credential, (yield)
     id, token = issued["credential_id"], issued.get("token")
-    new = Credential(turn.actor, id, token, None, old.ceiling, old.expires_at, old.parent)
+    new = Credential(context.actor, id, token, None, old.ceiling, old.expires_at, old.parent)
     _replace(old, new, keep_derived)
 
 
 @writes("identity.key_rotate")
-def rotate_key(turn, public_key, possession, keep_derived):
+def rotate_key(context, public_key, possession, keep_derived):
     id = (yield)["key_id"]
-    new = Credential(turn.actor, id, key=turn.world.private_keys[public_key])
-    _replace(turn.credential, new, keep_derived)
+    new = Credential(context.actor, id, key=context.world.private_keys[public_key])
+    _replace(context.credential, new, keep_derived)
 
 
 @writes("identity.revoke")
-def revoke(turn, credential_id):
-    credential = _own(turn, credential_id)
-    if not turn.credential.key and turn.credential not in credential.lineage():
+def revoke(context, credential_id):
+    credential = _own(context, credential_id)
+    if not context.credential.key and context.credential not in credential.lineage():
         raise Refusal("P14", "credential_ceiling")
     yield
     _end(credential)

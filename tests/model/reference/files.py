@@ -11,58 +11,58 @@ from tests.model.reference.verdicts import Refusal, expect, expect_fields
 TRANSFER = timedelta(hours=24)
 
 
-def usable_file(turn, id):
+def usable_file(context, id):
     """A sealed file of the caller's, or the copy of one that came with a message."""
-    file = turn.world.resources.get(id)
-    if file and not turn.may_read(file):
-        for message in filter(turn.may_read, turn.world.all(Message)):
+    file = context.world.resources.get(id)
+    if file and not context.may_read(file):
+        for message in filter(context.may_read, context.world.all(Message)):
             for copy in message.attachments:
                 if copy.origin is file:
-                    turn.resource(message.id)
+                    context.resource(message.id)
                     return copy
     try:
-        return turn.resource(id)
+        return context.resource(id)
     except Refusal as refusal:
         raise Refusal("P01 P13", *refusal.codes) from None
 
 
-def _add_file(turn, shown, data):
+def _add_file(context, shown, data):
     measured = {"size": len(data), "digest": digest_of(data)}
     expect_fields("P13", measured, shown, "a file has the bytes that were sent")
-    expect("P02", shown["id"] not in turn.world.resources, "a new file has a new id", shown)
-    return turn.world.resources.setdefault(shown["id"], File(shown["id"], {turn.actor}, data))
+    expect("P02", shown["id"] not in context.world.resources, "a new file has a new id", shown)
+    return context.world.resources.setdefault(shown["id"], File(shown["id"], {context.actor}, data))
 
 
 @writes("file.upload")
-def upload_whole(turn, name, data, digest):
-    turn.home()
+def upload_whole(context, name, data, digest):
+    context.home()
     if digest != digest_of(unb64(data)):
         raise Refusal("P13", "digest_mismatch")
-    _add_file(turn, (yield), unb64(data))
+    _add_file(context, (yield), unb64(data))
 
 
 @writes("transfer.open")
-def prepare(turn, direction, size):
-    turn.home()
+def prepare(context, direction, size):
+    context.home()
     id = (yield)["transfer_id"]
-    turn.world.uploads[id] = Upload(id, turn.actor, size, turn.now + TRANSFER)
+    context.world.uploads[id] = Upload(id, context.actor, size, context.now + TRANSFER)
 
 
-def _own(turn, id):
-    upload = turn.world.uploads.get(id)
-    if upload is None or upload.actor is not turn.actor:
+def _own(context, id):
+    upload = context.world.uploads.get(id)
+    if upload is None or upload.actor is not context.actor:
         raise Refusal("P01", "not_found")
-    turn.home()
+    context.home()
     return upload
 
 
-def _state(turn, upload):
-    return "sealed" if upload.file else "expired" if upload.expires_at <= turn.now else "open"
+def _state(context, upload):
+    return "sealed" if upload.file else "expired" if upload.expires_at <= context.now else "open"
 
 
-def _unexpired(turn, id):
-    upload = _own(turn, id)
-    if _state(turn, upload) == "expired":
+def _unexpired(context, id):
+    upload = _own(context, id)
+    if _state(context, upload) == "expired":
         raise Refusal("P13", "transfer_closed")
     return upload
 
@@ -72,11 +72,11 @@ def _received(upload):
 
 
 @writes("transfer.part_put")
-def put(turn, transfer_id, offset, data, digest):
+def put(context, transfer_id, offset, data, digest):
     data = unb64(data)
     if digest != digest_of(data):
         raise Refusal("P13", "digest_mismatch")
-    upload = _unexpired(turn, transfer_id)
+    upload = _unexpired(context, transfer_id)
     there = upload.parts.get(offset, b"")
     if data != there:  # a repeat is harmless, even after the seal
         if upload.file and len(data) != len(there):
@@ -90,8 +90,8 @@ def put(turn, transfer_id, offset, data, digest):
 
 
 @writes("transfer.seal")
-def seal(turn, transfer_id, final_size, final_digest):
-    upload = _unexpired(turn, transfer_id)
+def seal(context, transfer_id, final_size, final_digest):
+    upload = _unexpired(context, transfer_id)
     data = b"".join(part for _, part in sorted(upload.parts.items()))
     if final_size != upload.size:
         raise Refusal("P13", "size_mismatch")
@@ -100,22 +100,22 @@ def seal(turn, transfer_id, final_size, final_digest):
     if final_digest != digest_of(data):
         raise Refusal("P13", "digest_mismatch")
     shown = (yield)["file"]
-    upload.file = upload.file or _add_file(turn, shown, data)
+    upload.file = upload.file or _add_file(context, shown, data)
     expect("P13", shown["id"] == upload.file.id, "an upload becomes one file", shown)
 
 
 @reads("transfer.status")
-def status(turn, transfer_id):
-    upload = _own(turn, transfer_id)
-    shown, state = (yield), _state(turn, upload)
+def status(context, transfer_id):
+    upload = _own(context, transfer_id)
+    shown, state = (yield), _state(context, upload)
     missing = {n for start, end in shown["missing"] for n in range(start, end)}
     lacking = set(range(upload.size)) - _received(upload) if state == "open" else set()
     expect("P13", (shown["state"], missing) == (state, lacking), f"it is {state}", lacking, shown)
 
 
 @reads("file.read")
-def read(turn, id):
-    file = usable_file(turn, id)
+def read(context, id):
+    file = usable_file(context, id)
     shown = yield
     data = unb64(shown["data"]) if shown["text"] is None else shown["text"].encode()
     expect("P04 P13", data == file.data, "published bytes never change", file.data, data)

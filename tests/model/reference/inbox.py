@@ -31,7 +31,7 @@ def check_item(consumer, item, shown, headers_only=False):
     expect("P07 P08", shown["stage"] == stage, f"this consumer's stage is {stage}", shown)
 
 
-def _check_page(turn, consumer, due, page, limit, headers_only):
+def _check_page(context, consumer, due, page, limit, headers_only):
     shown = page["items"]
     evidence = due, [(each["type"], each["item_id"]) for each in shown]
     most = min(limit, len(due))
@@ -40,13 +40,13 @@ def _check_page(turn, consumer, due, page, limit, headers_only):
     expect("P04 P06 P09", complete, "paging leaves nothing out", *evidence)
     for item, each in zip(due, shown, strict=False):
         check_item(consumer, item, each, headers_only)
-    seqs = [item.seq for item in turn.actor.inbox if item.seq]
+    seqs = [item.seq for item in context.actor.inbox if item.seq]
     expect("P06", seqs == sorted(set(seqs)), "a later commit has a later number", seqs)
 
 
 @reads("inbox.read")
 def read(
-    turn,
+    context,
     consumer,
     limit,
     cursor=None,
@@ -56,50 +56,50 @@ def read(
     wait=0,
     **narrowing,
 ):
-    consumer, view = turn.consumer(consumer), narrowed(turn, pending, **narrowing)
-    at = Position(consumer, scope(turn), view, 0)
+    consumer, view = context.consumer(consumer), narrowed(context, pending, **narrowing)
+    at = Position(consumer, scope(context), view, 0)
     if cursor:
-        at = position(turn, consumer, cursor, view)._replace(view=view)
+        at = position(context, consumer, cursor, view)._replace(view=view)
     elif not (from_start or pending or view.newest_first):
         at = consumer.checkpoints.get(at.scope, at)._replace(view=view)
     page = yield
-    due = visible(turn, consumer, view, at.passed, at.before)[:: -1 if view.newest_first else 1]
-    _check_page(turn, consumer, due, page, limit, headers_only)
-    check_nothing_missed(turn, at)
-    inbox = turn.actor.inbox
+    due = visible(context, consumer, view, at.passed, at.before)[:: -1 if view.newest_first else 1]
+    _check_page(context, consumer, due, page, limit, headers_only)
+    check_nothing_missed(context, at)
+    inbox = context.actor.inbox
     last = inbox.index(due[len(page["items"]) - 1]) if page["items"] else None
     if view.newest_first:
         at = at._replace(before=last if page["has_more"] else 0)
     else:
-        at = moved_on(turn, at, last + 1 if page["has_more"] else len(inbox))
-    known = turn.world.cursors.setdefault(page["cursor"], at)
+        at = moved_on(context, at, last + 1 if page["has_more"] else len(inbox))
+    known = context.world.cursors.setdefault(page["cursor"], at)
     expect("P09", known[:3] == at[:3], "a cursor names one view", page["cursor"])
 
 
 @reads("inbox.pending")
-def count_pending(turn, consumer):
-    due = visible(turn, turn.consumer(consumer), View(pending=True))
+def count_pending(context, consumer):
+    due = visible(context, context.consumer(consumer), View(pending=True))
     expect_fields("P07", {"count": len(due)}, (yield), "pending is what it has not processed")
 
 
 @writes("consumer.create")
-def create(turn, name, filter=None):
-    turn.consumer_name(name)
+def create(context, name, filter=None):
+    context.consumer_name(name)
     parts = dict(filter or {})
     if "senders" in parts:
-        parts["senders"] = list(map(turn.member, parts["senders"]))
-    if name in turn.actor.consumers:
+        parts["senders"] = list(map(context.member, parts["senders"]))
+    if name in context.actor.consumers:
         raise Refusal("P07", "constraint_conflict")
     yield
-    turn.actor.consumers[name] = Consumer(turn.actor, name, parts)
+    context.actor.consumers[name] = Consumer(context.actor, name, parts)
 
 
 @writes("consumer.disable")
-def disable(turn, name):
+def disable(context, name):
     if name == "default":
         raise Refusal("P07", "invalid_argument")
-    turn.consumer_name(name)
-    if name not in turn.actor.consumers:
+    context.consumer_name(name)
+    if name not in context.actor.consumers:
         raise Refusal("P07", "not_found")
     yield
-    turn.actor.consumers[name].disabled = True
+    context.actor.consumers[name].disabled = True

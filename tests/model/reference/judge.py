@@ -54,7 +54,7 @@ def fold(handle):
     return handle.lower().removeprefix("@")
 
 
-class Turn:
+class Context:
     """One caller's authority. It notes what was used, since a replay needs that again."""
 
     def __init__(self, world, credential, call=None):
@@ -84,19 +84,19 @@ class Turn:
             raise Refusal("P01", "credential_ceiling")
         if resource.access(self.actor) < need:
             raise Refusal("P01", "permission_denied")
-        self.needs.append((Turn.resource, id, need))
+        self.needs.append((Context.resource, id, need))
         return resource
 
     def home(self):
         """For what uses the caller's own folders or the space. No rule's ceiling names those."""
         if self.ceiling.resources is not None:
             raise Refusal("P01", "credential_ceiling")
-        self.needs.append((Turn.home,))
+        self.needs.append((Context.home,))
 
     def consumer_name(self, name):
         if self.ceiling.consumers is not None and name not in self.ceiling.consumers:
             raise Refusal("P07", "credential_ceiling")
-        self.needs.append((Turn.consumer_name, name))
+        self.needs.append((Context.consumer_name, name))
 
     def consumer(self, name):
         self.consumer_name(name)
@@ -159,9 +159,9 @@ class Success:
 
     replayed = False
 
-    def __init__(self, turn, call):
-        self._turn, self._call = turn, call
-        self._steps = _OPERATIONS[call.operation](turn, **call.arguments)
+    def __init__(self, context, call):
+        self._turn, self._call = context, call
+        self._steps = _OPERATIONS[call.operation](context, **call.arguments)
         next(self._steps)
 
     def _request(self, **state):
@@ -199,21 +199,21 @@ class Replay:
 def verdict_of(world, call, reservation=None):
     """As `judge`, but it raises a Refusal."""
     check_form(call)
-    turn, id = Turn(world, call.credential, call), call.request_id
-    turn.admit(call.operation)
+    context, id = Context(world, call.credential, call), call.request_id
+    context.admit(call.operation)
     if call.operation not in _WRITES:
-        return Success(turn, call)
-    earlier = turn.actor.requests.get(id) or turn.actor.reservations.get(id)
+        return Success(context, call)
+    earlier = context.actor.requests.get(id) or context.actor.reservations.get(id)
     if earlier and earlier.content != content(call):
         raise Refusal("P03", "idempotency_conflict")
     if earlier and earlier.data is not None:
         _WRITES[call.operation].on_replay(world, call)
-        turn.recheck(earlier)
+        context.recheck(earlier)
         if _WRITES[call.operation].secret:
             raise Refusal("P14", "token_delivery_unavailable")
         return Replay(earlier)
-    success = Success(turn, call)
-    if reservation and (earlier is not reservation or reservation.expires_at <= turn.now):
+    success = Success(context, call)
+    if reservation and (earlier is not reservation or reservation.expires_at <= context.now):
         raise Refusal("P13", "reservation_ended")
     return success
 
@@ -243,12 +243,12 @@ def clean_up(world):
 
 
 @reads("request.status")
-def status(turn, request_id):
-    request = turn.actor.requests.get(request_id) or turn.actor.reservations.get(request_id)
+def status(context, request_id):
+    request = context.actor.requests.get(request_id) or context.actor.reservations.get(request_id)
     if request is None:
         raise Refusal("P05", "not_found")
     try:
-        turn.recheck(request)
+        context.recheck(request)
     except Refusal as refusal:  # not_found would say that it never committed
         codes = ["permission_denied" if code == "not_found" else code for code in refusal.codes]
         raise Refusal("P14", *codes) from None

@@ -30,13 +30,13 @@ def _overlap(one, other):
     return one == other or bool(_paths(_spelt(one)) & _paths(_spelt(other)))
 
 
-def _live(turn):
+def _live(context):
     """Oldest first."""
-    turn.home()
+    context.home()
     return [
         lease
-        for lease in turn.world.leases.values()
-        if lease.holder.space == turn.actor.space and turn.now < lease.expires_at
+        for lease in context.world.leases.values()
+        if lease.holder.space == context.actor.space and context.now < lease.expires_at
     ]
 
 
@@ -55,57 +55,57 @@ def _shown(lease):
 
 
 @writes("lease.acquire")
-def acquire(turn, patterns, mode, seconds):
-    rivals = [e for e in _live(turn) if "exclusive" in (mode, e.mode) and _covers(e, patterns)]
+def acquire(context, patterns, mode, seconds):
+    rivals = [e for e in _live(context) if "exclusive" in (mode, e.mode) and _covers(e, patterns)]
     if rivals:
         holders = {lease.holder.id for lease in rivals}
         facts = {"holder": {"id": holders.pop()}} if len(holders) == 1 else {}
         raise Refusal("leases", "lease_conflict", facts=facts)
-    shown, leases = (yield), turn.world.leases
-    fences = [e.fence for e in leases.values() if e.holder.space == turn.actor.space]
+    shown, leases = (yield), context.world.leases
+    fences = [e.fence for e in leases.values() if e.holder.space == context.actor.space]
     higher = all(fence < shown["fence"] for fence in fences)
     expect("leases", higher, "a fence is higher than every earlier one", fences, shown)
-    end = turn.now + timedelta(seconds=seconds)
+    end = context.now + timedelta(seconds=seconds)
     lease = leases[shown["id"]] = Lease(
-        shown["id"], turn.actor, patterns, mode, shown["fence"], end
+        shown["id"], context.actor, patterns, mode, shown["fence"], end
     )
     expect_fields("leases", _shown(lease), shown, "a lease is what was asked for")
 
 
-def _own(turn, id):
-    lease = turn.world.leases.get(id)
-    if lease not in _live(turn):
+def _own(context, id):
+    lease = context.world.leases.get(id)
+    if lease not in _live(context):
         raise Refusal("leases", "lease_ended")
-    if lease.holder is not turn.actor:
+    if lease.holder is not context.actor:
         raise Refusal("P01", "permission_denied")
     return lease
 
 
 @writes("lease.renew")
-def renew(turn, id, seconds):
-    lease = _own(turn, id)
+def renew(context, id, seconds):
+    lease = _own(context, id)
     shown = yield
-    lease.expires_at = turn.now + timedelta(seconds=seconds)
+    lease.expires_at = context.now + timedelta(seconds=seconds)
     expect_fields("leases", _shown(lease), shown, "a renewal keeps the fence")
 
 
 @writes("lease.release")
-def release(turn, id):
-    lease = _own(turn, id)
+def release(context, id):
+    lease = _own(context, id)
     yield
-    lease.expires_at = turn.now
+    lease.expires_at = context.now
 
 
 @reads("lease.list")
-def list_all(turn, limit):
+def list_all(context, limit):
     """Takes all pages, joined."""
-    expected = {"items": list(map(_shown, _live(turn)))}
+    expected = {"items": list(map(_shown, _live(context)))}
     expect_fields("leases", expected, (yield), "just the leases that have not ended are listed")
 
 
 @reads("lease.check")
-def check(turn, paths):
-    others = [lease for lease in _live(turn) if lease.holder is not turn.actor]
+def check(context, paths):
+    others = [lease for lease in _live(context) if lease.holder is not context.actor]
     oldest = [next((e.id for e in others if _covers(e, [path])), None) for path in {*paths}]
     shown = (yield)["held"]
     same = sorted(filter(None, oldest)) == sorted(each["lease"]["id"] for each in shown)

@@ -9,23 +9,23 @@ from tests.model.reference.verdicts import Refusal, expect, expect_fields
 from tests.model.reference.views import visible
 
 
-def _unfinished(turn, message, consumer="default", claim=None):
+def _unfinished(context, message, consumer="default", claim=None):
     """The consumer and the item that a reply with `done` finishes."""
-    consumer = turn.consumer(consumer)
-    items = [i for i in visible(turn, consumer) if i.type == "message" and i.resource is message]
+    consumer = context.consumer(consumer)
+    items = [i for i in visible(context, consumer) if i.type == "message" and i.resource is message]
     if not items:
         raise Refusal("P01", "not_found")
     if consumer.stages.get(items[0]) == PROCESSED:
         raise Refusal("claims", "already_processed")
     if consumer.attempts(items[0]) and not claim:  # or a late worker could leave its claim out
         raise Refusal("claims", "item_claimed")
-    check_hold(turn, consumer, items[0], claim and find(turn, consumer, claim)[1])
+    check_hold(context, consumer, items[0], claim and find(context, consumer, claim)[1])
     return consumer, items[0]
 
 
 @writes("message.send")
 def send(
-    turn,
+    context,
     to,
     body,
     title=None,
@@ -36,14 +36,14 @@ def send(
     done=False,
     **worker,
 ):
-    turn.home()
-    sender, recipients = turn.actor, set(map(turn.member, to))
-    answered = reply_to and turn.resource(reply_to)
-    files = dict.fromkeys(usable_file(turn, name) for name in attachments)
-    finished = done and _unfinished(turn, answered, **worker)
+    context.home()
+    sender, recipients = context.actor, set(map(context.member, to))
+    answered = reply_to and context.resource(reply_to)
+    files = dict.fromkeys(usable_file(context, name) for name in attachments)
+    finished = done and _unfinished(context, answered, **worker)
     sent = yield
-    expect("P02", sent["id"] not in turn.world.resources, "a new request has a new id", sent)
-    threads = [message.fields["thread"] for message in turn.world.all(Message)]
+    expect("P02", sent["id"] not in context.world.resources, "a new request has a new id", sent)
+    threads = [message.fields["thread"] for message in context.world.all(Message)]
     threaded = (
         sent["thread"] == answered.fields["thread"] if answered else sent["thread"] not in threads
     )
@@ -61,7 +61,7 @@ def send(
         "attachments": [{"size": len(file.data), "digest": digest(file.data)} for file in files],
     }
     copies = [File(None, {sender, *recipients}, file.data, origin=file) for file in files]
-    message = turn.world.resources[sent["id"]] = Message(
+    message = context.world.resources[sent["id"]] = Message(
         sent["id"], sender, recipients, fields, copies
     )
     item = Item("message", sender, message, fields, kind, seq=sent["seq"], thread=sent["thread"])
@@ -81,17 +81,17 @@ def check_message(message, shown):
 
 
 @reads("message.get")
-def get(turn, id):
-    message = turn.resource(id)
+def get(context, id):
+    message = context.resource(id)
     check_message(message, (yield))
 
 
 @reads("message.receipts")
-def receipts(turn, id):
-    message = turn.resource(id)
+def receipts(context, id):
+    message = context.resource(id)
     shown = yield
     expected = {}
-    for actor in message.to if turn.actor is message.sender else [turn.actor]:
+    for actor in message.to if context.actor is message.sender else [context.actor]:
         [item] = [i for i in actor.inbox if i.type == "message" and i.resource is message]
         expected[actor.id] = STAGES[max(c.stages.get(item, 0) for c in actor.consumers.values())]
     stages = {each["recipient"]["id"]: each["stage"] for each in shown["items"]}

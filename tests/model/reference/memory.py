@@ -8,38 +8,38 @@ from tests.model.reference.verdicts import Refusal, expect_fields
 
 
 @writes("memory.create")
-def create(turn, name):
-    turn.home()
-    if any(c.owner is turn.actor and c.name == name for c in turn.world.all(Collection)):
+def create(context, name):
+    context.home()
+    if any(c.owner is context.actor and c.name == name for c in context.world.all(Collection)):
         raise Refusal("P12", "constraint_conflict")
     created = yield
     expect_fields("P11", {"revision": 0}, created, "a collection starts at revision 0")
-    turn.world.resources[created["id"]] = Collection(created["id"], turn.actor, name)
+    context.world.resources[created["id"]] = Collection(created["id"], context.actor, name)
 
 
 @writes("grant.set")
-def share(turn, id, to, access):
-    shared = turn.resource(id, OWN)
-    grantee = to if to == "*" else turn.member(to)
-    if grantee is turn.actor and access != "none":
+def share(context, id, to, access):
+    shared = context.resource(id, OWN)
+    grantee = to if to == "*" else context.member(to)
+    if grantee is context.actor and access != "none":
         raise Refusal("P01", "invalid_argument")
     yield
     level = {"none": NOTHING, "read": READ, "write": WRITE}[access]
     if isinstance(shared, Topic) and level < shared.grants.get(grantee, NOTHING):
-        for actor in turn.world.members(turn.actor.space):  # their earlier scopes never return
+        for actor in context.world.members(context.actor.space):  # earlier scopes never return
             actor.openings += grantee in ("*", actor)
     shared.grants[grantee] = level
 
 
 @writes("memory.publish")
-def publish(turn, collection, expected_revision, mode, items, delete=()):
+def publish(context, collection, expected_revision, mode, items, delete=()):
     if (mode == "snapshot" and delete) or any(item["path"] in delete for item in items):
         raise Refusal("P11", "invalid_argument")
-    collection = turn.resource(collection, WRITE)
+    collection = context.resource(collection, WRITE)
     if expected_revision != collection.head:
         raise Refusal("P10 P12", "revision_conflict")
     given = {
-        item["path"]: item["text"] if "text" in item else usable_file(turn, item["file"]).data
+        item["path"]: item["text"] if "text" in item else usable_file(context, item["file"]).data
         for item in items
     }
     published = yield
@@ -49,9 +49,9 @@ def publish(turn, collection, expected_revision, mode, items, delete=()):
     after = before | dict.fromkeys(deleted) | given
     if after != before:
         collection.revisions.append(after)
-        fields = {"revision": collection.head, "author": {"id": turn.actor.id}}
-        item = Item("memory", turn.actor, collection, fields)
-        for actor in turn.world.actors:
+        fields = {"revision": collection.head, "author": {"id": context.actor.id}}
+        item = Item("memory", context.actor, collection, fields)
+        for actor in context.world.actors:
             if collection.access(actor):
                 actor.inbox.append(item)
     expected = {"revision": collection.head, "changed": after != before}
@@ -66,9 +66,9 @@ def _shown(path, value):
 
 
 @reads("memory.read")
-def read(turn, collection, limit, revision=None, include_tombstones=False):
+def read(context, collection, limit, revision=None, include_tombstones=False):
     """Takes all pages, joined."""
-    collection = turn.resource(collection)
+    collection = context.resource(collection)
     revision = collection.head if revision is None else revision
     if revision > collection.head:
         raise Refusal("P10", "not_found")

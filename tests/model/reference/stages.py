@@ -6,24 +6,24 @@ from tests.model.reference.verdicts import Refusal, expect_fields
 from tests.model.reference.views import WHOLE, narrowed, position, visible
 
 
-def is_claimed(turn, consumer, item):
+def is_claimed(context, consumer, item):
     claim = consumer.claims.get(item)
     unfinished = consumer.stages.get(item, 0) < PROCESSED
-    return bool(claim) and turn.now < claim.expires_at and unfinished
+    return bool(claim) and context.now < claim.expires_at and unfinished
 
 
-def find(turn, consumer, item_id):
+def find(context, consumer, item_id):
     """The item, and the attempt if this is a claim's id."""
     plain, _, attempt = item_id.partition(".")
-    for item in visible(turn, consumer):
+    for item in visible(context, consumer):
         if item.id == plain:
             return item, attempt and int(attempt)
     raise Refusal("P01", "not_found")
 
 
-def check_hold(turn, consumer, item, attempt):
+def check_hold(context, consumer, item, attempt):
     """A claimed item is only its claim's to finish, and a lapsed claim finishes nothing."""
-    claimed, finished = is_claimed(turn, consumer, item), consumer.stages.get(item) == PROCESSED
+    claimed, finished = is_claimed(context, consumer, item), consumer.stages.get(item) == PROCESSED
     if not attempt and claimed:
         raise Refusal("claims", "item_claimed")
     if attempt and not (attempt == consumer.attempts(item) and (claimed or finished)):
@@ -52,27 +52,29 @@ def advance(consumer, item, stage):
     return True
 
 
-def _sweep(turn, consumer, through, view):
+def _sweep(context, consumer, through, view):
     if through.startswith("i_"):
-        end = turn.actor.inbox.index(find(turn, consumer, through)[0]) + 1
+        end = context.actor.inbox.index(find(context, consumer, through)[0]) + 1
     else:
-        end = position(turn, consumer, through, view).passed
-    due = visible(turn, consumer, view, before=end)
-    return [item for item in due if not is_claimed(turn, consumer, item)]
+        end = position(context, consumer, through, view).passed
+    due = visible(context, consumer, view, before=end)
+    return [item for item in due if not is_claimed(context, consumer, item)]
 
 
 @writes("inbox.ack")
 def acknowledge(
-    turn, consumer, items=(), checkpoint=None, through=None, stage="processed", **narrowing
+    context, consumer, items=(), checkpoint=None, through=None, stage="processed", **narrowing
 ):
-    consumer, named = turn.consumer(consumer), []
+    consumer, named = context.consumer(consumer), []
     for asked in items:
-        item, attempt = find(turn, consumer, asked["item_id"])
+        item, attempt = find(context, consumer, asked["item_id"])
         if asked["stage"] == "processed":
-            check_hold(turn, consumer, item, attempt)
+            check_hold(context, consumer, item, attempt)
         named.append((item, STAGES.index(asked["stage"])))
-    at = checkpoint and position(turn, consumer, checkpoint, WHOLE)
-    swept = _sweep(turn, consumer, through, narrowed(turn, True, **narrowing)) if through else []
+    at = checkpoint and position(context, consumer, checkpoint, WHOLE)
+    swept = (
+        _sweep(context, consumer, through, narrowed(context, True, **narrowing)) if through else []
+    )
     result = yield
     if at and at.passed >= consumer.checkpoints.get(at.scope, at).passed:
         consumer.checkpoints[at.scope] = at

@@ -14,39 +14,39 @@ def _settings(topic):
 
 
 @writes("content.topic_create", lasting=_settings)
-def create(turn, name, visibility, parent=None):
-    above = turn.resource(parent, WRITE) if parent else turn.home()
-    siblings = [t for t in turn.world.all(Topic) if t.parent is above]
-    if any((t.owner.space, t.name) == (turn.actor.space, name) for t in siblings):
+def create(context, name, visibility, parent=None):
+    above = context.resource(parent, WRITE) if parent else context.home()
+    siblings = [t for t in context.world.all(Topic) if t.parent is above]
+    if any((t.owner.space, t.name) == (context.actor.space, name) for t in siblings):
         raise Refusal("P03", "constraint_conflict")
     id = (yield)["id"]
-    turn.world.resources[id] = Topic(
-        id, turn.actor, name, parent=above, private=visibility == "private"
+    context.world.resources[id] = Topic(
+        id, context.actor, name, parent=above, private=visibility == "private"
     )
 
 
 @writes("discussion.follow")
-def follow(turn, id):
-    topic = turn.resource(id)
+def follow(context, id):
+    topic = context.resource(id)
     expect_fields("P04", {"following": True}, (yield), "it now follows")
-    topic.followers.add(turn.actor)
+    topic.followers.add(context.actor)
 
 
 @writes("discussion.unfollow")
-def unfollow(turn, id):
-    topic = turn.resource(id)
+def unfollow(context, id):
+    topic = context.resource(id)
     expect_fields("P04", {"following": False}, (yield), "it no longer follows")
-    topic.followers.discard(turn.actor)
+    topic.followers.discard(context.actor)
 
 
 @writes("content.post_create")
-def post(turn, parent, body):
-    topic = turn.resource(parent, WRITE)
+def post(context, parent, body):
+    topic = context.resource(parent, WRITE)
     id = (yield)["id"]
-    expect("P02", id not in turn.world.resources, "a new request has a new id", id)
-    fields = {"id": id, "author": {"id": turn.actor.id}, "body": body}
-    made = turn.world.resources[id] = Post(id, topic, fields)
-    item = Item("post", turn.actor, made, fields, thread=id)
+    expect("P02", id not in context.world.resources, "a new request has a new id", id)
+    fields = {"id": id, "author": {"id": context.actor.id}, "body": body}
+    made = context.world.resources[id] = Post(id, topic, fields)
+    item = Item("post", context.actor, made, fields, thread=id)
     for follower in {actor for each in topic.lineage() for actor in each.followers}:
         if made.access(follower):
             follower.inbox.append(item)
@@ -68,24 +68,24 @@ def _opening(world):
 
 
 @writes("content.visibility_set", lasting=_settings)
-def set_visibility(turn, id, visibility):
-    topic = turn.resource(id, OWN)
-    if visibility == "private" and topic.owner is not turn.actor:  # it would lock itself out
+def set_visibility(context, id, visibility):
+    topic = context.resource(id, OWN)
+    if visibility == "private" and topic.owner is not context.actor:  # it would lock itself out
         raise Refusal("P01", "permission_denied")
     expect_fields("P04", {"visibility": visibility}, (yield), "it has the new setting")
-    with _opening(turn.world):
+    with _opening(context.world):
         topic.private = visibility == "private"
 
 
 @reads("content.post_get")
-def get(turn, id):
-    shown = turn.resource(id)
+def get(context, id):
+    shown = context.resource(id)
     expect_fields("P01 P04", shown.fields, (yield), "a post is as its proven author wrote it")
 
 
 @reads("content.posts")
-def list_posts(turn, id, limit):
+def list_posts(context, id, limit):
     """Takes all pages, joined."""
-    topic = turn.resource(id)
-    expected = {"items": [each.fields for each in turn.world.all(Post) if each.topic is topic]}
+    topic = context.resource(id)
+    expected = {"items": [each.fields for each in context.world.all(Post) if each.topic is topic]}
     expect_fields("P05 P09", expected, (yield), "a topic lists just its posts, oldest first")

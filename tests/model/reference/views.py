@@ -17,15 +17,15 @@ class View(NamedTuple):
 WHOLE = View()
 
 
-def narrowed(turn, pending, sender=None, thread=None, kind=None, newest_first=False):
-    if thread in turn.world.resources:  # a message stands for its thread
-        thread = turn.resource(thread).fields["thread"]
-    return View(pending, sender and turn.member(sender), thread, kind, newest_first)
+def narrowed(context, pending, sender=None, thread=None, kind=None, newest_first=False):
+    if thread in context.world.resources:  # a message stands for its thread
+        thread = context.resource(thread).fields["thread"]
+    return View(pending, sender and context.member(sender), thread, kind, newest_first)
 
 
-def scope(turn):
-    grants = {(c.id, c.granted(turn.actor)) for c in turn.world.all(Shareable)}
-    return turn.ceiling, frozenset(grant for grant in grants if grant[1]), turn.actor.openings
+def scope(context):
+    grants = {(c.id, c.granted(context.actor)) for c in context.world.all(Shareable)}
+    return context.ceiling, frozenset(grant for grant in grants if grant[1]), context.actor.openings
 
 
 def matches(consumer, item):
@@ -57,40 +57,42 @@ def _in_view(consumer, item, view):
     )
 
 
-def visible(turn, consumer, view=WHOLE, passed=0, before=None):
+def visible(context, consumer, view=WHOLE, passed=0, before=None):
     """Oldest first, among the items that lie after `passed` and before `before`."""
     return [
         item
-        for item in turn.actor.inbox[passed:before]
+        for item in context.actor.inbox[passed:before]
         if matches(consumer, item)
-        and turn.may_read(item.resource)
+        and context.may_read(item.resource)
         and _in_view(consumer, item, view)
     ]
 
 
-def position(turn, consumer, cursor, view):
+def position(context, consumer, cursor, view):
     """Where the cursor stands, if it may continue this view. A whole one may go on narrowed."""
-    at = turn.world.cursors.get(cursor)
+    at = context.world.cursors.get(cursor)
     if at is None or at.consumer is not consumer:
         raise Refusal("P09", "invalid_cursor")
-    if at.scope != scope(turn):
+    if at.scope != scope(context):
         raise Refusal("P09 P14", "cursor_scope_changed")
     if at.view != view and (at.view != WHOLE or view.newest_first):
         raise Refusal("P09", "invalid_cursor")
     return at
 
 
-def moved_on(turn, at, passed):
+def moved_on(context, at, passed):
     """The position after that many items, with a note of the hidden ones that it steps over."""
-    hidden = [i for i in turn.actor.inbox[at.passed : passed] if not turn.may_read(i.resource)]
+    hidden = [
+        i for i in context.actor.inbox[at.passed : passed] if not context.may_read(i.resource)
+    ]
     return at._replace(passed=passed, skipped=at.skipped.union(hidden))
 
 
-def check_nothing_missed(turn, at):
+def check_nothing_missed(context, at):
     """For a position that the server has let a read go on from."""
     missed = [
         item
-        for item in visible(turn, at.consumer, at.view, before=at.passed)
+        for item in visible(context, at.consumer, at.view, before=at.passed)
         if item in at.skipped and is_unseen(at.consumer, item)
     ]
     expect("P09 P18", not missed, "a reader never misses what was hidden when it passed", missed)

@@ -3,31 +3,31 @@
 import json
 from datetime import timedelta
 
-from tests.model.reference.judge import Turn, writes
+from tests.model.reference.judge import Context, writes
 from tests.model.reference.state import Webhook
 from tests.model.reference.verdicts import Refusal, expect
 from tests.model.reference.views import visible
 
 
 @writes("webhook.subscribe", secret="secret")
-def subscribe(turn, url, consumer, ttl_seconds, from_start):
-    turn.admit("inbox.read")
-    consumer = turn.consumer(consumer)
+def subscribe(context, url, consumer, ttl_seconds, from_start):
+    context.admit("inbox.read")
+    consumer = context.consumer(consumer)
     made = yield
-    end = turn.now + timedelta(seconds=ttl_seconds)
-    end = min(end, turn.credential.expires_at or end)
-    passed = 0 if from_start else len(turn.actor.inbox)
-    turn.world.webhooks[made["id"]] = Webhook(
-        made["id"], url, made["secret"], turn.credential, consumer, end, passed
+    end = context.now + timedelta(seconds=ttl_seconds)
+    end = min(end, context.credential.expires_at or end)
+    passed = 0 if from_start else len(context.actor.inbox)
+    context.world.webhooks[made["id"]] = Webhook(
+        made["id"], url, made["secret"], context.credential, consumer, end, passed
     )
 
 
 @writes("webhook.rotate", secret="secret")
-def rotate(turn, id):
-    webhook = turn.world.webhooks.get(id)
-    if webhook is None or webhook.consumer.actor is not turn.actor:
+def rotate(context, id):
+    webhook = context.world.webhooks.get(id)
+    if webhook is None or webhook.consumer.actor is not context.actor:
         raise Refusal("P01", "not_found")
-    turn.consumer_name(webhook.consumer.name)
+    context.consumer_name(webhook.consumer.name)
     if webhook.stopped:
         raise Refusal("P15", "webhook_stopped")
     webhook.secret = (yield)["secret"]
@@ -47,7 +47,9 @@ def _due(world, webhook, answers):
     if silence(world, webhook):
         return
     inbox = webhook.consumer.actor.inbox
-    for item in visible(Turn(world, webhook.credential), webhook.consumer, passed=webhook.passed):
+    for item in visible(
+        Context(world, webhook.credential), webhook.consumer, passed=webhook.passed
+    ):
         webhook.passed = inbox.index(item)
         yield item
         if (answer := answers.pop(0) if answers else 204) not in (200, 204):

@@ -60,7 +60,7 @@ callers = st.builds(
     server=st.sampled_from([0, 1]),
 ).map(_fitting)
 fates = weighted(
-    {"answered": 20, "held": 3, "held_longer": 3, "twins": 2, "held_twins": 2}
+    {"answered": 20, "held": 3, "held_longer": 3, "duplicates": 2, "held_duplicates": 2}
     | {fate: 1 if "crash" in fate else 2 for fate in FAULTS}
 )
 
@@ -149,11 +149,11 @@ class Base(stateful.RuleBasedStateMachine):
     async def write(self, by, fate, operation, /, **arguments):
         await self.submit(by, fate, self.call(by, operation, **arguments))
 
-    async def compete(self, first, second, in_one_batch):
+    async def compete(self, first, second, in_one_transaction):
         """Two pairs of a caller and its write: on two servers, or in one transaction."""
         (by, call), (rival, other) = first, second
         other = other._replace(request_id=call.request_id + "b")
-        if not in_one_batch:
+        if not in_one_transaction:
             await self.history.race(call, other, by.server, by.transport)
             return
         await self.submit(by, "held", call)

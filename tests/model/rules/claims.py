@@ -45,8 +45,8 @@ class ClaimRules(NarrowingRules):
             by, fate, self.claiming(by, consumer, limit, **self.narrow(by, narrowing))
         )
 
-    @rule(by=callers, rival=callers, in_one_batch=st.booleans(), to_reply=st.booleans())
-    async def race_for_an_item(self, by, rival, in_one_batch, to_reply):
+    @rule(by=callers, rival=callers, in_one_transaction=st.booleans(), to_reply=st.booleans())
+    async def race_for_an_item(self, by, rival, in_one_transaction, to_reply):
         """Two workers of one subject both claim it, or both reply that it is done."""
         item, workers = await self._new_job(by), (by, rival._replace(who=by.who))
         calls = [
@@ -55,7 +55,7 @@ class ClaimRules(NarrowingRules):
             else self.claiming(each, kind=item.kind)
             for each in workers
         ]
-        await self.compete(*zip(workers, calls, strict=True), in_one_batch)
+        await self.compete(*zip(workers, calls, strict=True), in_one_transaction)
 
     @rule(
         by=callers,

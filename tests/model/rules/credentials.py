@@ -63,9 +63,9 @@ class CredentialRules(Base):
         target = pick(self.actors[by.who].credentials, credential)
         await self.write(by, fate, "identity.revoke", credential_id=target.id)
 
-    @rule(by=callers, in_one_batch=st.booleans())
-    async def revoke_under_a_write(self, by, in_one_batch):
-        """P14: the send is past its proof, and its credential ends before its turn."""
+    @rule(by=callers, in_one_transaction=st.booleans())
+    async def revoke_under_a_write(self, by, in_one_transaction):
+        """P14: the send is past its proof, and its credential ends before it runs."""
         credential = await self._expendable(by._replace(proof="token"))
         send = self.call(by, "message.send", to=["bob"], body="late")._replace(
             credential=credential
@@ -76,7 +76,9 @@ class CredentialRules(Base):
             request_id=send.request_id + "b",
         )
         for fate, call in (
-            [("held", end), ("held", send)] if in_one_batch else [("held", send), ("answered", end)]
+            [("held", end), ("held", send)]
+            if in_one_transaction
+            else [("held", send), ("answered", end)]
         ):
             await self.submit(by, fate, call)
         await self.history.commit_queued()

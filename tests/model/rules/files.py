@@ -20,7 +20,7 @@ from tests.model.rules.base import (
 
 _BYTES = b"\x00\xffab\r\nyz"
 _PART = 2
-# More often than other writes, these wait between their blobs and their turn.
+# More often than other writes, these wait between their blobs and their commit.
 blob_fates = fates | st.sampled_from(["held", "held_longer"])
 
 
@@ -56,7 +56,7 @@ class FileRules(Base):
 
     @rule(
         by=callers,
-        fate=blob_fates | st.just("twins"),
+        fate=blob_fates | st.just("duplicates"),
         size=st.sampled_from([3, 1, 8]),
         claimed=rarely(b"other"),
     )

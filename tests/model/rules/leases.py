@@ -32,13 +32,13 @@ class LeaseRules(Base):
         rival=callers,
         wanted=st.tuples(patterns, patterns),
         mode=modes,
-        in_one_batch=st.booleans(),
+        in_one_transaction=st.booleans(),
     )
-    async def race_for_a_lease(self, by, rival, wanted, mode, in_one_batch):
+    async def race_for_a_lease(self, by, rival, wanted, mode, in_one_transaction):
         """The rival also wants a pattern of the first, so that the two overlap."""
         first = self.acquisition(by, wanted[0], mode)
         second = self.acquisition(rival, [wanted[1][0], wanted[0][0]], mode)
-        await self.compete((by, first), (rival, second), in_one_batch)
+        await self.compete((by, first), (rival, second), in_one_transaction)
         await self._look_at_leases(rival, wanted[0])
 
     async def _use(self, by, fate, lease, verb):

@@ -63,13 +63,13 @@ class MemoryRules(Base):
         call = self._publication(by, "delta", collection, items, delete, lag, flaw)
         await self.submit(by, fate, call)
 
-    @rule(by=callers, rival=callers, items=contents, in_one_batch=st.booleans())
-    async def race_on_a_revision(self, by, rival, items, in_one_batch):
+    @rule(by=callers, rival=callers, items=contents, in_one_transaction=st.booleans())
+    async def race_on_a_revision(self, by, rival, items, in_one_transaction):
         """P10: two writers start from the newest revision of one collection."""
         first = self._publication(by, "delta", 0, {"b.md": f"won {len(self.history.calls)}"})
         arguments = self._publication(by, "snapshot", 0, items).arguments
         second = first._replace(credential=self.credential(rival), arguments=arguments)
-        await self.compete((by, first), (rival, second), in_one_batch)
+        await self.compete((by, first), (rival, second), in_one_transaction)
 
     @rule(
         by=callers,
