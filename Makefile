@@ -12,7 +12,7 @@ test: $(INSTALLED)
 	$(BIN)/pytest -n 2 -q $(ARGS)
 
 lint: $(INSTALLED)
-	$(BIN)/ruff check . .dev/restante/__init__.py
+	$(BIN)/ruff check . .dev/restante/*.py
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports

@@ -14,6 +14,7 @@ from yarl import URL
 from restante.storage.embedded import embedded_postgres
 from restante.storage.embedded.cluster import Cluster
 from tests.support.agents import Space
+from tests.support.citus import distributed
 from tests.support.servers import run_server
 
 settings.register_profile(
@@ -96,14 +97,15 @@ async def database_url(cluster_url):
 async def server(cluster_url, tmp_path_factory):
     """Shared by tests, each in its own space. Leave its clock alone."""
     url = await create_database(cluster_url)
-    async with run_server(database_url=url, data=tmp_path_factory.mktemp("data")) as running:
+    data = tmp_path_factory.mktemp("data")
+    async with distributed(url), run_server(database_url=url, data=data) as running:
         yield running
 
 
 @pytest.fixture
 async def new_server(database_url, tmp_path):
     """Starts servers for this test alone. They share one database and one blob folder."""
-    async with AsyncExitStack() as stack:
+    async with distributed(database_url), AsyncExitStack() as stack:
 
         async def start(**options):
             defaults = {"database_url": database_url, "data": tmp_path / "data"}

@@ -20,9 +20,9 @@ from restante.app.client.files import (
     streams,
 )
 from restante.app.client.options import Setup
+from restante.flush import flush_file
 from restante.schema.codec import unb64
 from restante.schema.core.errors import RestanteError
-from restante.storage.flush import flush_file
 
 if TYPE_CHECKING:
     from restante.app.client.blocking import Client

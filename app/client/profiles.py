@@ -9,10 +9,10 @@ from itertools import chain, count
 from pathlib import Path
 
 from restante.app.client.errors import INVALID_PROFILE, PROFILE_REQUIRED
+from restante.flush import flush_file
 from restante.schema.codec import unb64
 from restante.schema.core.errors import RestanteError, quoted
 from restante.schema.core.models import fold_handle
-from restante.storage.flush import flush_file
 
 
 @dataclass(frozen=True, kw_only=True)

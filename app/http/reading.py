@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from aiohttp import web
 
 from restante.app.http.common import EXECUTOR, bearer, service_url
+from restante.resolvers.engine.submissions import read_packet
 from restante.schema.codec import parse_json, unb64
 from restante.schema.core import errors
 from restante.schema.core.registry import AnyOperation, Operation, validate_arguments
@@ -49,7 +50,8 @@ async def run_read(
     if packet is None:
         return await executor.call(operation, arguments, token=bearer(request))
     meant = validate_arguments(operation.arguments, arguments)
-    proven = await executor.open_packet(packet, service_url(request), name=operation.name)
+    service = service_url(request)
+    proven = await executor.open(read_packet(packet, service, name=operation.name))
     if proven.operation is not operation:
         raise errors.OPERATION_MISMATCH(
             f"The URL is for version {operation.version} of {operation.name}.",
@@ -61,7 +63,7 @@ async def run_read(
             field="arguments",
             data={"arguments": arguments},
         )
-    return await executor.execute(proven)
+    return await executor.call_packet(packet, service=service)
 
 
 async def read(request: web.Request, operation: Operation[Any, R], arguments: dict[str, Any]) -> R:

@@ -37,9 +37,7 @@ class _Scrape:
 
 async def _lag(services: Services) -> list[Metric]:
     database, now = services.database, services.clock()
-    worst = await database.fetch(
-        SQL.consumers, CONSUMERS_EXAMINED, CONSUMERS_SHOWN, PENDING_COUNTED
-    )
+    worst = await database.fetch(SQL.consumers, CONSUMERS_EXAMINED, CONSUMERS_SHOWN)
     [search] = await database.fetch(SQL.search)
 
     def age(since: datetime | None) -> float:
@@ -51,9 +49,11 @@ async def _lag(services: Services) -> list[Metric]:
     )
     pending = GaugeMetricFamily("restante_consumer_pending", "Pending items.", labels=labels)
     for row in worst:
-        names = [row["space"], row["handle"], row["name"]]
+        names = [row["space_name"], row["handle"], row["name"]]
         oldest.add_metric(names, age(row["since"]))
-        pending.add_metric(names, row["pending"])
+        sql = database.in_space(row["space"])
+        [(count,)] = await sql.fetch(SQL.pending, row["id"], PENDING_COUNTED)
+        pending.add_metric(names, count)
     totals = (
         ("consumers_behind", "Consumers with pending items.", worst[0]["behind"] if worst else 0),
         ("search_lag_items", "Feed items not yet indexed.", search["items"]),

@@ -15,6 +15,7 @@ from restante.resolvers.engine.history import stamped_since
 from restante.resolvers.engine.ledger import Ledger
 from restante.resolvers.engine.services import Clock, Services, system_clock
 from restante.resolvers.engine.signals import Signals
+from restante.resolvers.files.running_hashes import RunningHashes
 from restante.resolvers.git.cache import PackCache
 from restante.resolvers.git.runner import GitRunner
 from restante.schema.codec import dump_json
@@ -99,9 +100,12 @@ async def open_executor(
                 signals=signals,
                 ledger=Ledger(database, stores, place_of(settings, receipt_key)),
                 rate_limit=settings.rate_limit,
-                git_runner=GitRunner(
-                    PackCache(settings.git_folder, settings.git_cache_bytes, blobs)
-                ),
+                parts={
+                    GitRunner: GitRunner(
+                        PackCache(settings.git_folder, settings.git_cache_bytes, blobs)
+                    ),
+                    RunningHashes: RunningHashes(),
+                },
             )
         )
         stack.push_async_callback(signals.finish)

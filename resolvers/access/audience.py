@@ -23,7 +23,7 @@ async def audience(
         grants[grantee][id] = access
     shared = grants.pop(WHOLE_SPACE, {})
     if among is None and (shared or all(row.visibility != "private" for row in lineage)):
-        among = [id for (id,) in await context.fetch(SQL.everyone, context.space.id)]
+        among = [id for (id,) in await context.fetch(SQL.everyone)]
     elif among is None:
         among = {*grants, *(resource.row.readers or ()), *(r.owner for r in lineage if r.owner)}
     members = await context.members(among)

@@ -10,7 +10,7 @@ from restante.schema.core import errors
 from restante.schema.core.limits import PACKET_SECONDS
 from restante.schema.core.packet import Packet, digest_input, signature_input
 from restante.storage.postgres.database import Database
-from restante.storage.postgres.sql import Queries
+from restante.storage.postgres.sql import InSpace, Queries
 
 SQL = Queries("access/subjects")
 _REMEMBERED = 50_000
@@ -55,10 +55,10 @@ def check_envelope(packet: Packet, service: str, writes: bool, now: datetime) ->
 
 class Authenticator:
     def __init__(
-        self, database: Database, claims: dict[bytes | str, Principal] | None = None
+        self, database: Database, principals: dict[bytes | str, Principal] | None = None
     ) -> None:
         self._database = database.lane("unproven")  # a flood of made-up tokens gets one share
-        self._principals = {} if claims is None else claims
+        self._principals = {} if principals is None else principals
 
     async def _look_up(self, query: str, key: bytes | str) -> Principal | None:
         for row in await self._database.fetch(query, key):
@@ -109,7 +109,10 @@ class Authenticator:
             raise errors.INVALID_SIGNATURE()
         if own_key:
             # A newcomer runs as anonymous, so nothing later would refuse a revoked key's replay.
-            known = await self._database.fetch(SQL.caller, keys.key_id(own_key))
-            if known and known[0]["revoked"]:
-                raise errors.CREDENTIAL_REVOKED()
+            for id, space, *_ in await self._database.fetch(
+                SQL.principal_by_id, keys.key_id(own_key)
+            ):
+                [known] = await InSpace(self._database, space).fetch(SQL.caller, id)
+                if known["revoked"]:
+                    raise errors.CREDENTIAL_REVOKED()
         return signer

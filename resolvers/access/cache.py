@@ -76,9 +76,9 @@ class AuthorityCache:
             return Caller(principal.subject, "root" if principal.subject == "root" else "anonymous")
         if principal.credential not in self._callers:
             rows = await sql.fetch(IDENTITY.caller, principal.credential)
-            if not rows or rows[0]["space"] != principal.space:
+            if not rows:
                 return None
-            subject, handle, role, ceiling, *standing, _ = rows[0]
+            subject, handle, role, ceiling, *standing = rows[0]
             self._callers[principal.credential] = Caller(
                 subject, role, handle, principal.credential, Ceiling(**ceiling), *standing
             )
@@ -88,9 +88,7 @@ class AuthorityCache:
     async def members(self, sql: Sql, names: Iterable[str]) -> dict[str, Member]:
         """A mapping that holds at least those of the ids and handles that exist."""
         if missing := [name for name in names if name not in self._members]:
-            for id, handle, role, retired, rows in await sql.fetch(
-                IDENTITY.members, self._space, missing
-            ):
+            for id, handle, role, retired, rows in await sql.fetch(IDENTITY.members, missing):
                 consumers = {row["name"]: ConsumerRow(*row) for row in rows}
                 member = Member(id, Subject(id=id, handle=handle), role, retired, consumers)
                 self._members[id] = self._members[handle] = member
@@ -101,7 +99,7 @@ class AuthorityCache:
         if not caller.is_member:
             return {}
         if caller.subject not in self._grants:
-            rows = await sql.fetch(IDENTITY.grants, self._space, caller.subject)
+            rows = await sql.fetch(IDENTITY.grants, caller.subject)
             self._grants[caller.subject] = dict(sorted(map(tuple, rows)))  # write sorts last
         return self._grants[caller.subject]
 

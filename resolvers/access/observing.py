@@ -17,4 +17,4 @@ async def observed_folders(context: Context, name: str) -> list[str]:
     """Every subject's `sent` or `memory` folder, if the caller observes what is in it."""
     if _GRANTS[name] not in await context.grants():
         return []
-    return [home_folder(id, name) for (id,) in await context.fetch(SQL.everyone, context.space.id)]
+    return [home_folder(id, name) for (id,) in await context.fetch(SQL.everyone)]

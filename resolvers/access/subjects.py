@@ -1,6 +1,7 @@
 """Adding subjects and credentials, whoever asks for them."""
 
 import os
+from collections.abc import Sequence
 from datetime import timedelta
 
 from restante.resolvers.access.authenticator import SQL, secret_hash, token_hash
@@ -17,6 +18,7 @@ from restante.schema.core.registry import REGISTRY
 from restante.schema.operations.admin.root import HANDLE_UNAVAILABLE
 from restante.schema.operations.identity.whoami import Ceiling, CeilingArguments, IssuedToken
 from restante.storage.postgres.credentials import CredentialRow
+from restante.storage.postgres.database import Row
 from restante.storage.postgres.rows import ResourceRow
 
 _PREFIXES: dict[str | None, str] = {"invitation": "inv_", "share": "shr_", "sign_in": "con_"}
@@ -25,6 +27,11 @@ _PREFIXES: dict[str | None, str] = {"invitation": "inv_", "share": "shr_", "sign
 def home_folder(subject: str, name: str) -> str:
     """The id of `sent`, `files` or `memory`. The home above them has the subject's own id."""
     return f"{subject}_{name}"
+
+
+async def take_name(unit: Unit, kind: str, name: str) -> bool:
+    """Reserve what a caller chose and must be unique server-wide. False if it is taken."""
+    return bool(await unit.fetch(SQL.take_name, kind, name, unit.space.id))
 
 
 async def require_free(unit: Unit, handle: str) -> None:
@@ -45,8 +52,9 @@ async def add_subject(
     id = keys.subject_id(public_key) if public_key else f"u_{os.urandom(16).hex()}"
     space, now = unit.space, unit.now
     await require_free(unit, handle)
-    if not await unit.change_authority(SQL.add_subject, id, space.id, handle, role, now):
+    if public_key and await unit.fetch(SQL.principal_by_id, keys.key_id(public_key)):
         raise _key_in_use()
+    await unit.change_authority(SQL.add_subject, id, handle, role, now)
     seq = unit.publish("user", "created", id, None)
     home = ResourceRow(id, space.id, "user", space.root, f"@{handle}", id, seq, now, now)
     unit.add(home._replace(visibility="private"))
@@ -77,10 +85,9 @@ async def add_key(
     row = CredentialRow(
         id, unit.space.id, subject, public_key, None, vars(Ceiling()), label, None, unit.now, None
     )
-    if not await unit.change_authority(
-        SQL.add_credential, *row._replace(encryption_recipient=recipient)
-    ):
+    if not await take_name(unit, "key", id):
         raise _key_in_use()
+    await unit.change_authority(SQL.add_credential, *row._replace(encryption_recipient=recipient))
     return id
 
 
@@ -110,10 +117,11 @@ async def mint(
         else token_hash(secret),
         recovery_hash=secret_hash("recovery", recovery_secret) if recovery_secret else None,
     )
-    if not await unit.change_authority(SQL.add_credential, *row):
+    if row.recovery_hash and not await take_name(unit, "recovery", row.recovery_hash.hex()):
         raise errors.CONSTRAINT_CONFLICT(
             "This recovery secret was bound before. Make a new one for each request."
         )
+    await unit.change_authority(SQL.add_credential, *row)
     return row, secret
 
 
@@ -183,10 +191,29 @@ async def _bound(unit: Unit, name: str) -> str:
     return resource.id
 
 
+async def retire(unit: Unit, subject: str) -> None:
+    await unit.change_authority(SQL.retire, subject, unit.now)
+    await unit.fetch(SQL.end_observing, subject)
+    await unit.fetch(SQL.end_work, subject, None, None)
+
+
+async def set_role(unit: Unit, subject: str, role: str) -> None:
+    await unit.change_authority(SQL.set_role, subject, role)
+    if role != "owner":
+        await unit.fetch(SQL.end_observing, subject)
+
+
+async def end_work(unit: Unit, revoked: Sequence[Row]) -> None:
+    """Stop the webhooks and jobs of credentials, given as (id, subject), in this very commit."""
+    for subject in {subject for _, subject in revoked}:
+        await unit.fetch(SQL.end_work, subject, [id for id, _ in revoked], None)
+
+
 async def revoke(unit: Unit, credential_id: str) -> list[str]:
     """End a credential and all that derives from it. Gives a page of those that were alive."""
     rows = await unit.change_authority(SQL.revoke, credential_id, unit.now)
     if rows:
-        await unit.record("credential_revoked", *(id for (id,) in rows))
-    ended = sorted((id for (id,) in rows), key=lambda id: (id != credential_id, id))
+        await unit.record("credential_revoked", *(id for id, _ in rows))
+    await end_work(unit, rows)
+    ended = sorted((id for id, _ in rows), key=lambda id: (id != credential_id, id))
     return sorted(ended[: PAGE_ITEMS.default])

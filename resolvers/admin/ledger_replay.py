@@ -6,6 +6,7 @@ from collections import Counter
 from functools import partial
 from typing import Any
 
+from restante.resolvers.access import subjects
 from restante.resolvers.admin.purge.operations import purge_again
 from restante.resolvers.engine.background import periodic
 from restante.resolvers.engine.executor import Executor
@@ -25,24 +26,24 @@ async def _apply(unit: Unit, id: str, entry: dict[str, Any]) -> bool:
     """Whether this call did it. What the database no longer has needs nothing."""
     if not await unit.fetch(SQL.add, id, entry):
         return False
-    change, space, now = unit.change_authority, unit.space.id, unit.now
+    change, now = unit.change_authority, unit.now
     match entry["kind"], *entry["names"]:
         case "credential_revoked", *ids:
-            await change(SQL.revoke, now, ids)
+            await subjects.end_work(unit, await change(SQL.revoke, now, ids))
         case "member_retired", subject:
-            await change(IDENTITY.retire, subject, now)
+            await subjects.retire(unit, subject)
         case "owner_demoted", subject:
-            await change(IDENTITY.set_role, subject, "member")
+            await subjects.set_role(unit, subject, "member")
         case "grant_taken" | "grant_lowered" as kind, grantee, resource:
-            await change(SQL.take_grant, space, grantee, resource, kind == "grant_lowered")
+            await change(SQL.take_grant, grantee, resource, kind == "grant_lowered")
         case "topic_closed", topic, visibility:
             await change(SQL.set_visibility, topic, visibility)
         case ("registration_closed",):
-            await change(IDENTITY.set_registration, space, "invite")
+            await change(IDENTITY.set_registration, "invite")
         case "webhook_stopped", webhook:
             await change(WEBHOOK.stop, webhook, now)
         case "tool_grant_taken", grantee, tool:
-            await change(TOOL.ungrant, space, grantee, tool)
+            await change(TOOL.ungrant, grantee, tool)
         case "tool_removed", tool:
             await change(TOOL.remove, tool)
         case "origin_removed", origin:

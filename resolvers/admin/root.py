@@ -38,9 +38,10 @@ async def _of_credential(sql: Sql, arguments: root.RevokeArguments) -> int:
 @writes(root.SPACE_ADD)
 async def add_space(unit: Unit, arguments: root.SpaceArguments) -> root.Space:
     name, top = arguments.name, new_id("r")
-    id = await unit.fetch_value(SQL.add_space, name, top, arguments.registration)
-    if id is None:
+    id = await unit.fetch_value(SQL.next_space)
+    if not await unit.fetch(SQL.take_name, "space", name, id):
         raise errors.CONSTRAINT_CONFLICT(f"The space /{name} already exists.", field="name")
+    await unit.fetch(SQL.add_space, id, name, top, arguments.registration)
     unit.add(
         ResourceRow(top, id, "topic", None, name, None, 0, unit.now, unit.now, visibility="members")
     )
@@ -49,7 +50,7 @@ async def add_space(unit: Unit, arguments: root.SpaceArguments) -> root.Space:
 
 @writes(root.SPACE_SET, locate=lambda sql, arguments: space_named(sql, arguments.name, "name"))
 async def set_space(unit: Unit, arguments: root.SpaceArguments) -> root.Space:
-    await unit.change_authority(SQL.set_registration, unit.space.id, arguments.registration)
+    await unit.change_authority(SQL.set_registration, arguments.registration)
     if (unit.space.registration, arguments.registration) == ("open", "invite"):
         await unit.record("registration_closed")
     return root.Space(name=arguments.name, registration=arguments.registration)

@@ -30,9 +30,7 @@ async def _enter(context: Context) -> None:
 async def backlog(context: Context, arguments: PageArguments) -> space.BacklogPage:
     await _enter(context)
     after, most = context.position("backlog", arguments.cursor, "", ""), PENDING_COUNT.default
-    found = await context.fetch(
-        SQL.backlog, context.space.id, *after, arguments.limit + 1, most + 1
-    )
+    found = await context.fetch(SQL.backlog, *after, arguments.limit + 1, most + 1)
     rows = found[: arguments.limit]
     return space.BacklogPage(
         items=[
@@ -56,29 +54,30 @@ async def count_traffic(executor: Executor) -> bool:
     services, more = executor.services, False
     database = services.database
     for id, counted, last, head in await database.fetch(SQL.uncounted, _COUNTED_AT_ONCE):
-        await database.fetch(SQL.count, id, counted, last)
+        sql = database.in_space(id)
+        await sql.fetch(SQL.count, counted, last)
         if last < head:
             more = True
         else:
-            [(pending,)] = await database.fetch(SQL.total_backlog, id, PENDING_COUNT.default)
-            await database.fetch(SQL.sample, id, services.clock(), pending)
+            [(pending,)] = await sql.fetch(SQL.total_backlog, PENDING_COUNT.default)
+            await sql.fetch(SQL.sample, services.clock(), pending)
     return more
 
 
 @reads(space.TRAFFIC)
 async def traffic(context: Context, arguments: space.TrafficArguments) -> space.Traffic:
     await _enter(context)
-    id, step = context.space.id, timedelta(minutes=arguments.minutes)
+    step = timedelta(minutes=arguments.minutes)
     first = _EPOCH + ((context.now - _EPOCH) // step - arguments.buckets + 1) * step
-    rows = await context.fetch(SQL.traffic, id, first, step, context.space.seq, _COUNTED_AT_ONCE)
+    rows = await context.fetch(SQL.traffic, first, step, context.space.seq, _COUNTED_AT_ONCE)
     by_start = {row["start"]: dict(row) for row in rows}
-    pending, buckets = await context.fetch_value(SQL.backlog_before, id, first), []
+    pending, buckets = await context.fetch_value(SQL.backlog_before, first), []
     for start in (first + number * step for number in range(arguments.buckets)):
         row = by_start.get(start, {})
         pending = pending if row.get("backlog") is None else row["backlog"]
         counts = {name: row.get(name, 0) for name in _COUNTS}
         buckets.append(space.TrafficBucket(start=format_time(start), backlog=pending, **counts))
-    buckets[-1].backlog = await context.fetch_value(SQL.total_backlog, id, PENDING_COUNT.default)
+    buckets[-1].backlog = await context.fetch_value(SQL.total_backlog, PENDING_COUNT.default)
     return space.Traffic(buckets=buckets)
 
 
@@ -88,7 +87,7 @@ async def _newest(
     """A page of rows that belong to subjects, with its cursor and whether more follow."""
     await _enter(context)
     [before] = context.position(listing, arguments.cursor, "~")
-    found = await context.fetch(statement, context.space.id, before, arguments.limit + 1)
+    found = await context.fetch(statement, before, arguments.limit + 1)
     rows = found[: arguments.limit]
     members = await context.members({row["subject"] for row in rows})
     cursor = context.cursor(listing, rows[-1]["id"] if rows else before)

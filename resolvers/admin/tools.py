@@ -60,7 +60,7 @@ async def grant_tool(unit: Unit, arguments: root.ToolGrantArguments) -> root.Too
         [member] = await unit.active_members([arguments.to], "to")
         grantee, shown = member.id, f"@{member.subject.handle}"
     statement = SQL.grant if arguments.granted else SQL.ungrant
-    await unit.fetch(statement, unit.space.id, grantee, arguments.name)
+    await unit.fetch(statement, grantee, arguments.name)
     if not arguments.granted:
         await unit.record("tool_grant_taken", grantee, arguments.name)
     return root.ToolGrant(
@@ -73,7 +73,11 @@ async def list_tools(context: Context, arguments: PageArguments) -> root.Registe
     [after] = context.position("all tools", arguments.cursor, "")
     rows = await context.fetch(SQL.all, after, arguments.limit + 1)
     items = [
-        root.RegisteredTool(**vars(describe(row)), url=row["url"], grantees=sorted(row["grantees"]))
+        root.RegisteredTool(
+            **vars(describe(row)),
+            url=row["url"],
+            grantees=sorted(name for (name,) in await context.fetch(SQL.grantees, row["name"])),
+        )
         for row in fitting(rows, arguments.limit)
     ]
     cursor = context.cursor("all tools", items[-1].name if items else after)

@@ -158,7 +158,7 @@ class Listing:
         self, query: ReadQuery, scans: dict[Scope, _Scan], count: int, room: int
     ) -> None:
         context = self.context
-        by_key = {scope or str(context.space.id): scan for scope, scan in scans.items()}
+        by_key = {scope or "": scan for scope, scan in scans.items()}
         name = f"{'space' if None in scans else query.collection}_by_{query.sort}"
         seqs, keys = zip(*(scan.reached for scan in scans.values()), strict=True)
         columns = revision_columns(query.fields or self.usual)

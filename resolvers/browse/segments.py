@@ -57,7 +57,7 @@ async def _window(
     if row is None or resource.row.revision is None:
         raise NOT_TEXT(f"A {resource.row.type} has no text of its own. List it.", field="id")
     if row["content"]:
-        stored = contents.Content(row["content"], row["size"], row["digest"])
+        stored = contents.Content(context.space.id, row["content"], row["size"], row["digest"])
         data = await contents.read(context.services, stored, offset, length)
     else:
         data = row["body"].encode()[offset : offset + length]

@@ -7,10 +7,11 @@ from typing import get_args
 from restante.resolvers.access.authorizer import under_ceiling
 from restante.resolvers.access.cache import Member, Resource
 from restante.resolvers.access.observing import mail_party
-from restante.resolvers.engine.binding import reads
+from restante.resolvers.engine.binding import Waits, reads
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.history import feed_cursor, feed_position
 from restante.resolvers.engine.paging import PAGE_WEIGHT
+from restante.resolvers.mail.inbox_items import STAGES
 from restante.schema.codec import dump_json, format_time
 from restante.schema.core.models import PageArguments, Subject
 from restante.schema.operations.changes import activity
@@ -66,8 +67,8 @@ def _event(row: Row, resource: Resource | None, members: Mapping[str, Member]) -
         title=row["title"] and row["title"][:_TITLE],
         excerpt=row["excerpt"],
         kind=row["kind"],
-        stage=row["detail"].split()[1] if type == "receipt" else None,
-        revision=int(row["detail"]) if type == "memory" else None,
+        stage=STAGES[row["stage"]] if type == "receipt" else None,
+        revision=row["revision"],
     )
 
 
@@ -78,7 +79,6 @@ async def _scan(
     actors = await context.named_members([arguments.actor] if arguments.actor else [], "actor")
     rows = await context.fetch(
         _PAGES[direction],
-        context.space.id,
         after,
         last,
         arguments.limit,
@@ -100,9 +100,7 @@ async def _scan(
 
 async def _range_start(context: Context, last: int) -> int:
     """Where a scan back from `last` ends. Neither kind of range ends in the gap of a restore."""
-    start = await context.fetch_value(
-        SQL.last_up_to, context.space.id, last - SCANNED_ITEMS.default
-    )
+    start = await context.fetch_value(SQL.last_up_to, last - SCANNED_ITEMS.default)
     return int(start or 0)
 
 
@@ -110,9 +108,7 @@ async def _range_end(context: Context, after: int, items: int) -> int:
     head = context.space.seq
     if after + items >= head:
         return head
-    return min(
-        int(await context.fetch_value(SQL.first_from, context.space.id, after + items)), head
-    )
+    return min(int(await context.fetch_value(SQL.first_from, after + items)), head)
 
 
 @reads(activity.LIST)
@@ -129,7 +125,7 @@ async def list_recent(context: Context, arguments: ActivityArguments) -> RecentA
     )
 
 
-@reads(activity.READ, wakes_on_any_commit=True)
+@reads(activity.READ, waits=Waits(lambda arguments: arguments.wait, on_any_commit=True))
 async def follow(context: Context, arguments: activity.FollowActivityArguments) -> ActivityPage:
     [after] = await feed_position(context, "activity", arguments.cursor, 0)
     head = context.space.seq
@@ -155,7 +151,7 @@ async def list_threads(context: Context, arguments: PageArguments) -> ThreadSumm
     else:
         statement, after = _ALL_THREADS, await _range_start(context, last)
     bounds = (after, last, top, arguments.limit)
-    rows = await context.fetch(statement, space.id, *bounds, party, COUNTED_MESSAGES.default)
+    rows = await context.fetch(statement, *bounds, party, COUNTED_MESSAGES.default)
     members = await _people(context, rows)
     rest = rows[-1]["seq"] - 1 if len(rows) == arguments.limit else after
     return ThreadSummaryPage(

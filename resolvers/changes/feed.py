@@ -112,7 +112,7 @@ async def step(context: Context, start: Position, limit: int, head: int, *, stor
             SyncItem(kind="modified", ref=Ref(id=resource.id, revision=resource.row.revision))
         )
     left, count = _SCAN_ITEMS, min(limit + 1, _SCAN_ITEMS)
-    while left and (rows := await context.fetch(SQL.changes, space.id, seq, head, count)):
+    while left and (rows := await context.fetch(SQL.changes, seq, head, count)):
         readable = await context.readable_ids({r["resource"] for r in rows if r["type"] in _TYPES})
         for number, type, event, id in rows:
             may_close = event in _MAY_CLOSE and (type == "topic" or id not in readable)

@@ -10,6 +10,7 @@ from restante.resolvers.engine.executor import Executor
 from restante.resolvers.engine.paging import PAGE_WEIGHT
 from restante.resolvers.engine.pipeline import Request
 from restante.resolvers.engine.projection import check_fields
+from restante.resolvers.engine.submissions import read_packet
 from restante.resolvers.engine.unit import Unit
 from restante.schema.core import errors
 from restante.schema.core.errors import RestanteError
@@ -70,7 +71,7 @@ async def _open_packet(executor: Executor, parent: Request, body: dict[str, Any]
     packet = validate(Packet, body, errors.INVALID_REQUEST_ENVELOPE)
     operation = REGISTRY.find(packet.operation, packet.contract_version)
     _refuse(operation, batch.why_not_batchable(operation))
-    child = await executor.open_packet(body, parent.service)
+    child = await executor.open(read_packet(body, parent.service))
     if child.principal.subject != parent.principal.subject:
         raise errors.PERMISSION_DENIED(
             "Each request needs a proof by the batch's own subject.", field="subject"
@@ -109,9 +110,7 @@ async def _open_children(executor: Executor, parent: Request) -> list[Request]:
     return children
 
 
-async def _stored(
-    sql: Sql, _: int, keys: list[tuple[str, str]]
-) -> dict[tuple[str, str], RequestRow]:
+async def _stored(sql: Sql, keys: list[tuple[str, str]]) -> dict[tuple[str, str], RequestRow]:
     rows = await sql.fetch(SQL.stored_requests, *zip(*keys, strict=True))
     return {(row["subject"], row["request_id"]): RequestRow(*row) for row in rows}
 

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pkgutil import walk_packages
-from typing import Any, TypeVar, overload
+from typing import Any, Generic, TypeVar, overload
 
 from restante import resolvers
 from restante.resolvers.engine.commits import Preload
@@ -13,6 +13,7 @@ from restante.resolvers.engine.staging import Staging
 from restante.resolvers.engine.unit import Unit
 from restante.schema.core.models import Arguments
 from restante.schema.core.registry import REGISTRY, AnyLink, AnyOperation, Link, Operation
+from restante.schema.core.result import members
 from restante.storage.postgres.database import Sql
 
 A = TypeVar("A", bound=Arguments)
@@ -29,13 +30,29 @@ Loader = Callable[[Context, Sequence[P], A], Awaitable[Sequence[R | None]]]
 Locate = Callable[[Sql, A], Awaitable[int | None]]
 
 
+def _has_items(data: Any) -> bool:
+    page = members(data)
+    return bool(page["items"] or page["has_more"])
+
+
+@dataclass(frozen=True)
+class Waits(Generic[A]):
+    """Declares that an operation runs again, on news, until it is satisfied or its time is up."""
+
+    seconds: Callable[[A], float]
+    satisfied: Callable[[Any], bool] = _has_items  # by the resolver's result
+    on_any_commit: bool = False  # and not only on news for the caller
+
+
 @dataclass(frozen=True)
 class Binding:
     resolve: Callable[..., Awaitable[Any]]
     locate: Locate[Any] | None = None
     preload: Callable[[str, Any], Preload] | None = None
     own_key: Callable[[Any], bytes] | None = None
-    wakes_on_any_commit: bool = False
+    waits: Waits[Any] | None = None
+    one_statement: Callable[[Any], object] | None = None
+    answers_ids_only: bool = False
     prepare: Prepare[Any, Any] | None = None
     prepare_when: Callable[[Any], object] | None = None
     # Optional preparation: it only shortens the time under the space's lock.
@@ -63,13 +80,11 @@ def reads(
     operation: Operation[A, R],
     *,
     locate: Locate[A] | None = None,
-    wakes_on_any_commit: bool = False,
+    waits: Waits[A] | None = None,
 ) -> Callable[[Reader[A, R]], Reader[A, R]]:
-    """Bind a read. One with a `wait` argument runs again, on news, until its page has items."""
-
     def bind(resolve: Reader[A, R]) -> Reader[A, R]:
         assert not operation.writes, f"{operation.name} is a write"
-        BINDINGS[operation] = Binding(resolve, locate, wakes_on_any_commit=wakes_on_any_commit)
+        BINDINGS[operation] = Binding(resolve, locate, waits=waits)
         return resolve
 
     return bind
@@ -81,16 +96,24 @@ def writes(
     locate: Locate[A] | None = None,
     preload: Callable[[str, A], Preload] | None = None,
     own_key: Callable[[A], bytes] | None = None,
+    waits: Waits[A] | None = None,
+    one_statement: Callable[[A], object] | None = None,
+    answers_ids_only: bool = False,
 ) -> Callable[[Writer[A, R]], Writer[A, R]]:
     """Bind a write.
 
     `preload(subject, arguments)` names the keys that it will look up.
     `own_key(arguments)` gives the key with which a newcomer must have signed.
+    `one_statement(arguments)` is true where it only buffers rows, given a warm authority cache.
+    Such writes commit in one round trip.
+    `answers_ids_only` says that its result holds no user's text, so a purge need not find it.
     """
 
     def bind(resolve: Writer[A, R]) -> Writer[A, R]:
         assert operation.writes, f"{operation.name} is a read"
-        BINDINGS[operation] = Binding(resolve, locate, preload, own_key)
+        BINDINGS[operation] = Binding(
+            resolve, locate, preload, own_key, waits, one_statement, answers_ids_only
+        )
         return resolve
 
     return bind
@@ -107,6 +130,7 @@ def writes_after(
     *,
     when: Callable[[A], object],
     also_when: Callable[[A], object] | None = None,
+    one_statement: Callable[[A], object] | None = None,
 ) -> Callable[[PreparedWriter[A, T | None, R]], PreparedWriter[A, T | None, R]]: ...
 def writes_after(
     prepare: Prepare[A, T],
@@ -114,6 +138,7 @@ def writes_after(
     *,
     when: Callable[[A], object] | None = None,
     also_when: Callable[[A], object] | None = None,
+    one_statement: Callable[[A], object] | None = None,
 ) -> Callable[[PreparedWriter[A, Any, R]], PreparedWriter[A, Any, R]]:
     """Bind a write that uses the blob store: `resolve(unit, arguments, prepared)`.
 
@@ -125,7 +150,11 @@ def writes_after(
     def bind(resolve: PreparedWriter[A, Any, R]) -> PreparedWriter[A, Any, R]:
         assert operation.writes, f"{operation.name} is a read"
         BINDINGS[operation] = Binding(
-            resolve, prepare=prepare, prepare_when=when, prepare_also_when=also_when
+            resolve,
+            prepare=prepare,
+            prepare_when=when,
+            prepare_also_when=also_when,
+            one_statement=one_statement,
         )
         return resolve
 

@@ -11,7 +11,7 @@ import asyncpg
 
 from restante.resolvers.engine.context import Lookup
 from restante.resolvers.engine.services import Services
-from restante.resolvers.engine.transaction import SQL, RequestKey, SharedTransaction
+from restante.resolvers.engine.transaction import SQL, NeedsLockError, RequestKey, SharedTransaction
 from restante.resolvers.engine.unit import TransactionLostError, Unit
 from restante.schema.core import errors
 from restante.schema.core.limits import QUEUED_WRITES
@@ -32,6 +32,7 @@ class _QueuedWrite:
     subject: str
     request_id: str | None
     preload: Preload
+    one_statement: bool
     answer: asyncio.Future[Any]
     deadline: float
 
@@ -67,6 +68,7 @@ class Commits:
         subject: str,
         request_id: str | None = None,
         preload: Preload = (),
+        one_statement: bool = False,
     ) -> asyncio.Future[T]:
         """Run `work` under the space's lock. The future ends after the commit.
 
@@ -82,7 +84,9 @@ class Commits:
             raise errors.SERVER_BUSY(retry_after=1)
         answer: asyncio.Future[T] = loop.create_future()
         deadline = loop.time() + _QUEUE_SECONDS
-        waiting.append(_QueuedWrite(work, subject, request_id, preload, answer, deadline))
+        waiting.append(
+            _QueuedWrite(work, subject, request_id, preload, one_statement, answer, deadline)
+        )
         for monitor in self._services.monitors:
             monitor.queued(1)
         return answer
@@ -116,7 +120,7 @@ class Commits:
             del self._queues[space]
 
     async def _commit_unlocked(self, space: int, writes: list[_QueuedWrite]) -> _Committed | None:
-        """One round trip in place of four, where this process wrote last and no write needs SQL.
+        """One round trip in place of four, where this process wrote last and writes only buffer.
 
         The statement takes the same lock, and writes nothing if the space has moved on. Then, and
         at any refusal, the writes run again under the lock.
@@ -124,12 +128,14 @@ class Commits:
         head = self._left_at.get(space)
         if head is None or space in self._contended:
             return None
-        if any(write.preload or not write.request_id for write in writes):
+        if not all(write.one_statement for write in writes):
             return None
         transaction = SharedTransaction.unlocked(self._services, head, _keys(writes))
         try:
             outcomes = [await write.work(Unit(transaction)) for write in writes]
-        except Exception:
+        except (NeedsLockError, TransactionLostError):  # the authority cache lacked something
+            return None
+        except errors.RestanteError:  # which may rest on a head that is out of date
             return None
         await self._services.hooks.reach("before_commit")
         try:
@@ -186,9 +192,7 @@ class Commits:
             if not all(isinstance(outcome, Exception) for outcome in outcomes):
                 woken = None if transaction.authority_changed else transaction.recipients
                 services.signals.committed(space, woken)
-            if (
-                transaction.ledger_ids
-            ):  # the answers wait for the ledger, but the next batch does not
+            if transaction.ledger_ids:  # the answers wait for the ledger, but later writes do not
                 self._start(self._answer_once_recorded(transaction.ledger_ids, writes, outcomes))
                 return
         for write, outcome in zip(writes, outcomes, strict=True):

@@ -22,19 +22,20 @@ from restante.schema.core.names import normal_forms
 from restante.schema.core.registry import REGISTRY, AnyOperation
 from restante.storage.postgres.database import Row, Sql
 from restante.storage.postgres.rows import ConsumerRow, ResourceRow, SpaceRow
+from restante.storage.postgres.sql import InSpace
 
 K = TypeVar("K")
 V = TypeVar("V")
 
 # Loads many keys of one space with one statement, leaving out those that do not exist.
-Lookup = Callable[[Sql, int, list[K]], Awaitable[Mapping[K, V]]]
+Lookup = Callable[[Sql, list[K]], Awaitable[Mapping[K, V]]]
 
 # Further kinds of authority that a request can note in `needs`, as "<kind> <name>".
 RECHECKS: dict[str, Callable[["Context", str], Awaitable[object]]] = {}
 
 
-async def resource_rows(sql: Sql, space: int, ids: list[str]) -> dict[str, ResourceRow]:
-    return {row["id"]: ResourceRow(*row) for row in await sql.fetch(TREE.resources, space, ids)}
+async def resource_rows(sql: Sql, ids: list[str]) -> dict[str, ResourceRow]:
+    return {row["id"]: ResourceRow(*row) for row in await sql.fetch(TREE.resources, ids)}
 
 
 def _remedy(subject: str, resource: Resource) -> str:
@@ -64,7 +65,7 @@ class Context:
         self.space = space
         self.cache = cache
         self.now = now
-        self._sql = sql
+        self._sql = InSpace(sql, space.id)
         # The result envelope's `resources` and `output`, for the resolver to fill.
         self.refs: list[Ref] = []
         self.output: Ref | None = None
@@ -75,10 +76,10 @@ class Context:
         """Make the principal the caller, if it may call the operation now."""
         if self.services.ledger.behind:
             raise errors.SERVER_BUSY(retry_after=1)
-        if self._sql is self.services.database:
-            self._sql = self.services.database.lane(principal.subject)
+        if self._sql.sql is self.services.database:
+            self._sql = InSpace(self.services.database.lane(principal.subject), self.space.id)
         if (caller := await self.cache.caller(self._sql, principal)) is None:
-            raise self.services.forget_claims()
+            raise self.services.forget_principals()
         self.caller = caller
         self.caller.check_alive(self.now)
         self.caller.check_operation(operation)
@@ -115,7 +116,7 @@ class Context:
 
     async def look_up(self, lookup: Lookup[K, V], keys: Collection[K]) -> Mapping[K, V]:
         """A mapping that holds at least those of the keys that exist."""
-        return await lookup(self._sql, self.space.id, list(keys)) if keys else {}
+        return await lookup(self._sql, list(keys)) if keys else {}
 
     # Subjects
 
@@ -146,7 +147,7 @@ class Context:
             ceiling.operations, "directory.list"
         )
         if may_list and self.caller.role != "anonymous":
-            rows = await self._sql.fetch(IDENTITY.handles_near, self.space.id, name)
+            rows = await self._sql.fetch(IDENTITY.handles_near, name)
             if close := get_close_matches(name, [handle for (handle,) in rows], 1):
                 return f"Did you mean @{close[0]}?"
         return "Check the handle."

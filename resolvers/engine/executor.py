@@ -1,39 +1,203 @@
-"""The one way in. Every transport ends here: validate, authenticate, authorize, resolve."""
+"""The one way in. Every transport ends here, and `Executor._serve` shows a request's whole way."""
 
-import os
-from collections.abc import AsyncIterable, Sequence
+import asyncio
+from collections.abc import AsyncIterable, Awaitable, Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from time import perf_counter
-from typing import Any
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from restante.resolvers.access.authenticator import Authenticator, check_envelope
-from restante.resolvers.access.caller import ROOT
-from restante.resolvers.engine.binding import BINDINGS, LOADERS
+from restante.resolvers.access.caller import NOBODY, ROOT, Caller, Principal
+from restante.resolvers.engine import pipeline
+from restante.resolvers.engine.binding import BINDINGS, LOADERS, bind_all
+from restante.resolvers.engine.commits import Commits
 from restante.resolvers.engine.context import Context
-from restante.resolvers.engine.dispatcher import Dispatcher, require_proof
 from restante.resolvers.engine.failures import as_refusal
+from restante.resolvers.engine.heads import Heads
 from restante.resolvers.engine.monitoring import Answered
 from restante.resolvers.engine.pipeline import Request
+from restante.resolvers.engine.projection import check_fields
+from restante.resolvers.engine.rate import WriteRate
 from restante.resolvers.engine.services import Services
+from restante.resolvers.engine.signals import ANY_COMMIT
+from restante.resolvers.engine.staging import AlreadyCommittedError, NeedsStagingError, Staging
+from restante.resolvers.engine.submissions import (
+    Submission,
+    echo,
+    fresh_request_id,
+    read_packet,
+    read_short,
+)
+from restante.resolvers.engine.transaction import SQL
+from restante.resolvers.engine.unit import Unit
+from restante.resolvers.engine.waiting import until_news
 from restante.schema.core import errors
-from restante.schema.core.packet import Packet, ShortRequest
-from restante.schema.core.registry import REGISTRY, AnyLink, AnyOperation, validate_arguments
+from restante.schema.core.errors import RestanteError
+from restante.schema.core.packet import Packet
+from restante.schema.core.registry import AnyLink, AnyOperation, validate_arguments
 from restante.schema.core.result import Result
-from restante.schema.core.validation import validate
+from restante.schema.operations.files.file import RESERVATION_ENDED
+from restante.storage.postgres.rows import RequestRow
+
+T = TypeVar("T")
+
+_STAGING_ATTEMPTS = 8
 
 
-def _echo(body: Any, key: str) -> str | None:
-    """A field of a request that may not have passed validation, if an answer can repeat it."""
-    value = body.get(key) if isinstance(body, dict) else None
-    return value if isinstance(value, str) and 0 < len(value) <= 128 else None
+def _require_proof(operation: AnyOperation, principal: Principal) -> None:
+    if principal is NOBODY and operation.permission != "anyone":
+        raise errors.AUTHENTICATION_REQUIRED()
 
 
-class Executor(Dispatcher):
-    """Opens a request in each form that it can arrive in, and dispatches it."""
-
+class Executor:
     def __init__(self, services: Services) -> None:
-        super().__init__(services)
+        bind_all()
+        self.services = services
+        self.rate = WriteRate(services.rate_limit)
+        self.commits = Commits(services)
+        self._authenticator = Authenticator(services.database, services.principals)
         self._declared = {operation.name for operation in BINDINGS}
-        self._authenticator = Authenticator(services.database, services.claims)
+        self._heads = Heads(services.database)
+        self._staging_queues: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    async def _serve(
+        self, read: Callable[[], Submission], name: str, request_id: str | None
+    ) -> Result:
+        """`name` and `request_id` are for the answer to a request that cannot be read."""
+        started, principal, seconds = perf_counter(), NOBODY, 0.0
+        try:
+            # 1. Read the envelope, validate the arguments and check the proof.
+            submission = read()
+            name, request_id = submission.operation.name, submission.request_id
+            request = await self.open(submission)
+            operation, principal = request.operation, request.principal
+            binding = BINDINGS[operation]
+            _require_proof(operation, principal)
+            check_fields(request.return_fields)
+
+            # 2. Find its space. So far it has taken no lock and no place in a queue.
+            space = principal.space
+            if space is None and binding.locate:
+                space = await binding.locate(self.services.database, request.arguments)
+            if operation.writes and principal is not ROOT:
+                self.rate.spend(principal.subject)
+            if binding.open_children:
+                request.children = await binding.open_children(self, request)
+
+            # 3. Authorize and resolve: a read at once, a write under the space's lock.
+            attempt = partial(self._write if operation.writes else self._read, space or 0, request)
+
+            # 4. One that waits does so again on each piece of news, until it has something.
+            if (waits := binding.waits) and (seconds := waits.seconds(request.arguments)):
+                watched = ANY_COMMIT if waits.on_any_commit else principal.subject
+                result = await until_news(self.services, space or 0, watched, seconds, attempt)
+            else:
+                result = await attempt(False)
+        except Exception as cause:
+            declared, subject = name if name in self._declared else None, principal.subject or None
+            error = as_refusal(cause, operation=declared, request_id=request_id, subject=subject)
+            known = subject if principal.credential and error.http_status != 401 else None
+            result = Result.failure(error, request_id, name, known)
+
+        # 5. Tell the logs and metrics.
+        if self.services.monitors and principal is not ROOT:
+            event = Answered(
+                name if name in self._declared else None,
+                request_id,
+                principal.subject or None,
+                result.error.code if result.error else "ok",
+                perf_counter() - started,
+                bool(seconds),
+            )
+            for monitor in self.services.monitors:
+                monitor.answered(event)
+        return result
+
+    # Its steps
+
+    async def open(self, submission: Submission) -> Request:
+        operation, proof = submission.operation, submission.proof
+        arguments = validate_arguments(operation.arguments, submission.arguments)
+        if isinstance(proof, Principal):
+            principal = proof
+        elif isinstance(proof, Packet):
+            check_envelope(proof, str(submission.service), operation.writes, self.services.clock())
+            own_key = BINDINGS[operation].own_key
+            principal = await self._authenticator.packet(proof, own_key and own_key(arguments))
+        else:
+            principal = await self._authenticator.bearer(proof)
+        return Request(
+            operation,
+            arguments,
+            submission.request_id,
+            principal,
+            submission.expected_generations,
+            submission.return_fields,
+            submission.service,
+            submission.in_url,
+            submission.body,
+        )
+
+    async def _read(self, space: int, request: Request, patient: bool) -> Result:
+        request.patient = patient
+        return Result(await pipeline.read(await self.context(space), request))
+
+    async def _write(self, space: int, request: Request, patient: bool) -> Result:
+        request.patient = patient
+        try:
+            if BINDINGS[request.operation].prepares(request.arguments):
+                return await self._stage_and_commit(space, request)
+            return await self._commit(space, request)
+        except NeedsStagingError as needed:
+            queue = self._staging_queues.setdefault(needed.resource, asyncio.Lock())
+        async with queue:  # side by side, all but one would stage in vain
+            for _ in range(_STAGING_ATTEMPTS):
+                with suppress(NeedsStagingError):
+                    return await self._stage_and_commit(space, request)
+        raise errors.SERVER_BUSY("Others keep changing this. Retry with the same request_id.")
+
+    async def _stage_and_commit(self, space: int, request: Request) -> Result:
+        operation = request.operation
+        prepare = BINDINGS[operation].prepare
+        assert prepare
+        context = await self.context(space)
+        await context.admit(request.principal, operation)
+        key = (space, context.caller.subject, request.request_id)
+        pending = RequestRow(*key, operation.versioned_name, request.fingerprint(), [], b"")
+        staging = request.staging = Staging(
+            context, self.commits, pending, request.repeats, request.body
+        )
+        staging.in_url = request.in_url
+        try:
+            with suppress(AlreadyCommittedError):
+                await staging.check_request_id(staging)
+                try:
+                    staging.value = await prepare(staging, request.arguments)
+                except RestanteError:
+                    # A concurrent request with the same id may have committed first.
+                    await staging.check_request_id(staging)
+                    raise
+            return await self._commit(space, request)
+        except RestanteError as refusal:
+            # After any other failure the reservation stays, for a retry or for clean-up.
+            if not refusal.retryable or refusal.code == RESERVATION_ENDED.name:
+                await staging.release()
+            raise
+
+    async def _commit(self, space: int, request: Request) -> Result:
+        request.fingerprint()  # now, so that it is not computed under the lock
+        envelope, signed = await self.commits.submit(
+            space,
+            partial(pipeline.write, request=request),
+            request.principal.subject,
+            request.request_id,
+            request.preload(),
+            request.fits_one_statement(),
+        )
+        envelope["receipt"] = self.services.receipt_key.sign("receipt", signed)
+        return Result(envelope)
 
     # Entries. Each answers with a Result, whatever goes wrong.
 
@@ -52,37 +216,8 @@ class Executor(Dispatcher):
         return await self.call_short(operation.versioned_name, body, token=token)
 
     async def call_short(self, name: str, body: Any, *, token: str | None) -> Result:
-        """Run `{request_id, arguments}` as the operation `name` or `name@version`."""
-        request_id, started = _echo(body, "request_id"), perf_counter()
-        try:
-            short = validate(ShortRequest, body, errors.INVALID_REQUEST_ENVELOPE)
-            version = short.contract_version
-            operation = REGISTRY.find(name, version) if version else REGISTRY.find_versioned(name)
-            name = operation.name
-            if request_id is None and operation.writes:
-                raise errors.INVALID_REQUEST_ENVELOPE(
-                    "A write needs a request_id: fresh and random, and the same on each retry.",
-                    field="request_id",
-                )
-            request_id = request_id or os.urandom(16).hex()
-            _refuse_local(operation)
-            arguments = validate_arguments(operation.arguments, short.arguments)
-            principal = await self._authenticator.bearer(token)
-            if BINDINGS[operation].own_key:
-                raise errors.AUTHENTICATION_REQUIRED(
-                    f"{name} takes a packet signed by the new key."
-                )
-            request = Request(
-                operation,
-                arguments,
-                request_id,
-                principal,
-                short.expected_generations,
-                short.return_fields,
-            )
-            return await self.execute(request, started)
-        except Exception as error:
-            return self._refuse(error, request_id, name[:128], started)
+        read = partial(read_short, name, body, token)
+        return await self._serve(read, name.partition("@")[0][:128], echo(body, "request_id"))
 
     async def call_packet(
         self,
@@ -93,15 +228,9 @@ class Executor(Dispatcher):
         name: str | None = None,
         in_url: bool = False,
     ) -> Result:
-        """Run a packet that arrived at the URL `service`, by a route for the operation `name`."""
-        started = perf_counter()
-        try:
-            request = await self.open_packet(packet, service, writes, name)
-            request.in_url = in_url
-            return await self.execute(request, started)
-        except Exception as error:
-            operation = _echo(packet, "operation") or name or ""
-            return self._refuse(error, _echo(packet, "request_id"), operation, started)
+        read = partial(read_packet, packet, service, writes, name, in_url)
+        named = echo(packet, "operation") or name or ""
+        return await self._serve(read, named, echo(packet, "request_id"))
 
     async def call_stream(
         self,
@@ -112,24 +241,15 @@ class Executor(Dispatcher):
         token: str | None,
     ) -> Result:
         """Run a write whose staging takes raw bytes from `Staging.body`."""
-        request_id, started = os.urandom(16).hex(), perf_counter()
-        try:
-            valid = validate_arguments(operation.arguments, arguments)
-            principal = await self._authenticator.bearer(token)
-            return await self.execute(Request(operation, valid, request_id, principal, body=body))
-        except Exception as error:
-            return self._refuse(error, request_id, operation.name, started)
+        read = partial(Submission, operation, arguments, fresh_request_id(), token, body=body)
+        return await self._serve(read, operation.name, None)
 
     async def call_root(self, operation: AnyOperation, arguments: dict[str, Any]) -> Result:
         """Run a local-only operation. No transport calls this."""
-        request_id = os.urandom(16).hex()
-        try:
-            valid = validate_arguments(operation.arguments, arguments)
-            return await self.execute(Request(operation, valid, request_id, ROOT))
-        except Exception as error:
-            return Result.failure(as_refusal(error), request_id, operation.name)
+        read = partial(Submission, operation, arguments, fresh_request_id(), ROOT)
+        return await self._serve(read, operation.name, None)
 
-    # Entries that raise RestanteError.
+    # Entries that raise RestanteError
 
     async def follow(
         self, link: AnyLink, parents: Sequence[Any], arguments: dict[str, Any], *, token: str | None
@@ -144,57 +264,35 @@ class Executor(Dispatcher):
     async def admit(self, operation: AnyOperation, *, token: str | None) -> Context:
         """A read by the token's holder, who must be allowed to call `operation`."""
         principal = await self._authenticator.bearer(token)
-        require_proof(operation, principal)
+        _require_proof(operation, principal)
         context = await self.context(principal.space or 0)
         await context.admit(principal, operation)
         return context
 
-    # The steps
+    # For work that the server does by itself
 
-    async def open_packet(
-        self, body: Any, service: str, writes: bool | None = None, name: str | None = None
-    ) -> Request:
-        packet = validate(Packet, body, errors.INVALID_REQUEST_ENVELOPE)
-        if name is not None and name != packet.operation:
-            raise errors.OPERATION_MISMATCH(
-                f"The URL is for {errors.quoted(name)}, but the packet is for {packet.operation}.",
-                field="operation",
-            )
-        operation = REGISTRY.find(packet.operation, packet.contract_version)
-        _refuse_local(operation)
-        if writes is not None and writes != operation.writes:
-            raise errors.EFFECT_MISMATCH(
-                f"{operation.name} is a {'write' if operation.writes else 'read'}, "
-                "which this entry does not take."
-            )
-        arguments = validate_arguments(operation.arguments, packet.arguments)
-        check_envelope(packet, service, operation.writes, self.services.clock())
-        own_key = BINDINGS[operation].own_key
-        principal = await self._authenticator.packet(
-            packet, own_key(arguments) if own_key else None
-        )
-        return Request(
-            operation,
-            arguments,
-            packet.request_id,
-            principal,
-            packet.expected_generations,
-            packet.return_fields,
-            service=service,
-        )
+    async def context(self, space: int) -> Context:
+        """A read of the space as it is now. It is by nobody until it admits a principal."""
+        services = self.services
+        at_least = services.ledger.highest_authority(space)
+        if (head := await self._heads.current(space)) is None:
+            raise services.forget_principals()
+        services.ledger.note_authority(space, head.authority, at_least)
+        cache = services.authority_caches.at(head)
+        return Context(services, services.database, head, cache, services.clock())
 
-    def _refuse(
-        self, cause: Exception, request_id: str | None, name: str, started: float
-    ) -> Result:
-        """The answer to a request that did not get as far as `execute`."""
-        declared = name if name in self._declared else None
-        error = as_refusal(cause, operation=declared, request_id=request_id)
-        for monitor in self.services.monitors:
-            seconds = perf_counter() - started
-            monitor.answered(Answered(declared, request_id, None, error.code, seconds))
-        return Result.failure(error, request_id, name)
+    async def transact(self, space: int, work: Callable[[Unit], Awaitable[T]]) -> T:
+        """Run `work` as Root under the space's lock, and commit."""
 
+        async def as_root(unit: Unit) -> T:
+            unit.caller = Caller(ROOT.subject, "root")
+            return await work(unit)
 
-def _refuse_local(operation: AnyOperation) -> None:
-    if operation.local_only:
-        raise errors.LOCAL_ONLY()
+        return await self.commits.submit(space, as_root, ROOT.subject)
+
+    async def check_health(self) -> None:
+        """Returns only if a write has just committed."""
+        try:
+            await self.transact(0, lambda unit: unit.fetch(SQL.writable))
+        except Exception as error:
+            raise as_refusal(error) from None

@@ -46,7 +46,8 @@ def head_mark(context: Context, position: int | None = None) -> str:
 
 
 async def stamped_since(sql: Sql, now: datetime) -> datetime:
-    await sql.fetch(SQL.begin_stamping, now)
+    [(newest,)] = await sql.fetch(SQL.newest_item)
+    await sql.fetch(SQL.begin_stamping, newest and max(newest, now))
     since: datetime = (await sql.fetch(SQL.stamped_since))[0][0]
     return since
 
@@ -59,8 +60,15 @@ def lost(field: str = "cursor") -> errors.RestanteError:
     )
 
 
-async def item_times(sql: Sql, space: int, seqs: list[int]) -> dict[int, datetime]:
-    return dict(map(tuple, await sql.fetch(SQL.item_times, space, seqs)))
+def dropped(field: str = "cursor") -> errors.RestanteError:
+    return errors.RESYNC_REQUIRED(
+        "This cursor is older than anything that the space still keeps. Start without it.",
+        field=field,
+    )
+
+
+async def item_times(sql: Sql, seqs: list[int]) -> dict[int, datetime]:
+    return dict(map(tuple, await sql.fetch(SQL.item_times, seqs)))
 
 
 async def check_mark(context: Context, given: str | int, seq: int, field: str = "cursor") -> None:
@@ -68,6 +76,8 @@ async def check_mark(context: Context, given: str | int, seq: int, field: str = 
     space, expected = context.space, None
     if isinstance(given, str):
         seq, expected = split_mark(given, seq)
+    if seq < space.retained_from:
+        raise dropped(field)
     if not seq:
         return
     time = space.head_at if seq == space.seq else None

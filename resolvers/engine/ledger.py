@@ -1,6 +1,6 @@
 """Keeps revocations and purges outside the database, so that going back does not undo them.
 
-An entry is first a row of `server_state`, written in the transaction that it describes. After the
+An entry is first a row of `ledger`, written in the transaction that it describes. After the
 commit it is copied to each store. So an entry in a store that the database lacks has been lost, and
 `admin/ledger_replay.py` applies it again. Entries hold ids and names, never a secret.
 

@@ -1,13 +1,13 @@
 """What happens to a validated request once it has a context: for a write, under the lock."""
 
 import hashlib
-import json
 from collections.abc import AsyncIterable, Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 from restante.resolvers.access.caller import Principal
+from restante.resolvers.engine import results
 from restante.resolvers.engine.binding import BINDINGS
 from restante.resolvers.engine.commits import Preload
 from restante.resolvers.engine.context import Context
@@ -19,7 +19,7 @@ from restante.schema.codec import canonical_json, format_time
 from restante.schema.core import errors
 from restante.schema.core.models import Arguments, Ref
 from restante.schema.core.registry import AnyOperation
-from restante.schema.core.result import members, result_signature_input
+from restante.schema.core.result import result_signature_input
 from restante.storage.postgres.rows import RequestRow
 
 COMMITTED_BUT_CLOSED = (
@@ -48,11 +48,11 @@ class Request:
     principal: Principal
     expected_generations: Sequence[tuple[str, int]] = ()
     return_fields: Sequence[str] = ()
-    patient: bool = False  # would rather wait than get an empty page
+    service: str | None = None  # the URL that it was made for, if it came as a packet
     in_url: bool = False  # so the transport's URL limit binds what follows from it
     body: AsyncIterable[bytes] | None = None  # raw bytes, for staging
     staging: Staging | None = None  # that step, once it has run
-    service: str | None = None  # the URL that it was made for, if it came as a packet
+    patient: bool = False  # would rather wait than get nothing
     children: Sequence["Request"] = ()  # the requests inside it, once they are checked
     _fingerprint: bytes = b""
 
@@ -84,6 +84,10 @@ class Request:
         preload = BINDINGS[self.operation].preload
         return preload(self.principal.subject, self.arguments) if preload else ()
 
+    def fits_one_statement(self) -> bool:
+        fits = BINDINGS[self.operation].one_statement
+        return bool(fits and not self.expected_generations and fits(self.arguments))
+
     def extra(self) -> tuple[Any, ...]:
         """What its resolver takes after the arguments."""
         if BINDINGS[self.operation].prepare:
@@ -112,11 +116,7 @@ async def _resolve(context: Context, request: Request) -> dict[str, Any]:
         "status": "accepted" if operation.effect == "external" else "ok",
         "data": await binding.resolve(context, request.arguments, *request.extra()),
     }
-    if (
-        request.patient
-        and not (page := members(envelope["data"]))["items"]
-        and not page["has_more"]
-    ):
+    if request.patient and binding.waits and not binding.waits.satisfied(envelope["data"]):
         raise NothingYetError(context, context.changes_at if isinstance(context, Unit) else None)
     if context.caller.subject:
         envelope["actor"] = envelope["subject"] = context.caller.subject
@@ -152,7 +152,7 @@ async def carry_out(
     if stored and not request.repeats(stored.fingerprint):
         raise errors.IDEMPOTENCY_CONFLICT(field="request_id")
     if stored and stored.result:  # without a result it is only reserved
-        envelope, signed = await _replay(unit, request, stored), stored.result
+        envelope, signed = await _replay(unit, request, stored)
     else:
         unit.expected_generations = request.expected_generations
         if staging := request.staging:
@@ -162,16 +162,16 @@ async def carry_out(
             await staging.settle(unit, reserved=stored is not None)
         envelope["committed_at"] = format_time(unit.now)
         signed = result_signature_input(envelope, operation.secret_results)
-        key = (unit.caller.subject, request.request_id)
-        needs = list(dict.fromkeys(unit.needs))
-        unit.store_request(RequestRow(*key, operation.versioned_name, fingerprint, needs, signed))
+        key = (unit.space.id, unit.caller.subject, request.request_id, operation.versioned_name)
+        kept = (signed, None) if BINDINGS[operation].answers_ids_only else results.pack(signed)
+        unit.store_request(RequestRow(*key, fingerprint, list(dict.fromkeys(unit.needs)), *kept))
     if request.return_fields:
         await project(unit, envelope, request.return_fields)
         signed = result_signature_input(envelope, operation.secret_results)
     return envelope, signed
 
 
-async def _replay(unit: Unit, request: Request, stored: RequestRow) -> dict[str, Any]:
+async def _replay(unit: Unit, request: Request, stored: RequestRow) -> tuple[dict[str, Any], bytes]:
     if on_replay := BINDINGS[request.operation].on_replay:
         await on_replay(unit, request.arguments, *request.extra())
     try:
@@ -180,7 +180,7 @@ async def _replay(unit: Unit, request: Request, stored: RequestRow) -> dict[str,
         if refusal.code != errors.NOT_FOUND.name:
             raise
         raise errors.NOT_FOUND(COMMITTED_BUT_CLOSED) from None
-    envelope: dict[str, Any] = json.loads(stored.result)
+    envelope, signed = await results.unpack(unit, stored.result)
     if request.operation.secret_results:
         raise errors.TOKEN_DELIVERY_UNAVAILABLE(data=envelope["data"])
-    return envelope | {"replayed": True}
+    return envelope | {"replayed": True}, signed

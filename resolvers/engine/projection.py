@@ -81,7 +81,7 @@ async def revisions_of(
     if not any(seqs):
         return [None] * len(seqs)
     statement = SQL.revisions.format(revision=revision_columns(fields))
-    rows = await context.fetch(statement, context.space.id, seqs)
+    rows = await context.fetch(statement, seqs)
     by_seq = {row["seq"]: row for row in rows}
     return [by_seq.get(seq) for seq in seqs]
 

@@ -152,7 +152,9 @@ class Signals:
                         behind.append((subject, watch.seen.seq, watch))
             if behind:
                 subjects, seen, _ = zip(*behind, strict=True)
-                rows = await self._database.fetch(SQL.subjects_with_news, subjects, seen)
+                rows = await self._database.in_space(head.id).fetch(
+                    SQL.subjects_with_news, subjects, seen
+                )
                 news = {subject for (subject,) in rows}
                 for subject, _, watch in behind:
                     if subject in news:

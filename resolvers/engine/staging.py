@@ -84,8 +84,8 @@ class Staging(Context):
         async def reserve(unit: Unit) -> str:
             await self.check_request_id(unit)
             expires_at = until or unit.now + timedelta(seconds=RESERVATION_SECONDS.default)
-            reservation = (unit.space.id, new_id("r"), keys, expires_at)
-            resource_id: str = await unit.fetch_value(SQL.reserve, *request[:5], *reservation)
+            reservation = (new_id("r"), keys, expires_at)
+            resource_id: str = await unit.fetch_value(SQL.reserve, *request[1:6], *reservation)
             return resource_id
 
         resource_id = await self._commits.submit(self.space.id, reserve, request.subject)

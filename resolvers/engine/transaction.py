@@ -16,7 +16,7 @@ from restante.storage.postgres.rows import (
     SpaceRow,
     StageChange,
 )
-from restante.storage.postgres.sql import Queries
+from restante.storage.postgres.sql import InSpace, Queries
 
 SQL = Queries("engine/commit")
 
@@ -62,13 +62,14 @@ class SharedTransaction:
     ) -> "SharedTransaction":
         subjects, request_ids = [key[0] for key in keys], [key[1] for key in keys]
         at_least = services.ledger.highest_authority(space)
-        [(head, stored)] = await connection.fetch(SQL.lock_space, space, subjects, request_ids)
-        if not head or head[0] is None:
-            raise services.forget_claims()
+        rows = await InSpace(connection, space).fetch(SQL.lock_space, subjects, request_ids)
+        if not rows:
+            raise services.forget_principals()
+        [(head, stored)] = rows
         transaction = cls(services, connection, SpaceRow(*head))
         services.ledger.note_authority(space, transaction.space.authority, at_least)
         transaction.requests = dict.fromkeys(keys)
-        transaction.requests.update({(row[0], row[1]): RequestRow(*row) for row in stored})
+        transaction.requests.update({(row[1], row[2]): RequestRow(*row) for row in stored})
         return transaction
 
     @classmethod
@@ -96,7 +97,9 @@ class SharedTransaction:
     ) -> bool:
         tables = [by_type[table] for table in BUFFERED]
         return bool(
-            await sql.fetch(SQL.flush, self.space.id, self.seq, *tables, self.now, *counted_on)
+            await InSpace(sql, self.space.id).fetch(
+                SQL.flush, self.seq, *tables, self.now, *counted_on
+            )
         )
 
     async def flush(self, count: int | None = None) -> None:
@@ -105,7 +108,7 @@ class SharedTransaction:
         if by_type.keys() - _PROGRESS:
             await self._insert(self.connection, by_type, None, None)
         if by_type[StageChange] or by_type[CheckpointRow]:
-            await self.connection.fetch(
+            await InSpace(self.connection, self.space.id).fetch(
                 SQL.flush_progress, by_type[StageChange], by_type[CheckpointRow]
             )
 

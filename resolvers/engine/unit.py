@@ -14,12 +14,15 @@ from restante.storage.postgres.rows import (
     BufferedRow,
     ConsumerRow,
     DeliveryRow,
+    Details,
     FeedRow,
     RequestRow,
 )
 
 K = TypeVar("K")
 V = TypeVar("V")
+
+_NO_DETAILS = Details()
 
 
 class TransactionLostError(Exception):
@@ -79,7 +82,7 @@ class Unit(Context):
     async def change_authority(self, query: str, /, *arguments: Any) -> list[Row]:
         """Run a statement that changes subjects, credentials, consumers, grants or folders."""
         rows = await self.fetch(query, *arguments)
-        await self.fetch(SQL.bump_authority, self.space.id)
+        await self.fetch(SQL.bump_authority)
         self._transaction.forget_authority()
         self.cache = self._transaction.cache
         return rows
@@ -95,7 +98,7 @@ class Unit(Context):
         if not all(key in found for key in keys):
             await self._flush(savepoint=False)
             missing = self._transaction.wanted[lookup].union(keys).difference(found)
-            found.update(await lookup(self._sql, self.space.id, list(missing)))
+            found.update(await lookup(self._sql, list(missing)))
         return found
 
     def remember(self, lookup: Lookup[K, V], changed: Mapping[K, V]) -> None:
@@ -128,7 +131,7 @@ class Unit(Context):
         folder: Resource | None,
         *,
         to: Iterable[Member] = (),
-        detail: str | None = None,
+        details: Details = _NO_DETAILS,
         weight: int = 1024,
         kind: str | None = None,
         thread: str | None = None,
@@ -141,7 +144,7 @@ class Unit(Context):
         transaction, actor, now = self._transaction, self.caller.subject, self.now
         seq = transaction.seq = transaction.seq + 1
         transaction.rows.append(
-            FeedRow(self.space.id, seq, type, event, resource, actor, now, detail)
+            FeedRow(self.space.id, seq, type, event, resource, actor, now, *details)
         )
         for member in to:
             transaction.recipients.add(member.id)
@@ -149,8 +152,10 @@ class Unit(Context):
                 if consumer.filter and not _matches(consumer, type, actor, kind, resource, folder):
                     continue
                 counts = pending or _counts(consumer, type, actor)
-                item = (weight, type, resource, actor, now, detail, kind, thread)
-                transaction.rows.append(DeliveryRow(consumer.id, seq, 0, counts, *item))
+                item = (weight, type, resource, actor, now, kind, thread)
+                transaction.rows.append(
+                    DeliveryRow(self.space.id, consumer.id, seq, 0, counts, *item)
+                )
         return seq
 
     def wake(self, subject: str) -> None:

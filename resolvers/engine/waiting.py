@@ -1,8 +1,8 @@
-"""Operations with a `wait` argument: tried again on each piece of news, until they have items."""
+"""Operations that wait: tried again on each piece of news, until they have something."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from datetime import datetime
 from typing import TypeVar
@@ -27,6 +27,17 @@ class NothingYetError(Exception):
         self.seconds = (min(ends) - context.now).total_seconds() if ends else float("inf")
 
 
+@contextmanager
+def _counted(services: Services) -> Iterator[None]:
+    for monitor in services.monitors:
+        monitor.waiting(1)
+    try:
+        yield
+    finally:
+        for monitor in services.monitors:
+            monitor.waiting(-1)
+
+
 async def until_news(
     services: Services,
     space: int,
@@ -37,7 +48,7 @@ async def until_news(
     """`attempt(patient)` may raise NothingYetError while it is patient. No connection is held."""
     signals, loop = services.signals, asyncio.get_running_loop()
     deadline = loop.time() + seconds
-    with signals.watch(space, watched) as watch:
+    with _counted(services), signals.watch(space, watched) as watch:
         while STILL_CONNECTED.get()():
             watch.clear()
             try:

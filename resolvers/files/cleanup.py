@@ -43,11 +43,14 @@ async def clean_up(executor: Executor) -> bool:
     for space, id in ended:
         await executor.transact(space, partial(_sweep, id=id))
 
-    if due := await database.fetch(staging.SQL.due_blobs, services.clock(), _AT_ONCE):
+    now = services.clock()
+    if due := await database.fetch(staging.SQL.due_blobs, now, _AT_ONCE):
         await services.hooks.reach("before_cleanup")
         if not await services.blobs.delete_if_allowed([key for _, key, kept in due if not kept]):
             return bool(reservations or ended)
-        await database.fetch(staging.SQL.forget_blobs, [row["id"] for row in due])
+        for space in {row["space"] for row in due}:
+            keys = [row["key"] for row in due]
+            await database.in_space(space).fetch(staging.SQL.forget_blobs, keys, now)
     return bool(reservations or ended or due)
 
 

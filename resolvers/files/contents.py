@@ -21,6 +21,7 @@ _READ_AHEAD = 8  # small extents, each of which costs a round trip to the store
 
 
 class Content(NamedTuple):
+    space: int
     id: str
     size: int
     digest: str
@@ -30,19 +31,19 @@ async def keep(unit: Unit, extents: Iterable[ExtentRow]) -> list[Content]:
     """Refer to blobs from `Staging.store`, so that they outlive their reservation."""
     rows = list(extents)
     await unit.fetch(SQL.add_extents, rows)
-    return [Content(row.content, row.size, row.digest) for row in rows]
+    return [Content(row.space, row.content, row.size, row.digest) for row in rows]
 
 
 async def _pieces(
-    services: Services, content: str, start: int, end: int
+    services: Services, content: Content, start: int, end: int
 ) -> AsyncGenerator[tuple[str, int, int]]:
     """The key, offset and length of each blob range that [start, end) is made of."""
     while start < end:
-        rows = await services.database.fetch(
-            SQL.extents, content, start, end, _EXTENTS_PER_STATEMENT
+        rows = await services.database.in_space(content.space).fetch(
+            SQL.extents, content.id, start, end, _EXTENTS_PER_STATEMENT
         )
         if not rows or rows[0]["start"] > start:
-            raise BlobStoreError(f"The content {content} has no byte {start}.")
+            raise BlobStoreError(f"The content {content.id} has no byte {start}.")
         for extent in [ExtentRow(*row) for row in rows]:
             if extent.start > start:
                 break
@@ -51,7 +52,9 @@ async def _pieces(
             start += length
 
 
-async def _blocks(services: Services, content: str, start: int, end: int) -> AsyncGenerator[bytes]:
+async def _blocks(
+    services: Services, content: Content, start: int, end: int
+) -> AsyncGenerator[bytes]:
     blobs = services.blobs
     ahead: deque[asyncio.Task[bytes]] = deque()
     try:
@@ -78,7 +81,7 @@ async def stream(
 ) -> AsyncGenerator[bytes]:
     """What a slice would give, in bounded memory. Never call it in a unit."""
     end = content.size if length is None else min(content.size, start + length)
-    async with aclosing(_blocks(services, content.id, start, end)) as blocks:
+    async with aclosing(_blocks(services, content, start, end)) as blocks:
         async for block in blocks:
             start += len(block)
             yield block

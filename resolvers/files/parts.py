@@ -19,7 +19,7 @@ from restante.resolvers.engine.unit import Unit
 from restante.resolvers.files import contents
 from restante.resolvers.files.contents import Content
 from restante.resolvers.files.records import add_file, usable_file
-from restante.resolvers.files.running_hashes import HashPoint
+from restante.resolvers.files.running_hashes import HashPoint, RunningHashes
 from restante.resolvers.files.sessions import SQL, Transfer, own_transfer
 from restante.resolvers.files.uploads import check_digest, decode_data, file_folder
 from restante.schema.codec import digest
@@ -91,7 +91,9 @@ async def _place(
 async def _hashed_so_far(context: Context, id: str, end: int) -> HashPoint:
     """A copy of the furthest running hash up to `end` that stands on accepted parts."""
     best = HashPoint("", 0, hashlib.sha256())
-    if points := [point for point in context.services.running_hashes.of(id) if point.end <= end]:
+    if points := [
+        point for point in context.services.part(RunningHashes).of(id) if point.end <= end
+    ]:
         rows = await context.fetch(SQL.accepted_keys, [point.key for point in points])
         accepted = {key for (key,) in rows}
         best = max([best, *(p for p in points if p.key in accepted)], key=lambda point: point.end)
@@ -130,7 +132,7 @@ async def _write(
     extent = (await staging.put(key, data))._replace(content=id, start=span.start)
     if in_order:
         point = HashPoint(key, span.start + extent.size, so_far.sha256)
-        staging.services.running_hashes.add(id, point)
+        staging.services.part(RunningHashes).add(id, point)
     return extent
 
 
@@ -212,11 +214,13 @@ async def _measure(context: Context, id: str, size: int) -> str:
         if row["size"] == size:
             return str(row["digest"])
     _, start, sha256 = await _hashed_so_far(context, id, size)
-    async with aclosing(contents.stream(context.services, Content(id, size, ""), start)) as blocks:
+    async with aclosing(
+        contents.stream(context.services, Content(context.space.id, id, size, ""), start)
+    ) as blocks:
         await _drain(blocks, sha256)
     for row in await context.fetch(contents.SQL.extents, id, size - 1, size, 1):
         # For the retry of a caller who would not wait this long.
-        context.services.running_hashes.add(id, HashPoint(row["key"], size, sha256))
+        context.services.part(RunningHashes).add(id, HashPoint(row["key"], size, sha256))
     return _spelt(sha256)
 
 
@@ -239,13 +243,13 @@ async def _verify(staging: Staging, arguments: SealArguments) -> None:
 async def seal(unit: Unit, arguments: SealArguments, _: None) -> SealedTransfer:
     session = await _complete(unit, arguments)
     row = session.row
-    content = Content(row.id, arguments.final_size, arguments.final_digest)
+    content = Content(row.space, row.id, arguments.final_size, arguments.final_digest)
     if row.output:
         file = await usable_file(unit, row.output, "transfer_id")
     else:
         folder = await file_folder(unit, row.target, Need.WRITE, "transfer_id")
         id, owner = new_id("r"), unit.caller.subject
-        await unit.fetch(SQL.seal, *content, id)
+        await unit.fetch(SQL.seal, content.id, content.size, content.digest, id)
         file = add_file(unit, folder, content, row.name, row.media_type, id=id, owner=owner)
     unit.output = file.ref
     unit.refs.append(file.ref)

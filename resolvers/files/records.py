@@ -55,8 +55,8 @@ def revision_of(file_id: str) -> str:
     return "v" + file_id[1:]
 
 
-async def _revisions(sql: Sql, space: int, seqs: list[int]) -> dict[int, Row]:
-    return {row["seq"]: row for row in await sql.fetch(SQL.revisions, space, seqs)}
+async def _revisions(sql: Sql, seqs: list[int]) -> dict[int, Row]:
+    return {row["seq"]: row for row in await sql.fetch(SQL.revisions, seqs)}
 
 
 async def stored_files(context: Context, resources: Sequence[Resource]) -> list[StoredFile]:
@@ -65,7 +65,7 @@ async def stored_files(context: Context, resources: Sequence[Resource]) -> list[
     files = []
     for resource in resources:
         _, name, media_type, *content = revisions[resource.row.seq]
-        files.append(StoredFile(resource, Content(*content), name, media_type))
+        files.append(StoredFile(resource, Content(resource.row.space, *content), name, media_type))
     return files
 
 
@@ -198,3 +198,9 @@ def share_file(
     """Publish a second file with the same bytes under `parent`."""
     assert file.resource.row.space == unit.space.id, "bytes never cross spaces"
     return add_file(unit, parent, file.content, name or file.name, file.media_type, readers=readers)
+
+
+async def record_source(unit: Unit, resource: str, revision: int, name: str, field: str) -> None:
+    """Note which file gave a revision its text, so that a purge of the text takes the file too."""
+    file = await usable_file(unit, name, field, passing_on=True)
+    await unit.fetch(SQL.add_source, resource, file.id, revision)

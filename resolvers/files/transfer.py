@@ -78,7 +78,7 @@ async def open_transfer(
                 field="size",
             )
         target, name, media_type = file.ref, file.name, file.media_type
-        _, size, whole = file.content
+        size, whole = file.content.size, file.content.digest
     else:
         raise errors.INVALID_ARGUMENT("A download needs a target: the file.", field="target")
     id, part_bytes = new_id("tr"), _part_bytes(arguments, bool(by_url))

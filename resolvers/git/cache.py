@@ -15,10 +15,10 @@ from contextlib import aclosing, asynccontextmanager, suppress
 from pathlib import Path
 from weakref import WeakValueDictionary
 
+from restante.flush import flush_file
 from restante.schema.core.limits import KIB
 from restante.schema.operations.git.repositories import TRANSFER_SECONDS
 from restante.storage.blobs import BlobStore, BlobStoreError
-from restante.storage.flush import flush_file
 from restante.storage.postgres.rows import ExtentRow
 
 _LEAST_WEIGHT = 64 * KIB  # so that the budget also bounds the number of files

@@ -8,6 +8,7 @@ from restante.resolvers.engine.staging import Staging
 from restante.resolvers.git import program
 from restante.resolvers.git.measure import count_objects, too_large
 from restante.resolvers.git.repositories import Pack
+from restante.resolvers.git.runner import GitRunner
 from restante.schema.core import errors
 from restante.schema.core.limits import MIB
 from restante.schema.operations.git import repositories as git
@@ -79,6 +80,6 @@ async def _blocks(path: Path) -> AsyncIterator[bytes]:
 async def store_pack(staging: Staging, path: Path) -> Pack:
     files = (path, path.with_suffix(".idx"))
     blobs = await staging.store([_blocks(file) for file in files])
-    cache = staging.services.git_runner.cache
+    cache = staging.services.part(GitRunner).cache
     await asyncio.gather(*map(cache.adopt, blobs, files))
     return Pack(*blobs)

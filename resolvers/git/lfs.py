@@ -24,7 +24,10 @@ async def lfs_objects(
     context: Context, repository: Resource, oids: Collection[str]
 ) -> dict[str, Content]:
     rows = await context.fetch(SQL.lfs_objects, repository.id, list(oids))
-    return {oid: Content(content, size, f"sha256:{oid}") for oid, size, content in rows}
+    return {
+        oid: Content(context.space.id, content, size, f"sha256:{oid}")
+        for oid, size, content in rows
+    }
 
 
 async def _store(staging: Staging, arguments: git.LfsUploadArguments) -> ExtentRow:

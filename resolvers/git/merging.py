@@ -13,6 +13,7 @@ from restante.resolvers.files import contents
 from restante.resolvers.git import program
 from restante.resolvers.git.intake import store_pack
 from restante.resolvers.git.repositories import SQL, Pack
+from restante.resolvers.git.runner import GitRunner
 from restante.schema.core.limits import MIB
 
 log = logging.getLogger(__name__)
@@ -62,7 +63,7 @@ async def prepare_merge(staging: Staging, packs: Sequence[Pack]) -> Merge | None
     if not sources:
         return None
     # Without the other packs in sight, the work cannot grow with the whole history.
-    async with staging.services.git_runner.repository(sources) as folder:
+    async with staging.services.part(GitRunner).repository(sources) as folder:
         try:
             merged = await _merge(folder, sources)
         except program.GitError as error:  # the push itself is sound, and the next one tries again

@@ -64,7 +64,7 @@ async def create(unit: Unit, arguments: git.CreateRepositoryArguments) -> Reposi
     seq = unit.publish(TYPE, "created", id, parent)
     row = ResourceRow(id, unit.space.id, TYPE, parent.id, arguments.name, me, seq, now, now)
     unit.add(row)
-    await unit.fetch(SQL.add, id, unit.space.id, arguments.description or None, "main")
+    await unit.fetch(SQL.add, id, arguments.description or None, "main")
     return await _described(unit, Resource(row, parent))
 
 
@@ -84,7 +84,7 @@ async def list_all(
     [after] = context.position(listing, arguments.cursor, "")
     found, has_more = await readable_page(
         context,
-        lambda after: context.fetch(SQL.page, context.space.id, after, _STEP),
+        lambda after: context.fetch(SQL.page, after, _STEP),
         itemgetter("id"),
         after,
         arguments.limit,

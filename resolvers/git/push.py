@@ -11,6 +11,7 @@ from restante.resolvers.engine.unit import Unit
 from restante.resolvers.git.intake import check_targets, store_pack, take_pack
 from restante.resolvers.git.merging import Merge, add_pack, apply_merge, prepare_merge
 from restante.resolvers.git.repositories import SQL, TYPE, Pack, details_of, open_for_push, packs_of
+from restante.resolvers.git.runner import GitRunner
 from restante.schema.core import errors
 from restante.schema.core.errors import quoted
 from restante.schema.core.models import Ref
@@ -65,7 +66,7 @@ async def _check(staging: Staging, arguments: PushArguments) -> _Checked:
     details = await _compare(staging, repository, arguments.updates)
     if not any(update.new for update in arguments.updates):
         return _Checked(repository.id, {})
-    git_runner = staging.services.git_runner
+    git_runner = staging.services.part(GitRunner)
     async with git_runner.place(staging.caller.subject):
         packs = await packs_of(staging, repository)
         async with git_runner.repository(packs) as folder:

@@ -11,6 +11,7 @@ from restante.resolvers.engine.executor import Executor
 from restante.resolvers.engine.locate import space_of
 from restante.resolvers.git import program, wire
 from restante.resolvers.git.repositories import Ref, details_of, open_repository, packs_of, refs_of
+from restante.resolvers.git.runner import GitRunner
 from restante.schema.core.limits import MIB
 from restante.schema.core.registry import validate_arguments
 from restante.schema.operations.git import repositories as git
@@ -65,7 +66,10 @@ async def upload_pack(
     if version == 2 and wire.asks_for_refs(request):
         await send(wire.ref_listing(request, refs, branch))
         return
-    git_runner, arguments = context.services.git_runner, ("upload-pack", "--stateless-rpc", ".")
+    git_runner, arguments = (
+        context.services.part(GitRunner),
+        ("upload-pack", "--stateless-rpc", "."),
+    )
     try:
         async with (
             git_runner.place(context.caller.subject),

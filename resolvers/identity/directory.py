@@ -22,7 +22,7 @@ def _peer(row: Mapping[str, Any]) -> Peer:
 async def list_peers(context: Context, arguments: PageArguments) -> PeerPage:
     await context.require_space()
     [after] = context.position("peers", arguments.cursor, "")
-    rows = await context.fetch(SQL.peers, context.space.id, after, arguments.limit + 1)
+    rows = await context.fetch(SQL.peers, after, arguments.limit + 1)
     items = [_peer(dict(row)) for row in rows[: arguments.limit]]
     cursor = context.cursor("peers", items[-1].handle if items else after)
     return PeerPage(items=items, cursor=cursor, has_more=len(rows) > len(items))

@@ -82,7 +82,7 @@ async def credential_page(
 
 async def keep_an_owner(unit: Unit) -> None:
     """Call it after a change to an owner. The refusal undoes that change."""
-    if not await unit.fetch_value(SQL.has_owner_with_key, unit.space.id):
+    if not await unit.fetch_value(SQL.has_owner_with_key):
         raise LAST_OWNER()
 
 

@@ -1,3 +1,4 @@
+from restante.resolvers.access import subjects
 from restante.resolvers.access.authenticator import SQL
 from restante.resolvers.access.cache import Member
 from restante.resolvers.access.subjects import add_subject
@@ -51,7 +52,7 @@ async def _changed(unit: Unit, before: Member) -> Membership:
 async def list_members(context: Context, arguments: PageArguments) -> declared.MembershipPage:
     await context.require_space()
     [after] = context.position("members", arguments.cursor, "")
-    found = await context.fetch(SQL.member_page, context.space.id, after, arguments.limit + 1)
+    found = await context.fetch(SQL.member_page, after, arguments.limit + 1)
     items = [_membership(row) for row in found[: arguments.limit]]
     return declared.MembershipPage(
         items=items,
@@ -72,7 +73,7 @@ async def add(unit: Unit, arguments: declared.AddMemberArguments) -> Enrollment:
 async def set_role(unit: Unit, arguments: declared.SetRoleArguments) -> Membership:
     unit.caller.require_whole("change a role")
     member = await _named(unit, arguments.subject)
-    await unit.change_authority(SQL.set_role, member.id, arguments.role)
+    await subjects.set_role(unit, member.id, arguments.role)
     if (member.role, arguments.role) == ("owner", "member"):
         await unit.record("owner_demoted", member.id)
     return await _changed(unit, member)
@@ -82,7 +83,7 @@ async def set_role(unit: Unit, arguments: declared.SetRoleArguments) -> Membersh
 async def retire(unit: Unit, arguments: declared.MemberArguments) -> Membership:
     unit.caller.require_whole("retire a subject")
     member = await _named(unit, arguments.subject)
-    await unit.change_authority(SQL.retire, member.id, unit.now)
+    await subjects.retire(unit, member.id)
     await unit.record("member_retired", member.id)
     return await _changed(unit, member)
 
@@ -119,7 +120,7 @@ async def grants(
     listing = ("held", holder)
     [after] = context.position(listing, arguments.cursor, "")
     limit = arguments.limit
-    found = await context.fetch(SQL.grants_held, context.space.id, holder, after, limit + 1)
+    found = await context.fetch(SQL.grants_held, holder, after, limit + 1)
     access = dict(map(tuple, found[:limit]))
     held = await context.find_ids(access)
     return declared.HeldGrantPage(
@@ -139,9 +140,7 @@ async def take_grant(unit: Unit, arguments: declared.TakeGrantArguments) -> decl
     # One answer for both misses, since an owner may not learn what private homes hold.
     if resource := await unit.find(arguments.resource):
         await before_grant_change(unit, resource, holder, "none")
-        for (access,) in await unit.change_authority(
-            SQL.take_grant, unit.space.id, holder, resource.id
-        ):
+        for (access,) in await unit.change_authority(SQL.take_grant, holder, resource.id):
             await unit.record("grant_taken", holder, resource.id)
             return declared.TakenGrant(resource=resource.id, access=access)
     raise errors.NOT_FOUND(

@@ -3,7 +3,7 @@ from datetime import timedelta
 from functools import partial
 
 from restante.resolvers.access.authenticator import SQL
-from restante.resolvers.access.subjects import add_subject, derived, mint
+from restante.resolvers.access.subjects import add_subject, derived, mint, retire
 from restante.resolvers.engine.background import periodic
 from restante.resolvers.engine.binding import writes
 from restante.resolvers.engine.executor import Executor
@@ -54,7 +54,7 @@ async def _retire_lapsed(unit: Unit, credential: str, subject: str) -> None:
     await unit.fetch(SQL.end_temporary, credential)
     # Root may have given it another credential meanwhile.
     if not await unit.fetch(SQL.live_credentials, subject, None, "~", unit.now, None, 1):
-        await unit.change_authority(SQL.retire, subject, unit.now)
+        await retire(unit, subject)
 
 
 @periodic(every=300)

@@ -32,7 +32,7 @@ _FENCES_SINCE = datetime(2026, 1, 1, tzinfo=UTC)  # so they stay under 2^53 unti
 async def live_leases(
     context: Context, holder: str | None = None, after: int = 0, limit: int | None = None
 ) -> list[Row]:
-    return await context.fetch(SQL.live, context.space.id, context.now, after, holder, limit)
+    return await context.fetch(SQL.live, context.now, after, holder, limit)
 
 
 async def _records(context: Context, rows: Sequence[Row]) -> list[Lease]:
@@ -101,17 +101,17 @@ async def acquire(unit: Unit, arguments: lease.AcquireArguments) -> Lease:
             data=vars(other) | {"holder": vars(other.holder)},
         )
     id, until = new_id("l"), unit.now + timedelta(seconds=arguments.seconds)
-    seq = unit.publish("lease", "acquired", id, None)
+    unit.publish("lease", "acquired", id, None)
     # No feed grows by one a microsecond, so the clock is past every fence of a lost history.
     microseconds = (unit.now - _FENCES_SINCE) // timedelta(microseconds=1)
-    row_values = (id, unit.space.id, me, arguments.patterns, exclusive, arguments.reason, seq)
+    row_values = (id, me, arguments.patterns, exclusive, arguments.reason)
     added = await unit.fetch(SQL.add, *row_values, until, unit.now, microseconds)
     return (await _records(unit, added))[0]
 
 
 async def _held(unit: Unit, id: str, owners_too: bool) -> Row:
     await unit.require_space()
-    for row in await unit.fetch(SQL.get, unit.space.id, id, unit.now):
+    for row in await unit.fetch(SQL.get, id, unit.now):
         if row["holder"] == unit.caller.subject or (owners_too and unit.caller.role == "owner"):
             return row
         raise errors.PERMISSION_DENIED("Another subject holds this lease. Ask it.", field="id")

@@ -2,7 +2,7 @@ from datetime import timedelta
 from secrets import randbits
 
 from restante.resolvers.access.authorizer import Need
-from restante.resolvers.engine.binding import writes
+from restante.resolvers.engine.binding import Waits, writes
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.mail.inbox_items import PROCESSED, build_items
 from restante.resolvers.mail.inbox_stages import (
@@ -33,7 +33,7 @@ async def _park_spent(unit: Unit, view: InboxView, seqs: list[int]) -> bool:
     return bool(parked)
 
 
-@writes(inbox_claims.CLAIM)
+@writes(inbox_claims.CLAIM, waits=Waits(lambda arguments: arguments.wait))
 async def claim(unit: Unit, arguments: inbox_claims.ClaimArguments) -> ClaimedItems:
     view = await InboxView.open(unit, arguments)
     position, has_more = 0, True

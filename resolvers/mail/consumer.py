@@ -1,3 +1,4 @@
+from restante.resolvers.access.cache import IDENTITY
 from restante.resolvers.engine.binding import reads, writes
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.paging import fitting_records
@@ -86,6 +87,7 @@ async def disable(unit: Unit, arguments: consumer.NameArguments) -> Consumer:
     unit.require_consumer(arguments.name, "name")
     await _require_reach(unit)
     for row in await unit.change_authority(SQL.disable, unit.caller.subject, arguments.name):
+        await unit.fetch(IDENTITY.end_work, unit.caller.subject, None, row["id"])
         return _consumer(row)
     raise errors.NOT_FOUND(
         f"There is no consumer {arguments.name!r}. consumer.list shows yours.", field="name"

@@ -47,7 +47,7 @@ async def _sweep(unit: Unit, view: InboxView, through: str, stage: int) -> tuple
         after = found[most - 1].seq
 
 
-@writes(inbox.ACK, preload=_preload)
+@writes(inbox.ACK, preload=_preload, answers_ids_only=True)
 async def acknowledge(unit: Unit, arguments: AckArguments) -> Acknowledgement:
     view = await InboxView.open(unit, arguments)
     if view.tag(False) and not arguments.through:
@@ -65,7 +65,7 @@ async def acknowledge(unit: Unit, arguments: AckArguments) -> Acknowledgement:
         # The checkpoint is most often marked by one of these, and then costs no statement.
         unit.remember(item_times, {item.seq: item.created_at for item in items})
         seq = await view.checked_position(arguments.checkpoint, ("",), "checkpoint")
-        unit.add(CheckpointRow(view.consumer.id, view.scope, seq))
+        unit.add(CheckpointRow(unit.space.id, view.consumer.id, view.scope, seq))
     reached = await advance(unit, view.consumer, list(zip(items, stages, strict=True)))
     swept, has_more = 0, False
     if arguments.through:

@@ -1,4 +1,4 @@
-from restante.resolvers.engine.binding import reads
+from restante.resolvers.engine.binding import Waits, reads
 from restante.resolvers.engine.context import Context
 from restante.resolvers.mail.inbox_items import build_items, item_seq
 from restante.resolvers.mail.inbox_view import SQL, InboxView
@@ -47,7 +47,7 @@ async def _one_item(view: InboxView, name: str, arguments: inbox.ReadArguments) 
     )
 
 
-@reads(inbox.READ)
+@reads(inbox.READ, waits=Waits(lambda arguments: arguments.wait))
 async def read(context: Context, arguments: inbox.ReadArguments) -> InboxPage:
     view = await InboxView.open(context, arguments)
     if arguments.item:

@@ -11,13 +11,13 @@ from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.services import Services
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.mail.inbox_items import PROCESSED, STAGES, builds, item_id, item_seq
-from restante.resolvers.mail.inbox_view import SQL, InboxView
+from restante.resolvers.mail.inbox_view import SQL, InboxView, details_of
 from restante.schema.codec import format_time
 from restante.schema.core import errors
 from restante.schema.operations.mail.claims import ALREADY_PROCESSED, CLAIM_LAPSED, ITEM_CLAIMED
 from restante.schema.operations.mail.inbox import ACK, DEFAULT_CONSUMER, Receipt
 from restante.storage.postgres.database import Row, Sql
-from restante.storage.postgres.rows import ConsumerRow, StageChange
+from restante.storage.postgres.rows import ConsumerRow, Details, StageChange
 
 ItemKey = tuple[str, str, int]  # subject, consumer name, feed number
 
@@ -37,7 +37,7 @@ class Delivered(NamedTuple):
         return item_id(services, self.seq, self.type, self.resource, self.created_at)
 
 
-async def delivered(sql: Sql, _space: int, keys: list[ItemKey]) -> dict[ItemKey, Delivered]:
+async def delivered(sql: Sql, keys: list[ItemKey]) -> dict[ItemKey, Delivered]:
     seqs_of: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
     for subject, name, seq in keys:
         seqs_of[subject, name].append(seq)
@@ -96,7 +96,7 @@ async def tell_senders(
     messages = [item for item in items if item.type == "message"]
     sent = {sender: home_folder(sender, "sent") for sender in {item.actor for item in messages}}
     senders, folders = await unit.members(sent), await unit.folders(sent.values())
-    details = [f"{event} {stage} {consumer.name}" for stage in STAGES]
+    details = [Details(stage, consumer.name) for stage in range(len(STAGES))]
     for item in messages:
         unit.publish(
             "receipt",
@@ -104,7 +104,7 @@ async def tell_senders(
             item.resource,
             folders[sent[item.actor]],
             to=(senders[item.actor],),
-            detail=details[item.stage],
+            details=details[item.stage],
             thread=item.thread,
             pending=event == "parked",
         )
@@ -161,11 +161,10 @@ async def build_receipts(context: Context, rows: Sequence[Row]) -> list[Receipt]
         Receipt(
             message_id=row["id"],
             recipient=members[row["actor"]].subject,
-            consumer=consumer,
-            stage=stage,
-            parked=event == "parked",
+            consumer=details["consumer"],
+            stage=STAGES[details["stage"]],
+            parked=details["event"] == "parked",
             created_at=format_time(row["created_at"]),
         )
-        for row in rows
-        for event, stage, consumer in [row["detail"].split()]
+        for row, details in zip(rows, await details_of(context, rows), strict=True)
     ]

@@ -2,7 +2,7 @@
 
 import hashlib
 from bisect import bisect
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import product, takewhile
 from operator import itemgetter
@@ -13,7 +13,7 @@ from restante.resolvers.engine.paging import PAGE_WEIGHT
 from restante.schema.codec import b64, dump_json
 from restante.schema.core import errors
 from restante.schema.operations.mail.inbox import ConsumerArguments, Narrowing
-from restante.storage.postgres.database import Row
+from restante.storage.postgres.database import Row, Sql
 from restante.storage.postgres.rows import ConsumerRow
 from restante.storage.postgres.sql import Queries
 
@@ -34,6 +34,16 @@ _TYPE_AND_ID = itemgetter("type", "id")
 def _beyond(rows: list[Row], position: int, backwards: bool) -> int:
     """The position after these rows, which start at `position`."""
     return int(rows[-1]["seq"]) - backwards if rows else position
+
+
+async def _details(sql: Sql, seqs: list[int]) -> dict[int, Row]:
+    return {row["seq"]: row for row in await sql.fetch(SQL.details, seqs)}
+
+
+async def details_of(context: Context, rows: Sequence[Row]) -> list[Row]:
+    """What the feed has of each of a page's items beyond its delivery."""
+    found = await context.look_up(_details, [row["seq"] for row in rows])
+    return [found[row["seq"]] for row in rows]
 
 
 @dataclass(slots=True)
@@ -116,9 +126,11 @@ class InboxView:
         span = (0, position) if backwards else (position, space.seq)
         mark, seq = self._given or (0, 0)
         marked = history.split_mark(mark, seq) if isinstance(mark, str) else (0, 0)
+        if 0 < marked[0] < space.retained_from:
+            raise history.dropped()
         rows = await context.fetch(
             _PAGES[only, backwards],
-            *(space.id, self.consumer.id, *span, limit, weight, *self.narrowing, headers),
+            *(self.consumer.id, *span, limit, weight, *self.narrowing, headers),
             *(self.scope, *marked, *([context.now] if only == "unclaimed" else [])),
         )
         if rows and rows[0 if backwards else -1]["seq"] is None:

@@ -50,7 +50,11 @@ def _answered(_: str, arguments: SendArguments) -> Preload:
     return [(resource_rows, [arguments.reply_to])] if arguments.reply_to else ()
 
 
-@writes(message.SEND, preload=_answered)
+def _is_plain(arguments: SendArguments) -> bool:
+    return not (arguments.reply_to or arguments.attachments)
+
+
+@writes(message.SEND, preload=_answered, one_statement=_is_plain, answers_ids_only=True)
 async def send(unit: Unit, arguments: SendArguments) -> SentMessage:
     sender, space, now = unit.caller.subject, unit.space.id, unit.now
     sent = await unit.folder(home_folder(sender, "sent"))
@@ -170,9 +174,7 @@ async def _thread_pages(
     for thread in threads if arguments.cursor else ():
         [after] = await feed_position(context, (thread, backwards), arguments.cursor, after)
     rows_of: dict[str, list[Row]] = {thread: [] for thread in threads}
-    for row in await context.fetch(
-        statement, list(threads), party, after, arguments.limit + 1, space.id
-    ):
+    for row in await context.fetch(statement, list(threads), party, after, arguments.limit + 1):
         rows_of[row["thread"]].append(row)
     share = PAGE_WEIGHT // len(threads)
     kept = {thread: fitting(rows, arguments.limit, share) for thread, rows in rows_of.items()}

@@ -1,8 +1,7 @@
 """Messages from the server itself. They are ordinary mail, so every reader already shows them."""
 
-from restante.resolvers.access.cache import IDENTITY
 from restante.resolvers.access.caller import ROOT, Caller
-from restante.resolvers.access.subjects import add_subject
+from restante.resolvers.access.subjects import add_subject, retire
 from restante.resolvers.engine import pipeline
 from restante.resolvers.engine.unit import Unit
 from restante.schema.operations.mail import message
@@ -15,7 +14,7 @@ async def _sender(unit: Unit) -> str:
     if found := (await unit.members([SENDER])).get(SENDER):
         return found.id
     added = await add_subject(unit, SENDER, "member", None)
-    await unit.change_authority(IDENTITY.retire, added.id, unit.now)
+    await retire(unit, added.id)
     return added.id
 
 

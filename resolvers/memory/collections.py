@@ -8,6 +8,7 @@ from restante.resolvers.engine.binding import loads, reads, writes
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.mail.inbox_items import builds
+from restante.resolvers.mail.inbox_view import details_of
 from restante.resolvers.memory.heads import (
     SQL,
     Head,
@@ -125,7 +126,10 @@ async def _revisions(context: Context, rows: Sequence[Row]) -> list[MemoryRevisi
 
 @builds("memory")
 async def build_revisions(context: Context, rows: Sequence[Row]) -> list[MemoryRevision]:
-    keys = [(row["id"], int(row["detail"])) for row in rows]
+    keys = [
+        (row["id"], details["revision"])
+        for row, details in zip(rows, await details_of(context, rows), strict=True)
+    ]
     found = await context.fetch(SQL.revisions, *zip(*keys, strict=True))
     by_key = {
         (record.collection, record.revision): record for record in await _revisions(context, found)

@@ -23,6 +23,7 @@ from restante.schema.operations.memory.revisions import (
     PATH_COLLISION,
     Publication,
 )
+from restante.storage.postgres.rows import Details
 
 _FILE_COLUMN = 1 + Version._fields.index("file")
 
@@ -142,7 +143,7 @@ async def store_draft(unit: Unit, head: Head, draft: Draft, note: str | None) ->
             head.id,
             head.resource.parent,
             to=await audience(unit, head.resource),
-            detail=str(revision.number),
+            details=Details(revision=revision.number),
             weight=weigh(note, head.resource.path),
         )
     refer_to(unit, revision)

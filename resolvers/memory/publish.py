@@ -11,7 +11,7 @@ from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.staging import Staging
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.files import contents
-from restante.resolvers.files.records import StoredFile, usable_file, usable_files
+from restante.resolvers.files.records import StoredFile, record_source, usable_file, usable_files
 from restante.resolvers.memory.drafts import Draft, draft_revision, store_draft
 from restante.resolvers.memory.heads import SQL, Head, numbered, open_collection
 from restante.resolvers.memory.spellings import all_spellings, paths_to_write
@@ -192,7 +192,10 @@ async def publish(unit: Unit, arguments: PublishArguments, drafted: _Drafted | N
     if not (drafted and same_files and drafted.draft.follows(head)):
         manifest = drafted.manifest if drafted else arguments
         drafted = await _draft_publication(unit, head, arguments, manifest)
-    return await store_draft(unit, head, drafted.draft, arguments.note)
+    publication = await store_draft(unit, head, drafted.draft, arguments.note)
+    if arguments.manifest:
+        await record_source(unit, head.id, publication.revision, arguments.manifest, "manifest")
+    return publication
 
 
 async def _paths_within(

@@ -85,7 +85,7 @@ def _result(reply: Reply | NoReply) -> tuple[str | None, str | None]:
 @handles(KIND, slots=16)
 async def run_job(work_item: WorkItem) -> None:
     services = work_item.executor.services
-    [job] = await services.database.fetch(SQL.get, work_item.id)
+    [job] = await work_item.sql.fetch(SQL.get, work_item.id)
     await services.hooks.reach("after_job_read")
     interrupted = job["state"] == "running"
     in_doubt = interrupted or job["in_doubt"]
@@ -94,7 +94,7 @@ async def run_job(work_item: WorkItem) -> None:
     except RestanteError as refusal:
         if refusal.retryable:  # as while the ledger is applied: no reason to fail for good
             raise
-        [latest] = await services.database.fetch(SQL.get, work_item.id)
+        [latest] = await work_item.sql.fetch(SQL.get, work_item.id)
         if latest["credential"] != job["credential"]:  # a rotation has just handed it over
             return await run_job(work_item)
         return await _finish(work_item, "uncertain" if in_doubt else "failed", str(refusal))

@@ -160,7 +160,7 @@ class _Round:
         number = webhook["attempts"] + len(self._log) + 1
         milliseconds = round(1000 * (monotonic() - started))
         entry = (webhook["id"], number, event["id"], now, milliseconds, reply.status, problem)
-        self._log.append(entry)
+        self._log.append((webhook["space"], *entry))
         self._failures = self._failures + 1 if problem else 0
         if reply.status == 410:
             self._stop("gone")
@@ -212,7 +212,7 @@ async def watch_for_news(executor: Executor) -> bool:
     """Wakes idle webhooks whose consumers have new items. Writers never know of webhooks."""
     services = executor.services
     alarms = services.alarms
-    checked: dict[str, int] = {}  # the head of each space when its webhooks were last looked at
+    checked: dict[int, int] = {}  # the head of each space when its webhooks were last looked at
     recheck_at = 0.0
     while True:
         await alarms.news.sleep()
@@ -220,15 +220,15 @@ async def watch_for_news(executor: Executor) -> bool:
         if started > recheck_at:  # for webhooks that went idle on a server that then died
             checked, recheck_at = {}, started + _RECHECK_SECONDS
         while alarms.unsure:
-            checked.pop(str(alarms.unsure.pop()), None)
+            checked.pop(alarms.unsure.pop(), None)
         try:
-            rows = await services.database.fetch(SQL.wake, checked, services.clock())
+            heads = dict(map(tuple, await services.database.fetch(SQL.watched)))
+            for space, _ in heads.items() - checked.items():
+                if await services.database.in_space(space).fetch(SQL.wake, services.clock()):
+                    alarms.work_queue.set()
         except Exception as error:
             as_refusal(error)  # logs it
             continue
-        checked = {str(space): head for space, head, _ in rows}
-        alarms.watched = {space for space, _, _ in rows} | alarms.unsure
-        if any(woken for _, _, woken in rows):
-            alarms.work_queue.set()
+        checked, alarms.watched = heads, heads.keys() | alarms.unsure
         # However many webhooks and commits there are, looking takes a fifth of the time at most.
         await asyncio.sleep(min(4 * (monotonic() - started), 1))

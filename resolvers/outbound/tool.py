@@ -24,7 +24,7 @@ async def list_tools(context: Context, arguments: PageArguments) -> tool.ToolPag
     require_unconfined(context)
     [after] = context.position("tools", arguments.cursor, "")
     subject, limit = context.caller.subject, arguments.limit
-    rows = await context.fetch(SQL.page, context.space.id, subject, after, limit + 1)
+    rows = await context.fetch(SQL.page, subject, after, limit + 1)
     items = [describe(row) for row in fitting(rows, limit)]
     cursor = context.cursor("tools", items[-1].name if items else after)
     return tool.ToolPage(items=items, cursor=cursor, has_more=len(rows) > len(items))

@@ -42,7 +42,7 @@ def require_unconfined(context: Context) -> None:
 async def granted_tool(context: Context, name: str) -> Row:
     require_unconfined(context)
     key = name.removeprefix(_PATH).lower()
-    for row in await context.fetch(SQL.granted, context.space.id, context.caller.subject, key):
+    for row in await context.fetch(SQL.granted, context.caller.subject, key):
         context.needs.append(f"tool {row['id']}")
         return row
     raise errors.NOT_FOUND(

@@ -90,7 +90,7 @@ async def subscribe(unit: Unit, arguments: webhook.SubscribeArguments) -> Webhoo
     if await unit.fetch_value(SQL.count, caller.subject) >= WEBHOOKS.default:
         raise errors.LIMIT_EXCEEDED(f"A subject may have {WEBHOOKS.default} webhooks. Stop one.")
     id, position = new_id("wh"), 0 if arguments.from_start else unit.next_seq - 1
-    owner = (unit.space.id, caller.subject, caller.credential, consumer.id, consumer.name)
+    owner = (caller.subject, caller.credential, consumer.id, consumer.name)
     await enqueue(unit, id, KIND)
     [row] = await unit.fetch(
         SQL.add, id, *owner, url, origin, new_secret(), position, unit.now, expires_at

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -10,9 +10,11 @@ from typing import Any
 from restante.resolvers.engine.background import periodic
 from restante.resolvers.engine.executor import Executor
 from restante.resolvers.engine.failures import as_refusal
+from restante.resolvers.engine.services import Services
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.outbound.sender import Outbound
-from restante.storage.postgres.sql import Queries
+from restante.storage.postgres.database import Row
+from restante.storage.postgres.sql import Queries, Sql
 
 SQL = Queries("outbound/work_queue")
 
@@ -33,9 +35,13 @@ class WorkItem:
     lane: str
     fence: int
 
+    @property
+    def sql(self) -> Sql:
+        return self.executor.services.database.in_space(self.space)
+
     async def write(self, query: str, /, *arguments: Any) -> None:
         """Run a statement that takes the item's id and fence, and gives a row if they hold."""
-        if not await self.executor.services.database.fetch(query, self.id, self.fence, *arguments):
+        if not await self.sql.fetch(query, self.id, self.fence, *arguments):
             raise TakenOverError
 
 
@@ -57,7 +63,7 @@ def handles(kind: str, *, slots: int) -> Callable[[Handler], Handler]:
 
 
 async def enqueue(unit: Unit, id: str, kind: str, lane: str = "") -> None:
-    await unit.fetch(SQL.add, id, unit.space.id, f"{kind} {lane}", unit.now)
+    await unit.fetch(SQL.add, id, f"{kind} {lane}", unit.now)
     unit.services.alarms.expected.add(unit.space.id)
 
 
@@ -75,6 +81,17 @@ async def _run(work_item: WorkItem) -> None:
     except Exception as error:
         as_refusal(error)  # logs it
     await work_item.executor.services.hooks.reach("after_work_item")
+
+
+async def _dequeue(services: Services, busy: Counter[str]) -> AsyncIterator[Row]:
+    """Takes what is due, as far as its lane has free slots."""
+    database, now = services.database, services.clock()
+    for space, lane in await database.fetch(SQL.lanes_due, now):
+        if (free := _SLOTS.get(lane.partition(" ")[0], 0) - busy[lane]) > 0:
+            until = now + VISIBILITY_TIMEOUT
+            for row in await database.in_space(space).fetch(SQL.dequeue, lane, now, until, free):
+                busy[lane] += 1
+                yield row
 
 
 @periodic(every=0)
@@ -95,12 +112,8 @@ async def run_work_queue(executor: Executor) -> bool:
                 await alarms.work_queue.sleep()
                 if services.signals.closed:
                     continue
-                now, busy = services.clock(), Counter(running.values())
                 try:
-                    rows = await services.database.fetch(
-                        SQL.dequeue, now, now + VISIBILITY_TIMEOUT, _SLOTS, busy
-                    )
-                    for row in rows:
+                    async for row in _dequeue(services, Counter(running.values())):
                         work_item = WorkItem(executor, outbound, *row)
                         task = asyncio.create_task(
                             _run(work_item), name=f"background {work_item.id}"

@@ -86,7 +86,7 @@ async def load_documents(context: Context, keys: Collection[Key]) -> dict[Key, D
     """Those that exist and can be found. Not authorized."""
     if not keys:
         return {}
-    rows = await context.fetch(SQL.documents, context.space.id, *zip(*keys, strict=True))
+    rows = await context.fetch(SQL.documents, *zip(*keys, strict=True))
     resources = await context.place([ResourceRow(*row[:_COLUMNS]) for row in rows])
     documents = map(_document, resources, rows)
     return {document.key: document for document in documents}

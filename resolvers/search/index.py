@@ -15,6 +15,7 @@ from restante.resolvers.search.entries import Entry, entry
 from restante.schema.core.limits import MIB
 from restante.schema.operations.search.lexical import CATCH_UP_ITEMS
 from restante.storage.postgres.database import Row, Transaction, outage
+from restante.storage.postgres.sql import InSpace
 
 log = logging.getLogger(__name__)
 
@@ -81,7 +82,7 @@ async def _store(connection: Transaction, space: int, entries: list[Entry]) -> N
         await connection.execute(SQL.before_put)
         try:
             columns = zip(*(by_key[key] for key in some), strict=True)
-            await connection.fetch(SQL.put, space, labels.BLOCK_SIZES[0], *columns)
+            await InSpace(connection, space).fetch(SQL.put, labels.BLOCK_SIZES[0], *columns)
         except Exception as error:
             if _may_be_a_documents(error):
                 await connection.execute(SQL.undo_put)
@@ -116,20 +117,19 @@ async def index_chunk(reader: Context, most_bytes: int = _CHUNK_BYTES) -> int | 
     """Index the next feed items. Gives how far the index is, or None if another is at it."""
     services, space = reader.services, reader.space.id
     async with services.database.transaction() as connection:
-        progress = await connection.fetch(SQL.lock_progress, space)
-        if not progress:
+        context = Context(services, connection, reader.space, reader.cache, reader.now)
+        if not await context.fetch_value(SQL.try_lock):
             return None
-        seq, part, number = progress[0]
+        [(seq, part, number)] = await context.fetch(SQL.start)
         bounds = (seq, part, reader.space.seq, _CHUNK_DOCUMENTS + 1)
-        rows = await connection.fetch(SQL.changes, space, *bounds)
+        rows = await context.fetch(SQL.changes, *bounds)
         if not rows:
             return int(seq)
         taken = fitting(rows, _CHUNK_DOCUMENTS, most_bytes)
         keys = list({(row["resource"], row["item"]): None for row in taken if row["resource"]})
-        context = Context(services, connection, reader.space, reader.cache, reader.now)
         documents = await _load(context, keys)
         if gone := keys - documents.keys():
-            await connection.fetch(SQL.remove, *zip(*gone, strict=True))
+            await context.fetch(SQL.remove, *zip(*gone, strict=True))
         making = asyncio.create_task(_entries(taken, documents, number))
         try:
             if len(taken) < len(rows):  # a backlog: PostgreSQL merges the last chunk meanwhile
@@ -140,7 +140,7 @@ async def index_chunk(reader: Context, most_bytes: int = _CHUNK_BYTES) -> int | 
         if entries:
             await _store(connection, space, entries)
         seq, part = _position_after(rows, covered)
-        await connection.fetch(SQL.advance, space, seq, part, number + len(entries))
+        await context.fetch(SQL.advance, seq, part, number + len(entries))
         if seq == reader.space.seq:  # until new entries are merged, every search reads them all
             await connection.fetch(SQL.merge_entries)
         await services.hooks.reach("before_index_commit")
@@ -154,11 +154,10 @@ async def catch_up(context: Context) -> tuple[int, int]:
     """
     deadline = time.monotonic() + _CATCH_UP_SECONDS
     while True:
-        [(seq, number)] = await context.fetch(SQL.progress, context.space.id)
+        [(seq, number)] = await context.fetch(SQL.progress)
         behind = max(context.space.seq - seq, 0)
-        if behind and context.space.forks:  # a restore skips numbers
-            bounds = (context.space.id, seq, context.space.seq)
-            behind = await context.fetch_value(SQL.items_between, *bounds)
+        if behind > CATCH_UP_ITEMS.default:  # or it only seems so, across a gap in the numbers
+            behind = await context.fetch_value(SQL.items_between, seq, context.space.seq)
         if not 0 < behind <= CATCH_UP_ITEMS.default or time.monotonic() > deadline:
             return behind, number
         if await index_chunk(context, MIB) is None:

@@ -61,7 +61,7 @@ async def gather(context: Context, plan: Plan, top: int, bottom: int, deadline: 
     rows: list[Row] = []
     space, level, first, timely = context.space.id, 0, True, None
     if any(plan.times):
-        timely = [start for (start,) in await context.fetch(SQL.blocks_in_time, space, *plan.times)]
+        timely = [start for (start,) in await context.fetch(SQL.blocks_in_time, *plan.times)]
     while top >= max(bottom, 1):
         room = RANKED_MATCHES.default - len(rows)
         block = _blocks(space, level, top, timely)

@@ -22,16 +22,17 @@ async def set_grant(unit: Unit, arguments: grant.SetGrantArguments) -> Share:
         # It would add nothing now, and outlast the rights that let the caller give it.
         if member.id == unit.caller.subject and arguments.access != "none":
             raise errors.INVALID_ARGUMENT("You own this already. Name someone else.", field="to")
-    key = (unit.space.id, grantee.id if grantee else WHOLE_SPACE, resource.id)
+    key = (grantee.id if grantee else WHOLE_SPACE, resource.id)
     unit.refs.append(Ref(id=resource.id))
-    await before_grant_change(unit, resource, key[1], arguments.access)
+    await before_grant_change(unit, resource, key[0], arguments.access)
     if arguments.access == "none":
         await unit.change_authority(SQL.take, *key)
-        await unit.record("grant_taken", *key[1:])
+        await unit.record("grant_taken", *key)
         return Share(resource=resource.id, grantee=grantee, access=None)
-    [(before,)] = await unit.change_authority(SQL.give, *key, arguments.access)
+    before = await unit.fetch_value(SQL.access, *key)
+    await unit.change_authority(SQL.give, *key, arguments.access)
     if (before, arguments.access) == ("write", "read"):
-        await unit.record("grant_lowered", *key[1:])
+        await unit.record("grant_lowered", *key)
     return Share(resource=resource.id, grantee=grantee, access=arguments.access)
 
 

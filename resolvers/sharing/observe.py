@@ -28,8 +28,8 @@ async def set_reach(unit: Unit, arguments: observe.ObserveArguments) -> Observer
             )
     for name in (ALL_MAIL, ALL_MEMORY):
         if name in held:
-            await unit.change_authority(GRANTS.give, unit.space.id, member.id, name, "read")
-        elif await unit.change_authority(GRANTS.take, unit.space.id, member.id, name):
+            await unit.change_authority(GRANTS.give, member.id, name, "read")
+        elif await unit.change_authority(GRANTS.take, member.id, name):
             await unit.record("grant_taken", member.id, name)
     unit.publish("observer", arguments.reach, member.id, None)
     return Observer(subject=member.subject, reach=arguments.reach)
@@ -38,7 +38,7 @@ async def set_reach(unit: Unit, arguments: observe.ObserveArguments) -> Observer
 @reads(observe.LIST)
 async def list_observers(context: Context, arguments: PageArguments) -> ObserverPage:
     [after] = context.position("observers", arguments.cursor, "")
-    found = await context.fetch(SQL.page, context.space.id, after, arguments.limit + 1)
+    found = await context.fetch(SQL.page, after, arguments.limit + 1)
     rows = found[: arguments.limit]
     members = await context.members([id for id, _ in rows])
     return ObserverPage(

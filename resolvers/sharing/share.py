@@ -81,7 +81,7 @@ async def _file(context: Context, type: SharedType, id: str, offset: int) -> Sha
     context.caller.check_operation(REGISTRY.find(_READ_BY["file"]))
     file = await usable_file(context, id, "item")
     data = await contents.read(context.services, file.content, offset, SHARE_PART_BYTES.default)
-    _, size, digest = file.content
+    size, digest = file.content.size, file.content.digest
     return SharedContent(
         type=type, name=file.name, data=b64(data), size=size, digest=digest, items=[]
     )
@@ -91,7 +91,7 @@ async def _text(
     context: Context, resource: Resource, arguments: ReadShareArguments
 ) -> SharedContent:
     row, type = resource.row, cast(SharedType, resource.row.type)
-    [found] = await context.fetch(TREE.revision, row.space, row.revision_seq)
+    [found] = await context.fetch(TREE.revision, row.revision_seq)
     revision = RevisionRow(*found)
     attached = revision.attachments or []
     if arguments.item in attached:

@@ -29,6 +29,7 @@ from restante.schema.operations.topics.discussion import (
 from restante.schema.operations.topics.posts import PostPageArguments
 from restante.schema.operations.topics.tree import TopicArguments
 from restante.storage.postgres.database import Row
+from restante.storage.postgres.rows import Details
 from restante.storage.postgres.sql import Queries
 
 SQL = Queries("topics/discussion")
@@ -36,7 +37,7 @@ SQL = Queries("topics/discussion")
 
 def _note(unit: Unit, event: str, about: str) -> None:
     """A feed item about the caller's own marks, which are nobody else's news."""
-    unit.publish("mark", event, unit.caller.subject, None, detail=about)
+    unit.publish("mark", event, unit.caller.subject, None, details=Details(target=about))
 
 
 @writes(discussion.ACK)
@@ -62,7 +63,7 @@ async def list_acks(context: Context, arguments: PostPageArguments) -> ReadMarkP
     only = None if allowed(caller, await context.grants(), post) == Need.OWN else caller.subject
     listing = (post.id, "acks")
     after = await feed_position(context, listing, arguments.cursor, 0, "")
-    bounds = (only, arguments.limit + 1, context.space.id)
+    bounds = (only, arguments.limit + 1)
     found = await context.fetch(SQL.read_marks, post.id, *after, *bounds)
     rows = found[: arguments.limit]
     members = await context.members({row["subject"] for row in rows})

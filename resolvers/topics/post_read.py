@@ -87,7 +87,7 @@ async def load_posts(
     context: Context, ids: Collection[str], seqs: Sequence[int | None] = ()
 ) -> list[Post]:
     """Posts that the caller may read, at these revisions or at their newest."""
-    rows = await context.fetch(_AT_REVISIONS, context.space.id, list(ids), seqs)
+    rows = await context.fetch(_AT_REVISIONS, list(ids), seqs)
     return await _build(context, rows)
 
 
@@ -123,13 +123,13 @@ async def _pages(
     context: Context, ids: Collection[str], order: str, state: str, arguments: PageArguments
 ) -> dict[str, PostPage]:
     """A page for each topic, or of each post's replies. The caller may read all their topics."""
-    space, start = context.space, _END if order == "newest" else 0
+    start = _END if order == "newest" else 0
     after = start
     for id in ids if arguments.cursor else ():
         [after] = await feed_position(context, (id, order, state), arguments.cursor, start)
     shares = len(ids) or 1
     bounds = (after, arguments.limit, PAGE_WEIGHT // shares, PLACE_WEIGHT // shares)
-    found = await context.fetch(_PAGE, space.id, list(ids), state, *bounds, order)
+    found = await context.fetch(_PAGE, list(ids), state, *bounds, order)
     rows = [row for row in found if row["body"] is not None]
     listed = "reply_to" if order == "replies" else "parent"
     longer = {row[listed] for row in found if row["body"] is None}

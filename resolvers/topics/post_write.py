@@ -2,14 +2,21 @@ from contextlib import suppress
 
 from restante.resolvers.access.audience import followers
 from restante.resolvers.access.authorizer import Need
-from restante.resolvers.access.cache import Resource
+from restante.resolvers.access.cache import TREE, Resource
+from restante.resolvers.access.subjects import take_name
 from restante.resolvers.engine.binding import writes_after
 from restante.resolvers.engine.ids import new_id
 from restante.resolvers.engine.paging import weigh
 from restante.resolvers.engine.staging import Staging
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.files import contents
-from restante.resolvers.files.records import StoredFile, share_file, usable_file, usable_files
+from restante.resolvers.files.records import (
+    StoredFile,
+    record_source,
+    share_file,
+    usable_file,
+    usable_files,
+)
 from restante.resolvers.mail.attachments import weigh_files
 from restante.resolvers.topics.post_read import PLACE_WEIGHT, SQL, find_revision
 from restante.resolvers.topics.rules import POST, TOPIC, require_active, require_free, stored_tags
@@ -36,6 +43,12 @@ def _has_source(arguments: RevisionArguments) -> bool:
     return arguments.source is not None
 
 
+def _is_plain(arguments: CreatePostArguments) -> bool:
+    return not (
+        arguments.source or arguments.attachments or arguments.name or arguments.resource_id
+    )
+
+
 async def _read_source(staging: Staging, arguments: RevisionArguments) -> str:
     source = arguments.source
     if source is None or arguments.body is not None:
@@ -58,7 +71,7 @@ async def _read_source(staging: Staging, arguments: RevisionArguments) -> str:
 async def _attachments(unit: Unit, post: Resource, names: list[str] | None) -> list[StoredFile]:
     """The next revision's files. They lie below the post, so just its readers gain them."""
     if names is None and post.row.revision_seq:
-        names = await unit.fetch_value(SQL.attachments, unit.space.id, post.row.revision_seq)
+        names = await unit.fetch_value(SQL.attachments, post.row.revision_seq)
     if not names:
         return []
     files = await usable_files(unit, names, "attachments.{}", passing_on=True)
@@ -86,6 +99,8 @@ async def _add_revision(
     )  # fmt: skip
     if arguments.content_signature or arguments.content_created_at:
         await _add_signature(unit, row, arguments, post.row.revision, files)
+    if arguments.source:
+        await record_source(unit, post.id, row.seq, arguments.source.id, "source")
     unit.add(row)
     unit.refs.append(Ref(id=post.id, revision=id))
     return row
@@ -127,7 +142,7 @@ async def _add_signature(
             data={"statement": statement.decode()},
         )
     proof = (signature.key_id, key, signature.value, statement.decode())
-    await unit.fetch(SQL.add_signature, row.space, row.seq, *proof)
+    await unit.fetch(SQL.add_signature, row.seq, *proof)
 
 
 async def _create(
@@ -138,7 +153,9 @@ async def _create(
     answered: ResourceRow | None = None,
 ) -> WrittenPost:
     id, now = arguments.resource_id or new_id("r"), unit.now
-    if arguments.resource_id and await unit.fetch_value(SQL.id_in_use, id):
+    if arguments.resource_id and (
+        await unit.fetch(TREE.space_holding, id) or not await take_name(unit, "resource", id)
+    ):
         raise errors.CONSTRAINT_CONFLICT(
             "This id is in use. Make a fresh random one.", field="resource_id"
         )
@@ -157,8 +174,8 @@ async def _create(
     return WrittenPost(id=id, revision=revision.id, generation=1, path=f"{topic.path}/{name}")
 
 
-@writes_after(_read_source, posts.CREATE, when=_has_source)
-@writes_after(_read_source, posts.CREATE_2, when=_has_source)
+@writes_after(_read_source, posts.CREATE, when=_has_source, one_statement=_is_plain)
+@writes_after(_read_source, posts.CREATE_2, when=_has_source, one_statement=_is_plain)
 async def create(unit: Unit, arguments: CreatePostArguments, text: str | None) -> WrittenPost:
     topic = await unit.resource(arguments.parent, Need.WRITE, types=TOPIC, field="parent")
     require_active(topic, "parent")

@@ -48,4 +48,4 @@ async def before_grant_change(unit: Unit, resource: Resource, grantee: str, acce
     They may have passed a post that has opened since, which was no news to the grant's holder.
     """
     if resource.row.type in TOPIC + POST:
-        await unit.change_authority(SQL.leave_scope, unit.space.id, grantee, resource.id, access)
+        await unit.change_authority(SQL.leave_scope, grantee, resource.id, access)

@@ -20,7 +20,7 @@ POST = ("post",)
 Place = tuple[str, str]  # parent, name
 
 
-async def occupants(sql: Sql, _space: int, places: list[Place]) -> dict[Place, str]:
+async def occupants(sql: Sql, places: list[Place]) -> dict[Place, str]:
     rows = await sql.fetch(TREE.children_named, *zip(*places, strict=True))
     return {(parent, name): id for parent, name, id in rows}
 

@@ -18,8 +18,8 @@ from typing import Annotated, BinaryIO, NamedTuple
 import orjson
 from pydantic import BaseModel, Field
 
+from restante.flush import flush_file, flush_folder
 from restante.storage.blobs.store import checked_key
-from restante.storage.flush import flush_file, flush_folder
 
 FORMAT = 1
 _BLOCK_BYTES = 1 << 20

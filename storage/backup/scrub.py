@@ -9,7 +9,7 @@ from restante.storage.backup.store import SQL, Connection
 
 # Where a purge replaces text. The planner's samples come last, as each rewrite renews them.
 _TABLES = (
-    "revisions", "revision_signatures", "resources", "deliveries", "requests", "search_documents",
+    "revisions", "revision_signatures", "resources", "deliveries", "requests", "search_entries",
     "memory_versions", "memory_revisions", "collections", "transfers", "extents",
     "git_repositories", "git_refs", "git_ref_changes", "git_lfs_objects", "pg_statistic",
 )  # fmt: skip

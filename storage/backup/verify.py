@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from restante.storage.backup.folder import Blob, listed_blobs
 from restante.storage.backup.store import SQL, Store, fault_of
 from restante.storage.blobs.store import for_each
+from restante.storage.postgres.sql import InSpace
 
 
 @dataclass
@@ -41,7 +42,9 @@ async def verify_blobs(store: Store) -> Findings:
         async with store.snapshot():
             for key in await store.unreferenced(list(faults)):  # rightly deleted meanwhile
                 del faults[key]
-            for key, id, type, path in await store.connection.fetch(SQL.holders, list(faults)):
-                faults[key].resources.append({"id": id, "type": type, "path": path})
+            for space in {int(key.partition("/")[0]) for key in faults}:
+                holders = await InSpace(store.connection, space).fetch(SQL.holders, list(faults))
+                for key, id, type, path in holders:
+                    faults[key].resources.append({"id": id, "type": type, "path": path})
     findings.faults = [faults[key] for key in sorted(faults)]
     return findings

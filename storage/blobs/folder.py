@@ -12,6 +12,7 @@ from itertools import islice, takewhile
 from pathlib import Path
 from typing import BinaryIO, Self, TypeVar
 
+from restante.flush import flush_file, flush_folder
 from restante.storage.blobs.store import (
     BlobEntry,
     BlobExists,
@@ -23,7 +24,6 @@ from restante.storage.blobs.store import (
     check_range,
     checked_key,
 )
-from restante.storage.flush import flush_file, flush_folder
 
 T = TypeVar("T")
 

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from restante.flush import flush_folder
 from restante.storage.embedded.endpoint import PORT, ROLE, SOCKET_NAME, Endpoint
 from restante.storage.embedded.errors import EmbeddedPostgresError
 from restante.storage.embedded.locks import inheritable_lock, is_locked
@@ -21,7 +22,6 @@ from restante.storage.embedded.programs import (
     account_for,
     environment,
 )
-from restante.storage.flush import flush_folder
 
 START_SECONDS = 600  # Long enough to replay a full write-ahead log.
 STOP_SECONDS = 60

@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol, TypeAlias
+from typing import Any, TypeAlias
 
 import asyncpg
 import orjson
@@ -21,7 +21,8 @@ from restante.storage.blobs import BlobStoreUnavailable
 from restante.storage.postgres.connection import CONNECT_SECONDS, connect, target_of
 from restante.storage.postgres.connection import UnusableDatabaseError as UnusableDatabaseError
 from restante.storage.postgres.lanes import Lanes, Quota
-from restante.storage.postgres.sql import Queries
+from restante.storage.postgres.sql import InSpace, Queries
+from restante.storage.postgres.sql import Sql as Sql
 
 log = logging.getLogger(__name__)
 
@@ -53,12 +54,6 @@ _OUTAGES = (
 )
 
 
-class Sql(Protocol):
-    """Runs statements: on any pooled connection, or inside one transaction."""
-
-    async def fetch(self, query: str, /, *arguments: Any) -> list[Row]: ...
-
-
 def columns(rows: Sequence[Row]) -> dict[str, tuple[Any, ...]]:
     """Rows, of which there must be one, by column. This is far faster than `row[name]` for each."""
     return dict(zip(rows[0].keys(), zip(*rows, strict=True), strict=True))
@@ -81,6 +76,7 @@ class Database:
         url: str,
         version: int,
         pooled: bool,
+        settings: str,
         listen_url: str | None,
     ) -> None:
         self.url = url
@@ -97,12 +93,15 @@ class Database:
         if version >= 170000:
             begin.append(SQL.bound_transaction)
         if self.pooled:
-            begin.append(SQL.configure_session.replace("\nset ", "\nset local "))
+            begin.append(settings.replace("\nset ", "\nset local "))
         self._begin = "\n".join(begin)
 
     def was_just_full(self) -> bool:
         """A small write can still fit in a page that exists, so no probe would tell."""
         return time.monotonic() - self._full_at < _FULL_SECONDS
+
+    def in_space(self, space: int) -> Sql:
+        return InSpace(self, space)
 
     def lane(self, caller: str) -> Sql:
         """For a caller's reads, which get only a share of the connections."""
@@ -200,9 +199,9 @@ async def _facts(url: str) -> Row:
         await connection.close(timeout=CONNECT_SECONDS)
 
 
-async def _configure(connection: "asyncpg.Connection[Row]", pooled: bool) -> None:
-    if not pooled:
-        await connection.execute(SQL.configure_session)
+async def _configure(connection: "asyncpg.Connection[Row]", settings: str | None) -> None:
+    if settings:
+        await connection.execute(settings)
     await connection.set_type_codec(
         "jsonb",
         schema="pg_catalog",
@@ -248,6 +247,9 @@ async def open_database(
         facts = await _facts(url)
         _check(facts, allow_unflushed)
         pooled = facts["pooled"] or target_of(url).pooled
+        settings = SQL.configure_session
+        if facts["has_citus"]:
+            settings += "\n" + SQL.configure_for_citus
         pool = await asyncpg.create_pool(
             connect=lambda dsn=None, **options: connect(url, **options),
             min_size=0,
@@ -255,7 +257,7 @@ async def open_database(
             command_timeout=_STATEMENT_SECONDS,
             statement_cache_size=0 if pooled else 512,  # a named statement lives in one session
             max_cached_statement_lifetime=0,
-            init=partial(_configure, pooled=pooled),
+            init=partial(_configure, settings=None if pooled else settings),
             reset=_keep_session,
         )
     except (OSError, ValueError, asyncpg.PostgresError) as error:
@@ -266,6 +268,7 @@ async def open_database(
     if note:
         log.info("%s", note)
     try:
-        yield Database(pool, url, facts["version"], pooled, listen_url or (None if pooled else url))
+        listen_url = listen_url or (None if pooled else url)
+        yield Database(pool, url, facts["version"], pooled, settings, listen_url)
     finally:
         pool.terminate()

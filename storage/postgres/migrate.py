@@ -11,6 +11,7 @@ from typing import TypeAlias
 
 import asyncpg
 
+from restante.storage.postgres import citus
 from restante.storage.postgres.connection import connect
 from restante.storage.postgres.database import SQL, Database, Row, UnusableDatabaseError
 
@@ -67,7 +68,7 @@ async def apply_migrations(
         connection.remove_log_listener(relay)
 
 
-async def _migrate(connection: Connection) -> None:
+async def migrate_on(connection: Connection) -> None:
     known = migration_files()
     await connection.execute(SQL.begin_migrations)
     with _reporting("Waiting for another process that is migrating or restoring the database"):
@@ -79,7 +80,11 @@ async def _migrate(connection: Connection) -> None:
             "Upgrade Restante to open it."
         )
     missing = {number: file for number, file in known.items() if number not in applied}
+    if distributed := bool(missing) and await citus.is_distributed(connection):
+        await connection.execute(citus.SQL.begin)
     await apply_migrations(connection, missing, announce=bool(applied))
+    if distributed:  # a migration may have added tables
+        await citus.distribute(connection)
     await connection.execute(SQL.commit)
     if applied and missing:
         log.info("Migrated the database")
@@ -89,7 +94,7 @@ async def migrate(database: Database) -> None:
     """All or nothing, under a lock, so servers may start together. It takes as long as it needs."""
     connection = await connect(database.url)  # the pool's have deadlines, and plan for lookups
     try:
-        await _migrate(connection)
+        await migrate_on(connection)
     except (asyncpg.PostgresError, ConnectionError) as error:
         cause = error.args[0] if isinstance(error, asyncpg.PostgresError) else "no connection"
         raise UnusableDatabaseError(  # without the error's detail, which may quote a row

@@ -11,12 +11,13 @@ class SpaceRow(NamedTuple):
     registration: str
     seq: int
     authority: int
-    epoch: int
-    forks: dict[str, int]
+    retained_from: int
+    last_fence: int
     head_at: datetime | None = None  # no column: the time of the item `seq`, which only reads get
 
 
 class ConsumerRow(NamedTuple):
+    space: int
     id: int
     subject: str
     name: str
@@ -43,6 +44,7 @@ class ResourceRow(NamedTuple):
     generation: int = 1
     state: str = "active"
     tags: list[str] | None = None
+    team: list[str] | None = None
 
 
 class RevisionRow(NamedTuple):
@@ -64,6 +66,7 @@ class RevisionRow(NamedTuple):
     reply_to: str | None = None
     content: str | None = None
     attachments: list[str] | None = None
+    has_terms: bool | None = None
 
 
 class ExtentRow(NamedTuple):
@@ -94,6 +97,15 @@ class TransferRow(NamedTuple):
     sweep_at: datetime | None
 
 
+class Details(NamedTuple):
+    """The last columns of a feed item, of which each type fills its own."""
+
+    stage: int | None = None  # of a receipt
+    consumer: str | None = None  # of a receipt
+    revision: int | None = None  # of a collection
+    target: str | None = None  # of a mark
+
+
 class FeedRow(NamedTuple):
     space: int
     seq: int
@@ -102,10 +114,14 @@ class FeedRow(NamedTuple):
     resource: str
     actor: str
     created_at: datetime
-    detail: str | None
+    stage: int | None = None
+    consumer: str | None = None
+    revision: int | None = None
+    target: str | None = None
 
 
 class DeliveryRow(NamedTuple):
+    space: int
     consumer: int
     seq: int
     stage: int
@@ -115,18 +131,19 @@ class DeliveryRow(NamedTuple):
     resource: str
     actor: str
     created_at: datetime
-    detail: str | None
     kind: str | None
     thread: str | None
 
 
 class RequestRow(NamedTuple):
+    space: int
     subject: str
     request_id: str
     operation: str
     fingerprint: bytes
     needs: list[str]
     result: bytes
+    about: list[str] | None = None
 
 
 class StageChange(NamedTuple):
@@ -136,6 +153,7 @@ class StageChange(NamedTuple):
 
 
 class CheckpointRow(NamedTuple):
+    space: int
     consumer: int
     scope: str
     seq: int

@@ -238,7 +238,7 @@ async def test_later_migrations_run_on_the_restored_rows(new_site, backup, monke
     async with fresh.serve():
         for query in (
             "select conname, convalidated from pg_constraint where contype = 'f' order by 1",
-            "select tgname, tgenabled from pg_trigger where not tgisinternal order by 1",
+            "select indexdef from pg_indexes where schemaname = 'public' order by 1",
         ):
             assert await site.fetch(query) == await fresh.fetch(query) != []
 

@@ -128,14 +128,12 @@ async def test_readers_cross_the_gap_that_the_first_releases_restore_left(new_si
         space = await Space.add(server)
         owner, bob = await space.agent("owner", "owner"), await space.agent("bob")
         sent = [await owner.send(bob, "auk")]
-        [(id,)] = await site.fetch(
-            "with forked as (update spaces set epoch = 1, seq = 3e13, forks = "
-            "jsonb_build_object('0', seq) where id > 0 returning id, seq) insert into feed "
+        await site.fetch(
+            "with forked as (update spaces set seq = 3e13 where id > 0 returning id, seq) "
+            "insert into feed "
             "select id, seq, 'restore', 'restored', '', 'root', now() from forked returning space"
         )
         sent.append(await owner.send(bob, "auk"))
-        [(rows,)] = await site.fetch(f"select count(*) from feed where space = {id} and seq > 0")
-        assert await site.fetch(f"select feed_items_after({id}, 0)") == [(rows,)]
         found = await bob.call("discovery.lexical_search", terms="auk")
         assert (len(found["items"]), found["index_behind"]) == (len(sent), 0)
         assert await synced(bob, None) == [message["id"] for message in sent]

@@ -13,6 +13,7 @@ from restante.schema.codec import unb64
 from restante.schema.core.limits import RESPONSE_BYTES
 from restante.schema.operations.browse import read_query as limits
 from restante.storage.postgres.database import SQL as DATABASE
+from restante.storage.postgres.sql import number_space
 from tests.support.agents import Space, refused
 from tests.support.batches import statements
 from tests.support.files import upload
@@ -230,14 +231,14 @@ async def test_a_graphql_cursor_does_not_depend_on_what_was_selected(server, ali
 
 
 INDEXES = [
-    (TREE.walk, 2, "resources_parent_name_idx"),
-    (SQL.named_children, 2, "resources_parent_name_idx"),
+    (TREE.walk, 2, "resources_named"),
+    (SQL.named_children, 2, "resources_named"),
     *(
         (list_statement(name, direction, "v.body"), 7, index)
         for direction in ("asc", "desc")
         for name, index in {
-            "children_by_name": "resources_parent_name_idx",
-            "children_by_time": "resources_parent_seq_idx",
+            "children_by_name": "resources_named",
+            "children_by_time": "resources_children",
             "children_by_id": "resources_by_id",
             "replies_by_time": "resources_answering",
             "space_by_time": "resources_of_space",
@@ -250,8 +251,8 @@ async def test_plans_made_for_an_empty_table_suit_a_large_one(new_server):
     connection = await asyncpg.connect((await new_server()).settings.database_url)
     await connection.execute(DATABASE.configure_session)
     for statement, parameters, index in INDEXES:
-        await connection.execute(f"prepare planned as {statement}")
-        nulls = ", ".join(["null"] * parameters)
+        await connection.execute(f"prepare planned as {number_space(statement, parameters + 1)}")
+        nulls = ", ".join(["null"] * (parameters + 1))
         plan = "".join(
             line for (line,) in await connection.fetch(f"explain execute planned({nulls})")
         )

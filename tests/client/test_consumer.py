@@ -250,7 +250,9 @@ async def test_a_restored_server(cluster_url, tmp_path, state):
         await alice.on(server).send(bob, "lost")
         await work(bob.on(server), state, echo := Echo())
         cursor = (await bob.on(server).call("inbox.read"))["cursor"]
-    async with start(database_url=original.replace(name, f"{name}_backup")) as server:
+    async with start(
+        database_url=original.replace(name, f"{name}_backup"), data=tmp_path / "copy"
+    ) as server:
         alice, bob = alice.on(server), bob.on(server)
         await alice.send(bob, "new")  # under the number that "lost" had
         with refused("resync_required"):

@@ -87,7 +87,7 @@ async def lease(me, peer, size):
 
 CAPS = {
     send: 1, reply: 5, ack: 6, inbox: 1, pending: 1, thread: 2, claim: 8, post: 1, search: 3,
-    sync: 3, publish: 12, recall: 4, upload: 17, lease: 8,
+    sync: 3, publish: 12, recall: 4, upload: 18, lease: 8,
 }  # fmt: skip
 
 

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from restante.resolvers.files.cleanup import clean_up
 from restante.resolvers.git import merging
+from restante.resolvers.git.runner import GitRunner
 from restante.schema.operations.git import repositories as declared
 from tests.support.agents import Space
 from tests.support.cli import msg  # noqa: F401
@@ -133,7 +134,7 @@ async def test_a_busy_subject_is_told_so_and_holds_up_no_other(git, own, monkeyp
     await own.push_raw(WHOLE, TIP)
     bob = await own.owner.space.agent("bob")
     await own.share(bob, "read")
-    git_runner, done = own.owner.server.executor.services.git_runner, asyncio.Event()
+    git_runner, done = own.owner.server.executor.services.part(GitRunner), asyncio.Event()
 
     async def hold():
         async with git_runner.place(own.owner.subject):

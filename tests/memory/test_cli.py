@@ -98,14 +98,15 @@ async def test_an_export_holds_the_items_and_nothing_else(memory, alice, folder,
 
 @asynccontextmanager
 async def next_request_held(agent):
-    gate, execute = Gate(), agent.server.executor.execute
+    gate, open_request = Gate(), agent.server.executor.open
 
-    async def held(request, *others):
-        if request.claim.subject == agent.subject:
+    async def held(submission):
+        request = await open_request(submission)
+        if request.principal.subject == agent.subject:
             await gate()
-        return await execute(request, *others)
+        return request
 
-    with mock.patch.object(agent.server.executor, "execute", held):
+    with mock.patch.object(agent.server.executor, "open", held):
         await gate.reached.wait()
         yield
         gate.open()

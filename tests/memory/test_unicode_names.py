@@ -36,11 +36,11 @@ def as_the_first_format_stored():
 
     with ExitStack() as stack:
         for name, stand_in in {
-            "operations.memory_publish.paths_to_write": as_given,
-            "operations.topic.composed": str,
-            "operations.post_write.composed": str,
-            "tree.composed": str,
-            "tree.normal_forms": lambda name: [name],
+            "memory.publish.paths_to_write": as_given,
+            "topics.topic.composed": str,
+            "topics.post_write.composed": str,
+            "topics.rules.composed": str,
+            "topics.rules.normal_forms": lambda name: [name],
         }.items():
             stack.enter_context(mock.patch(f"restante.resolvers.{name}", stand_in))
         yield

@@ -10,6 +10,7 @@ from restante.resolvers.search import index, indexer, labels, matches, plan
 from restante.resolvers.search.documents import SQL
 from restante.schema.codec import unb64
 from restante.schema.core.limits import Limit
+from restante.storage.postgres.sql import InSpace
 from tests.support.agents import Space, refused
 from tests.support.files import upload
 from tests.support.posts import anonymous, edit, post, topic
@@ -292,7 +293,7 @@ async def test_old_text_stops_matching_even_while_the_index_is_behind(alice, ser
             space = await other_indexer.fetchval(
                 "select id from spaces where name = $1", alice.space.name
             )
-            while not await other_indexer.fetch(SQL.lock_progress, space):
+            while not (await InSpace(other_indexer, space).fetch(SQL.try_lock))[0][0]:
                 await asyncio.sleep(0)
             await edit(alice, made, "crane")
             await remember(alice, 1, {"changed": "crane"}, delete=["deleted"])

@@ -51,7 +51,7 @@ def statements():
                 and query not in (SQL.heads, SQL.notify, database.SQL.configure_session)
                 and not _wraps(query)
             ):
-                sent.append(query)
+                sent.append(query.replace(f"${len(arguments)}::integer", "$space"))
             return original(connection, query, *arguments, **options)
 
         return method

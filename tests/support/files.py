@@ -72,4 +72,10 @@ async def run_clean_up(server):
 
 
 async def blob_sizes(server):
-    return sorted([entry.size async for entry in server.executor.services.blobs.list_blobs()])
+    return sorted(
+        [
+            entry.size
+            async for entry in server.executor.services.blobs.list_blobs()
+            if not entry.key.startswith("ledger/")
+        ]
+    )

@@ -88,10 +88,10 @@ async def settle(server, seconds=0):
 
     async def quiet():
         return not await server.executor.services.database.fetch(
-            """select from tasks t
+            """select from work_queue t
             where state = 'leased' or due <= $1 or state = 'idle' and exists (
-                select from webhooks w join deliveries d using (consumer)
-                where w.id = t.id and d.seq > w.position)""",
+                select from webhooks w join deliveries d using (space, consumer)
+                where (w.space, w.id) = (t.space, t.id) and d.seq > w.position)""",
             server.clock(),
         )
 

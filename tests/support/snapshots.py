@@ -26,8 +26,7 @@ async def take_snapshot(server):
             for table, rows in saved.items():
                 await connection.execute(f"delete from {table}")
                 await connection.execute(
-                    f"insert into {table} overriding system value "
-                    f"select (row::{table}).* from unnest($1::text[]) row",
+                    f"insert into {table} select (row::{table}).* from unnest($1::text[]) row",
                     rows,
                 )
             for name, last in sequences:

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from restante.flush import flush_file
 from restante.schema.core.errors import RestanteError
 from restante.schema.core.names import composed
-from restante.storage.flush import flush_file
 
 
 class Entry(NamedTuple):

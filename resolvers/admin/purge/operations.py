@@ -1,7 +1,7 @@
 from collections import Counter
 from itertools import groupby
 
-from restante.resolvers.access.cache import Resource
+from restante.resolvers.access.cache import TREE, Resource
 from restante.resolvers.access.caller import Caller
 from restante.resolvers.admin.purge.results import NO_BYTES, Traces, rewrite_results
 from restante.resolvers.admin.purge.targets import SQL, ItemVersion, Targets, find_targets
@@ -27,6 +27,8 @@ from restante.storage.postgres.database import Sql
 async def _its_space(sql: Sql, arguments: PurgeArguments) -> int:
     if space := await space_of(sql, arguments.id):
         return space
+    for (space,) in await sql.fetch(TREE.space_holding, arguments.id):
+        return int(space)
     raise errors.NOT_FOUND(
         f"There is no resource {errors.quoted(arguments.id)}. Give its id, or its path from the "
         "space on, such as /main/@alice/memory/notes.",
@@ -55,16 +57,16 @@ async def plan(context: Context, arguments: PurgeArguments) -> PurgePlan:
 
 async def _empty_resources(unit: Unit, resources: list[Resource], traces: Traces) -> int:
     """Gives the number of blobs."""
-    space, ids = unit.space.id, [resource.id for resource in resources]
-    revisions = await unit.fetch(SQL.empty_revisions, space, ids, PURGED, NO_BYTES)
+    ids = [resource.id for resource in resources]
+    revisions = await unit.fetch(SQL.empty_revisions, ids, PURGED, NO_BYTES)
     contents = [row["content"] for row in revisions if row["content"]]
     for resource in resources:
         if resource.row.type == "repository":
             contents += [id for (id,) in await unit.fetch(SQL.empty_repository, resource.id)]
     blobs = await unit.fetch(SQL.discard_contents, contents, unit.now)
-    await unit.fetch(SQL.hasten_discarded, space, unit.now)
+    await unit.fetch(SQL.hasten_discarded, unit.now)
     files = [resource.id for resource in resources if resource.row.type == "file"]
-    transfers = await unit.fetch(SQL.empty_transfers, space, files, PURGED, NO_BYTES)
+    transfers = await unit.fetch(SQL.empty_transfers, files, PURGED, NO_BYTES)
     await unit.fetch(SQL.empty_resources, ids, unit.now)
     await unit.fetch(SQL.unindex, ids)
     traces.ids.update(ids, (id for (id,) in transfers))
@@ -127,7 +129,7 @@ async def purge_again(
 
 async def _purge(unit: Unit, targets: Targets, item: str | None) -> Purge:
     traces = Traces()
-    await unit.fetch(SQL.hold_index, unit.space.id)
+    await unit.fetch(SQL.hold_index)
     blobs = await _empty_resources(unit, targets.resources, traces)
     if targets.named.row.type == "collection" and not item:
         await unit.fetch(SQL.empty_collection, targets.named.id)

@@ -72,7 +72,7 @@ class Traces:
 
 async def rewrite_results(unit: Unit, traces: Traces) -> int:
     rewritten, named = 0, list(traces.ids | traces.collections)
-    for key in await unit.fetch(SQL.results_naming, unit.space.id, named):
+    for key in await unit.fetch(SQL.results_naming, named):
         [stored] = await unit.fetch(COMMIT.stored_request, *key)
         traces.wipe(envelope := json.loads(stored["result"]))
         if (result := canonical_json(envelope)) != stored["result"]:

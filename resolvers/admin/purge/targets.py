@@ -53,7 +53,7 @@ async def find_targets(context: Context, arguments: PurgeArguments) -> Targets:
     elif named.row.type == "collection":
         first = min((version.revision for version in versions), default=None)
         files = [version.file for version in versions if version.file]
-        files += [id for (id,) in await context.fetch(SQL.manifests, named.id, first)]
+        files += [id for (id,) in await context.fetch(SQL.sources, named.id, first)]
         if not arguments.item:  # an interrupted push leaves files that no item names
             files += [id for (id,) in await context.fetch(SQL.attachments, named.id)]
     elif arguments.keep_attachments:
@@ -61,12 +61,11 @@ async def find_targets(context: Context, arguments: PurgeArguments) -> Targets:
     else:
         files = [id for (id,) in await context.fetch(SQL.attachments, named.id)]
     if named.row.type == "post":
-        files += [id for (id,) in await context.fetch(SQL.sources, context.space.id, named.id)]
+        files += [id for (id,) in await context.fetch(SQL.sources, named.id, 0)]
 
     ids = files if named.row.type == "collection" else [named.id, *files]
     if digests := [digest for (digest,) in await context.fetch(SQL.file_digests, files)]:
-        same = (context.space.id, digests)
-        ids += [id for (id,) in await context.fetch(SQL.same_bytes, *same)]
-        versions += [ItemVersion(*row) for row in await context.fetch(SQL.same_versions, *same)]
+        ids += [id for (id,) in await context.fetch(SQL.same_bytes, digests)]
+        versions += [ItemVersion(*row) for row in await context.fetch(SQL.same_versions, digests)]
     found = await context.readable_ids(dict.fromkeys(ids))
     return Targets(named, list(found.values()), sorted(set(versions), key=lambda v: v[:3]))

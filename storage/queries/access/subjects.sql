@@ -5,62 +5,97 @@ select id, space, subject, public_key from credentials where token_hash = $1
 select id, space, subject, public_key from credentials where id = $1
 
 -- name: caller
+-- A derived token's ceiling leaves out the resources that have since moved out of its makers'.
+with recursive token as (
+    select *, jsonb_typeof(ceiling -> 'resources') = 'array' as bounded from credentials
+    where space = $space and id = $1
+), named (id, place) as (
+    select each.* from token,
+    jsonb_array_elements_text(case when bounded then ceiling -> 'resources' end)
+    with ordinality each
+), makers (parent, bound) as (
+    select parent, null::jsonb from token
+    union all
+    select above.parent, above.ceiling -> 'resources' from makers,
+    lateral (select * from credentials where space = $space and id = makers.parent limit 1) above
+), lineage (place, id) as (
+    select place, id collate "C" from named
+    union
+    select place, next.id from token, lineage,
+    lateral (select * from resources where space = $space and id = lineage.id limit 1) found,
+    -- What was sent to a subject counts as in its home.
+    lateral (
+        select found.parent union all
+        select token.subject where token.subject = any(found.readers)
+    ) next (id)
+)
 select c.subject, s.handle, s.role,
-       case when c.parent is not null and bounded then ceiling_now(c) else c.ceiling end,
+       case when c.parent is null or bounded is not true then c.ceiling else (
+           select jsonb_set(c.ceiling, '{resources}', coalesce(jsonb_agg(id order by place), '[]'))
+           from named
+           where not exists (
+               select from makers where jsonb_typeof(bound) = 'array' and not bound ?| array(
+                   select id from lineage where place = named.place and id is not null
+               )
+           )
+       ) end,
        c.expires_at,
        c.revoked_at is not null or s.retired_at is not null as revoked,
        coalesce(c.purpose = 'session' and (c.terms -> 'deputy')::boolean, false) as deputy,
-       s.reopenings + case when bounded then s.moves else 0 end as openings,
-       c.space
-from credentials c join subjects s on s.id = c.subject,
-lateral (select jsonb_typeof(c.ceiling -> 'resources') = 'array' as bounded) ceiling
-where c.id = $1
+       s.reopenings + case when bounded then s.moves else 0 end as openings
+from token c, lateral (select * from subjects where space = $space and id = c.subject limit 1) s
 
 -- name: members
-select s.id, s.handle, s.role, s.retired_at is not null as retired,
-       array(select c from consumers c where c.subject = s.id and not c.disabled order by c.name)
-from subjects s
-where s.id in (
-    select id from subjects where id = any($2::text[])
+select s.id, s.handle, s.role, s.retired_at is not null as retired, array(
+    select c from consumers c where space = $space and subject = s.id and not disabled order by name
+)
+from (
+    select * from subjects where space = $space and id = any($1::text[])
     union all
-    select id from subjects where space = $1 and handle = any($2::text[])
-) and s.space = $1
+    select * from subjects where space = $space and handle = any($1::text[])
+) s
 
 -- name: handles_near
--- Every handle of a small space; in a large one, those that sort next to $2.
-(select handle from subjects where space = $1 and handle >= $2 and retired_at is null
+-- Every handle of a small space; in a large one, those that sort next to $1.
+(select handle from subjects where space = $space and handle >= $1 and retired_at is null
  order by handle limit 100)
 union all
-(select handle from subjects where space = $1 and handle < $2 and retired_at is null
+(select handle from subjects where space = $space and handle < $1 and retired_at is null
  order by handle desc limit 100)
 
 -- name: grants
-select resource, access from grants where space = $1 and grantee in ($2, '*')
+select resource, access from grants where space = $space and grantee in ($1, '*')
 
 -- name: space_by_name
-select id from spaces where name = $1
+select space as id from unique_names where kind = 'space' and name = $1
+
+-- name: next_space
+select nextval('space_ids')
 
 -- name: add_space
-insert into spaces (name, root, registration) values ($1, $2, $3)
-on conflict do nothing returning id
+insert into spaces (id, name, root, registration) values ($1, $2, $3, $4)
+
+-- name: take_name
+-- No row if any space has taken it.
+insert into unique_names values ($1, $2, $3) on conflict do nothing returning true
 
 -- name: set_registration
-update spaces set registration = $2 where id = $1
+update spaces set registration = $1 where id = $space
 
 -- name: add_subject
 with subject as (
-    insert into subjects (id, space, handle, role, created_at) values ($1, $2, $3, $4, $5)
-    on conflict do nothing returning id
+    insert into subjects (id, space, handle, role, created_at) values ($1, $space, $2, $3, $4)
+), present as (
+    insert into presence (space, subject) values ($space, $1)
 )
-insert into consumers (subject, name, filter) select id, 'default', '{}' from subject
-returning subject
+insert into consumers (space, id, subject, name, filter)
+values ($space, @clock(), $1, 'default', '{}')
 
 -- name: add_credential
 insert into credentials values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
-on conflict do nothing returning id
 
 -- name: credential
-select * from credentials where id = $1
+select * from credentials where space = $space and id = $1
 
 -- name: credential_by_hash
 select * from credentials where token_hash = $1
@@ -68,14 +103,14 @@ select * from credentials where token_hash = $1
 -- name: revoke
 -- What has expired needs no mark, and nothing below it is alive.
 with recursive family (id) as (
-    select id from credentials where id = $1
+    select id from credentials where space = $space and id = $1
     union all
     select c.id from credentials c join family on c.parent = family.id
-    where c.revoked_at is null and c.expires_at > $2
+    where c.space = $space and c.revoked_at is null and c.expires_at > $2
 )
 update credentials set revoked_at = $2
-where id = any(array(select id from family)) and revoked_at is null
-returning id
+where space = $space and id = any(array(select id from family)) and revoked_at is null
+returning id, subject
 
 -- name: credential_by_recovery
 select * from credentials where recovery_hash = $1
@@ -83,7 +118,7 @@ select * from credentials where recovery_hash = $1
 -- name: live_credentials
 -- Those that last longest come first. $2 and $3 are the position.
 select *, 1280 + octet_length(ceiling::text) as weight from credentials
-where subject = $1 and revoked_at is null
+where space = $space and subject = $1 and revoked_at is null
   and (coalesce(expires_at, 'infinity'), id) < (coalesce($2::timestamptz, 'infinity'), $3)
   and coalesce(expires_at, 'infinity') > $4
   and ($5::text is null or $5 = coalesce(purpose, case when public_key is null then 'token' else 'key' end))
@@ -92,18 +127,22 @@ limit $6
 
 -- name: descends_from
 with recursive ancestry (id, parent) as (
-    select id, parent from credentials where id = $1
+    select id, parent from credentials where space = $space and id = $1
     union all
     select above.* from ancestry,
-    lateral (select id, parent from credentials where id = ancestry.parent limit 1) above
+    lateral (
+        select id, parent from credentials where space = $space and id = ancestry.parent limit 1
+    ) above
 )
 select exists (select from ancestry where id = $2)
 
 -- name: adopt
-update credentials set parent = $2 where parent = $1 and revoked_at is null and expires_at > $3
+update credentials set parent = $2
+where space = $space and parent = $1 and revoked_at is null and expires_at > $3
 
 -- name: end_temporary
-update credentials set purpose = null where id = $1 and purpose = 'temporary'
+update credentials set purpose = null
+where space = $space and id = $1 and purpose || '' = 'temporary'  -- by its key, not its purpose
 
 -- name: lapsed_temporaries
 select id, space, subject from credentials
@@ -111,34 +150,65 @@ where purpose = 'temporary' and expires_at <= $1 order by expires_at limit 20
 
 -- name: retire
 -- Its credentials need no mark: `caller` looks at the subject too.
-update subjects set retired_at = $2 where id = $1 and retired_at is null
+update subjects set retired_at = $2 where space = $space and id = $1 and retired_at is null
+
+-- name: end_observing
+-- Only an owner may observe, and the right does not come back with the role.
+delete from grants where space = $space and grantee = $1 and resource in ('~mail', '~memory')
+
+-- name: end_work
+-- Stops the webhooks of the subject $1, of the credentials $2 or of the consumer $3. Their work items
+-- and those of open jobs fall due, to record the end.
+with hooks as (
+    select id from webhooks
+    where space = $space and subject = $1 and state <> 'stopped'
+      and ($2::text[] is null or credential = any($2)) and ($3::bigint is null or consumer = $3)
+), due as (
+    update work_queue
+    set nudged = 'epoch',
+        due = case state when 'leased' then due else 'epoch' end,
+        state = case state when 'leased' then state else 'waiting' end
+    where space = $space and id = any(array(
+        select id from hooks
+        union all
+        select id from jobs
+        where space = $space and subject = $1 and finished_at is null
+          and ($2::text[] is null or credential = any($2)) and $3::bigint is null
+    ))
+    returning id
+)
+-- Reading `due` locks the work items first, as every writer of both tables does.
+update webhooks set state = 'stopped', stop_reason = 'unauthorized'
+where space = $space and id = any(array(select id from due)) and state <> 'stopped'
 
 -- name: set_role
-update subjects set role = $2 where id = $1
+update subjects set role = $2 where space = $space and id = $1
 
 -- name: has_owner_with_key
 select exists (
     select from subjects s, lateral (
         select from credentials
-        where subject = s.id and revoked_at is null and coalesce(expires_at, 'infinity') = 'infinity'
+        where space = $space and subject = s.id and revoked_at is null
+          and coalesce(expires_at, 'infinity') = 'infinity'
         limit 1
     ) lasting
-    where s.space = $1 and s.role = 'owner' and s.retired_at is null
+    where s.space = $space and s.role = 'owner' and s.retired_at is null
 )
 
 -- name: member_page
 select id, handle, role, created_at, retired_at from subjects
-where space = $1 and handle > $2 order by handle limit $3
+where space = $space and handle > $1 order by handle limit $2
 
 -- name: member
-select id, handle, role, created_at, retired_at from subjects where id = $1
+select id, handle, role, created_at, retired_at from subjects where space = $space and id = $1
 
 -- name: grants_held
 select resource, access from grants
-where space = $1 and grantee = $2 and resource > $3 order by resource limit $4
+where space = $space and grantee = $1 and resource > $2 order by resource limit $3
 
 -- name: take_grant
-delete from grants where space = $1 and grantee = $2 and resource = $3 returning access
+delete from grants where space = $space and grantee = $1 and resource = $2 returning access
 
 -- name: adopt_older
-update credentials set parent = $2 where parent = $1 and revoked_at is null and created_at < $3
+update credentials set parent = $2
+where space = $space and parent = $1 and revoked_at is null and created_at < $3

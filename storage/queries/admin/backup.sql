@@ -36,25 +36,25 @@ select setval(quote_ident($1)::regclass, $2)
 select distinct key, size, digest from blob_references order by key
 
 -- name: unreferenced
-select key from unnest($1::text[]) as stored (key)
-where (select 1 from blob_references r where r.key = stored.key limit 1) is null
+select unnest($1::text[]) except select key from blob_references where key = any($1::text[])
 
 -- name: holders
 -- The resources that hold each blob of $1, with their paths.
 with recursive held (key, id) as (
-    select e.key, v.resource from extents e join revisions v using (space, content)
-    where e.key = any($1::text[])
+    select e.key, v.resource from extents e join revisions v using (content)
+    where e.space = $space and v.space = $space and e.key = any($1::text[])
     union
     select e.key, git.repository from extents e join (
-        select repository, unnest(array[pack, index]) from git_packs
-        union all select repository, content from git_lfs_objects
+        select repository, unnest(array[pack, index]) from git_packs where space = $space
+        union all select repository, content from git_lfs_objects where space = $space
     ) git (repository, content) using (content)
-    where e.key = any($1::text[])
+    where e.space = $space and e.key = any($1::text[])
 ), walk (key, id, type, above, path) as (
     select held.key, r.id, r.type, r.parent, '/' || r.name from held join resources r using (id)
+    where r.space = $space
     union all
     select walk.key, walk.id, walk.type, r.parent, '/' || r.name || walk.path
-    from walk join resources r on r.id = walk.above
+    from walk join resources r on r.space = $space and r.id = walk.above
 )
 select key, id, type, path from walk where above is null order by path
 

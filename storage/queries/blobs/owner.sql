@@ -58,4 +58,5 @@ select distinct key from blob_references where key = any($1::text[])
 
 -- name: discarded
 select key from discarded_blobs d
-where due <= $1 and not exists (select from blob_references r where r.key = d.key)
+where due <= $1
+  and not exists (select from blob_references r where (r.space, r.key) = (d.space, d.key))

@@ -2,5 +2,6 @@
 select found.*
 from unnest($1::text[], $2::text[]) as wanted (subject, request_id),
 lateral (
-    select * from requests where subject = wanted.subject and request_id = wanted.request_id limit 1
+    select * from requests
+    where space = $space and subject = wanted.subject and request_id = wanted.request_id limit 1
 ) found

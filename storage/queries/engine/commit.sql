@@ -1,5 +1,5 @@
 -- name: lock_space
-select head, stored from lock_space($1, $2, $3)
+select head, stored from lock_space($space, $1, $2)
 
 -- name: savepoint
 savepoint unit
@@ -15,23 +15,25 @@ rollback to unit
 -- A writer without the lock gives the authority and feed number that it counted on. Unless
 -- they still hold and its request ids are new, nothing is written and no row is returned.
 with head as (
-    update spaces set seq = $2
-    where id = $1 and ($9::bigint is null or (authority, seq) = ($9, $10) and not exists (
-        select from unnest($7::requests[]) new, lateral (
-            select from requests where subject = new.subject and request_id = new.request_id limit 1
+    update spaces set seq = $1
+    where id = $space and ($8::bigint is null or (authority, seq) = ($8, $9) and not exists (
+        select from unnest($6::requests[]) new, lateral (
+            select from requests
+            where space = $space and subject = new.subject and request_id = new.request_id limit 1
         ) used
     ))
     returning id
 ),
-resources as (insert into resources select * from unnest($3::resources[]) where exists (table head)),
-revisions as (insert into revisions select * from unnest($4::revisions[]) where exists (table head)),
-feed as (insert into feed select * from unnest($5::feed[]) where exists (table head)),
-deliveries as (insert into deliveries select * from unnest($6::deliveries[]) where exists (table head)),
-requests as (insert into requests select * from unnest($7::requests[]) where exists (table head)),
+resources as (insert into resources select * from unnest($2::resources[]) where exists (table head)),
+revisions as (insert into revisions select * from unnest($3::revisions[]) where exists (table head)),
+feed as (insert into feed select * from unnest($4::feed[]) where exists (table head)),
+deliveries as (insert into deliveries select * from unnest($5::deliveries[]) where exists (table head)),
+requests as (insert into requests select * from unnest($6::requests[]) where exists (table head)),
 presence as (
-    update presence set wrote_at = $8
-    where exists (table head) and subject = any(array(select subject from unnest($7::requests[])))
-      and (wrote_at is null or wrote_at < $8::timestamptz - interval '1 second')
+    update presence set wrote_at = $7
+    where space = $space and exists (table head)
+      and subject = any(array(select subject from unnest($6::requests[])))
+      and (wrote_at is null or wrote_at < $7::timestamptz - interval '1 second')
 )
 table head
 
@@ -42,24 +44,28 @@ with stages as (
         select found.ctid as place, max(wanted.stage) as stage
         from unnest($1::stage_change[]) wanted, lateral (
             select ctid from deliveries
-            where consumer = wanted.consumer and seq = any(wanted.seqs) offset 0
+            where space = $space and consumer = wanted.consumer and seq = any(wanted.seqs) offset 0
         ) found
         group by place
     ) changed
-    where d.ctid = changed.place
+    where d.space = $space and d.ctid = changed.place
 )
 insert into checkpoints
-select consumer, scope, max(seq) from unnest($2::checkpoints[]) group by consumer, scope
-on conflict (consumer, scope) do update set seq = greatest(checkpoints.seq, excluded.seq)
+select space, consumer, scope, max(seq) from unnest($2::checkpoints[]) group by 1, 2, 3
+on conflict (space, consumer, scope) do update set seq = greatest(checkpoints.seq, excluded.seq)
 
 -- name: bump_authority
 -- To the clock's microseconds, so that no value of a lost history comes again to revive a cache.
 update spaces
-set authority = greatest(authority + 1, (extract(epoch from clock_timestamp()) * 1e6)::bigint)
-where id = $1
+set authority = greatest(authority + 1, @clock())
+where id = $space
 
 -- name: stored_request
-select * from requests where subject = $1 and request_id = $2
+select * from requests where space = $space and subject = $1 and request_id = $2
+
+-- name: contents
+-- What a stored result refers to.
+select seq, body, metadata from revisions where space = $space and seq = any($1::bigint[])
 
 -- name: heads
 select *, (select created_at from feed where space = s.id and seq = s.seq) as head_at
@@ -73,9 +79,11 @@ select pg_notify('restante', hint) from unnest($1::text[]) as hint
 select waiting.subject
 from unnest($1::text[], $2::bigint[]) as waiting (subject, seen),
 lateral (
-    select from consumers c join deliveries d on d.consumer = c.id
-    where c.subject = waiting.subject and c.name = 'default' and d.seq > waiting.seen
-    limit 1
+    select id from consumers
+    where space = $space and subject = waiting.subject and name = 'default' limit 1
+) c,
+lateral (
+    select from deliveries where space = $space and consumer = c.id and seq > waiting.seen limit 1
 ) news
 
 -- name: writable

@@ -1,13 +1,12 @@
 -- name: add
 -- No row if the entry is there already.
-insert into server_state values ('ledger/' || $1, $2) on conflict do nothing returning name
+insert into ledger values ($space, $1, $2) on conflict do nothing returning id
 
 -- name: ids
-select substr(name, 8) from server_state where name > 'ledger/' and name < 'ledger0'
+select id from ledger
 
 -- name: entries
-select substr(name, 8), value from server_state
-where name = any(array(select 'ledger/' || unnest($1::text[])))
+select id, entry from ledger where id = any($1::text[])
 
 -- name: place
 select value #>> '{}' from server_state where name = 'ledger_place'
@@ -24,25 +23,28 @@ select id from spaces where root = $1
 select '/' || space.name || '/@' || s.handle as subject, s.role,
        array_agg(c.id order by c.id) as credentials,
        (select count(*) from grants where space = s.space and grantee = s.id) as grants
-from subjects s join spaces space on space.id = s.space join credentials c on c.subject = s.id
+from subjects s join spaces space on space.id = s.space
+cross join lateral (select * from credentials where space = s.space and subject = s.id offset 0) c
 where s.retired_at is null and c.revoked_at is null and (c.expires_at > $1) is not false
-group by space.name, s.id order by space.name, s.handle
+group by space.name, s.space, s.id order by space.name, s.handle
 
 -- name: revoke
-update credentials set revoked_at = $1 where id = any($2::text[]) and revoked_at is null
+update credentials set revoked_at = $1
+where space = $space and id = any($2::text[]) and revoked_at is null
+returning id, subject
 
 -- name: take_grant
--- Also changes its holders' scopes, as `inbox.leave_scope` does. With $4 they may still read.
+-- Also changes its holders' scopes, as `inbox.leave_scope` does. With $3 they may still read.
 with held as (
     select from grants
-    where space = $1 and grantee = $2 and resource = $3 and (not $4 or access = 'write')
+    where space = $space and grantee = $1 and resource = $2 and (not $3 or access = 'write')
 ), scopes as (
     update subjects set reopenings = reopenings + 1
-    where space = $1 and $2 in (id, '*') and exists (table held)
+    where space = $space and $1 in (id, '*') and exists (table held)
 ), lowered as (
-    update grants set access = 'read' where space = $1 and grantee = $2 and resource = $3 and $4
+    update grants set access = 'read' where space = $space and grantee = $1 and resource = $2 and $3
 )
-delete from grants where space = $1 and grantee = $2 and resource = $3 and not $4
+delete from grants where space = $space and grantee = $1 and resource = $2 and not $3
 
 -- name: set_visibility
-update resources set visibility = $2, generation = generation + 1 where id = $1
+update resources set visibility = $2, generation = generation + 1 where space = $space and id = $1

@@ -1,25 +1,23 @@
 -- name: live
--- Up to $5 leases after the fence $3, of the holder $4 where given.
+-- Up to $4 leases after the fence $2, of the holder $3 where given.
 select * from leases
-where space = $1 and expires_at > $2 and fence > $3 and ($4::text is null or holder = $4)
-order by fence limit $5
+where space = $space and expires_at > $1 and fence > $2 and ($3::text is null or holder = $3)
+order by fence limit $4
 
 -- name: add
--- A trigger adds the space's offset to the feed number $7. That makes the fence at least $10, and
--- the offset never shrinks, even if the clock goes back.
-with ended as (delete from leases where space = $2 and expires_at <= $9),
-lifted as (
-    insert into fence_offsets values ($2, greatest($10::bigint - $7::bigint, 0))
-    on conflict (space) do update set amount = greatest(fence_offsets.amount, excluded.amount)
-    returning space
+-- The fence is at least $8, and above the last one even if the clock goes back.
+with ended as (delete from leases where space = $space and expires_at <= $7),
+next as (
+    update spaces set last_fence = greatest(last_fence + 1, $8) where id = $space
+    returning id, last_fence
 )
-insert into leases select $1, space, $3, $4, $5, $6, $7, $8 from lifted returning *
+insert into leases select $1, id, $2, $3, $4, $5, last_fence, $6 from next returning *
 
 -- name: get
-select * from leases where id = $2 and space + 0 = $1 and expires_at > $3
+select * from leases where space = $space and id = $1 and expires_at > $2
 
 -- name: renew
-update leases set expires_at = $2 where id = $1 returning *
+update leases set expires_at = $2 where space = $space and id = $1 returning *
 
 -- name: release
-delete from leases where id = $1
+delete from leases where space = $space and id = $1

@@ -1,8 +1,7 @@
 -- name: add
 -- Cursors name a consumer by its id. From the clock, it is never that of one in a lost history.
-insert into consumers (id, subject, name, filter) overriding system value
-values ((extract(epoch from clock_timestamp()) * 1e6)::bigint, $1, $2, $3)
-on conflict (subject, name) do nothing returning id
+insert into consumers (space, id, subject, name, filter) values ($space, @clock(), $1, $2, $3)
+on conflict (space, subject, name) do nothing returning id
 
 -- name: backfill
 -- Gives consumer $1 the past items of the default consumer $2 that match its filter.
@@ -11,33 +10,35 @@ with recursive below (id) as (
     union
     select r.id from below, lateral (
         select id from resources
-        where parent = below.id and type in ('topic', 'user', 'folder') offset 0
+        where space = $space and parent = below.id and type in ('topic', 'user', 'folder') offset 0
     ) r
 )
 insert into deliveries
-select $1, seq, 0,
+select $space, $1, seq, 0,
        -- Not the default consumer's `counts`, which parking takes away.
        case type
            when 'message' then true
            when 'post' then actor <> $7
            when 'memory' then actor <> $7 and $3::text[] is not null
-           when 'receipt' then detail like 'parked %'
+           when 'receipt' then (
+               select event = 'parked' from feed where space = $space and seq = d.seq
+           )
            else counts
        end,
-       weight, type, resource, actor, created_at, detail, kind, thread
+       weight, type, resource, actor, created_at, kind, thread
 from deliveries d
-where consumer = $2
+where space = $space and consumer = $2
   and ($3::text[] is null or type = any($3))
   and ($4::text[] is null or actor = any($4))
   and ($5::text[] is null or kind = any($5))
   and ($6::text[] is null or resource = any($6)
-       or (select parent from resources where id = d.resource) in (select id from below))
+       or (select parent from resources where space = $space and id = d.resource) in (table below))
 
 -- name: page
 select name, filter, disabled from consumers
-where subject = $1 and name > $2 and ($3::text[] is null or name = any($3))
+where space = $space and subject = $1 and name > $2 and ($3::text[] is null or name = any($3))
 order by name limit $4
 
 -- name: disable
-update consumers set disabled = true where subject = $1 and name = $2
-returning name, filter, disabled
+update consumers set disabled = true where space = $space and subject = $1 and name = $2
+returning name, filter, disabled, id

@@ -1,48 +1,56 @@
 -- name: page
--- Items of consumer $2 in ($3, $4] with the sender $7, thread $8 and kind $9, where given.
--- Up to $5 of them fit, within a weight of $6. A row that does not fit tells that more follow.
--- With $10 no text is read. Where $3 is null it is the checkpoint for the scope $11.
--- A row without a number tells that the feed lacks the item $12 with the stamp $13, where given.
+-- Items of consumer $1 in ($2, $3] with the sender $6, thread $7 and kind $8, where given.
+-- Up to $4 of them fit, within a weight of $5. A row that does not fit tells that more follow.
+-- With $9 no text is read. Where $2 is null it is the checkpoint for the scope $10.
+-- A row without a number tells that the feed lacks the item $11 with the stamp $12, where given.
 -- resolvers/mail/inbox_view.py fills in the braces.
 with candidates as ((
     select * from deliveries d
-    where consumer = $2 and seq <= $4 {only}
+    where space = $space and consumer = $1 and seq <= $3 {only}
       and seq > coalesce(
-          $3::bigint, (select seq from checkpoints where consumer = $2 and scope = $11), 0
+          $2::bigint,
+          (select seq from checkpoints where space = $space and consumer = $1 and scope = $10), 0
       )
-      and ($7::text is null or actor = $7)
-      and ($8::text is null or thread = $8)
-      and ($9::text is null or kind = $9)
-    order by seq {direction} limit $5::integer + 1
+      and ($6::text is null or actor = $6)
+      and ($7::text is null or thread = $7)
+      and ($8::text is null or kind = $8)
+    order by seq {direction} limit $4::integer + 1
     ) union all
-    select (null::deliveries).* where $12::bigint > 0 and not exists (
+    select (null::deliveries).* where $11::bigint > 0 and not exists (
         select from feed
-        where space = $1 and seq = $12 and extract(microseconds from created_at) = $13::integer
+        where space = $space and seq = $11 and extract(microseconds from created_at) = $12::integer
     )
 ), page as (
-    select *, row_number() over so_far = 1 or row_number() over so_far <= $5
-        and sum(case when $10 then least(weight, 8192) else weight end) over so_far <= $6 as fits
+    select *, row_number() over so_far = 1 or row_number() over so_far <= $4
+        and sum(case when $9 then least(weight, 8192) else weight end) over so_far <= $5 as fits
     from candidates window so_far as (order by seq {direction} rows unbounded preceding)
 )
-select d.fits, d.type, d.stage, d.detail, d.resource as id, d.seq, d.actor, d.thread, d.created_at,
-       d.kind, v.id as revision, v.title, case when not $10 then v.body end as body, v.size,
-       case when not $10 then v.metadata end as metadata, v.reply_to, v.attachments,
+select d.fits, d.type, d.stage, d.resource as id, d.seq, d.actor, d.thread, d.created_at,
+       d.kind, v.id as revision, v.title, case when not $9 then v.body end as body, v.size,
+       case when not $9 then v.metadata end as metadata, v.reply_to, v.attachments,
        array_to_string(v.recipients, ' ') as recipients
 from page d
 left join lateral (
     select * from revisions
-    where d.fits and d.type in ('message', 'post') and space = $1 and seq = d.seq
+    where d.fits and d.type in ('message', 'post') and space = $space and seq = d.seq
     limit 1
 ) v on true
 order by d.seq {direction}
+
+-- name: details
+-- Of items that have no revision.
+select seq, event, stage, consumer, revision from feed
+where space = $space and seq = any($1::bigint[])
 
 -- name: only_pending
 and counts and stage < 2
 
 -- name: only_unclaimed
--- Pending, and under no claim that lasts beyond $14.
+-- Pending, and under no claim that lasts beyond $13.
 and counts and stage < 2
-and (select until > $14 from claims where consumer = d.consumer and seq = d.seq) is not true
+and (
+    select until > $13 from claims where space = $space and consumer = d.consumer and seq = d.seq
+) is not true
 
 -- name: pending
 -- Up to $4 pending items in ($2, $3]. Those that still need authorizing come as resources.
@@ -50,7 +58,7 @@ select count(*) as scanned, max(seq) as last,
        coalesce(array_agg(resource) filter (where $5 or type <> 'message'), '{}') as unchecked
 from (
     select seq, type, resource from deliveries
-    where consumer = $1 and seq > $2 and seq <= $3 and counts and stage < 2
+    where space = $space and consumer = $1 and seq > $2 and seq <= $3 and counts and stage < 2
     order by seq limit $4
 ) pending
 
@@ -60,14 +68,16 @@ select wanted.place, d.*, claim.attempt, claim.until
 from rows from (jsonb_to_recordset($1) as (subject text, name text, seqs bigint[]))
      with ordinality as wanted (subject, name, seqs, place)
 cross join lateral (
-    select id from consumers where subject = wanted.subject and name = wanted.name limit 1
+    select id from consumers
+    where space = $space and subject = wanted.subject and name = wanted.name limit 1
 ) c
 cross join lateral (
     select seq, stage, type, resource, actor, thread, created_at from deliveries
-    where consumer = c.id and seq = any(wanted.seqs) offset 0
+    where space = $space and consumer = c.id and seq = any(wanted.seqs) offset 0
 ) d
 left join lateral (
-    select attempt, until from claims where consumer = c.id and seq = d.seq limit 1
+    select attempt, until from claims
+    where space = $space and consumer = c.id and seq = d.seq limit 1
 ) claim on true
 
 -- name: sweep
@@ -75,9 +85,11 @@ left join lateral (
 select seq, stage, type, resource, actor, thread, created_at, claim.attempt, claim.until
 from deliveries d
 left join lateral (
-    select attempt, until from claims where consumer = d.consumer and seq = d.seq limit 1
+    select attempt, until from claims
+    where space = $space and consumer = d.consumer and seq = d.seq limit 1
 ) claim on true
-where consumer = $1 and seq > $2 and seq <= $3 and counts and stage < 2 and stage < $5
+where space = $space and consumer = $1 and seq > $2 and seq <= $3 and counts and stage < 2
+  and stage < $5
   and ($6::text is null or actor = $6)
   and ($7::text is null or thread = $7)
   and ($8::text is null or kind = $8)
@@ -86,42 +98,47 @@ order by seq limit $4
 
 -- name: claim
 -- The low byte of `attempt` counts the claims. The rest is $4, which is random.
-insert into claims (consumer, seq, attempt, until)
-select $1, unnest($2::bigint[]), $4::integer * 256 + 1, $3
-on conflict (consumer, seq) do update
+insert into claims (space, consumer, seq, attempt, until)
+select $space, $1, unnest($2::bigint[]), $4::integer * 256 + 1, $3
+on conflict (space, consumer, seq) do update
 set attempt = excluded.attempt + claims.attempt % 256, until = excluded.until
 returning seq, attempt
 
 -- name: renew
-update claims set until = $3 where consumer = $1 and seq = $2
+update claims set until = $3 where space = $space and consumer = $1 and seq = $2
 
 -- name: park
 -- Takes those of the items that have used up $3 attempts out of the pending set.
 with spent as (
-    delete from claims where consumer = $1 and seq = any($2::bigint[]) and attempt % 256 >= $3
+    delete from claims
+    where space = $space and consumer = $1 and seq = any($2::bigint[]) and attempt % 256 >= $3
     returning seq
 )
 update deliveries set counts = false
-where consumer = $1 and seq = any(array(select seq from spent))
+where space = $space and consumer = $1 and seq = any(array(select seq from spent))
 returning seq, stage, type, resource, actor, thread, created_at
 
 -- name: next_lapse
-select min(until) from claims where consumer = $1 and until > $2
+select min(until) from claims where space = $space and consumer = $1 and until > $2
 
 -- name: unseen_posts
 -- Who has yet to receive a post in the topics $1 or the discussion $2. One post stands for a topic.
 select min(post.id) as post, array_agg(distinct c.subject) as subjects
 from (
-    select id, parent from resources where type = 'post' and parent = any($1::text[])
+    select id, parent from resources
+    where space = $space and type = 'post' and parent = any($1::text[])
     union all
-    select id, parent from resources where id = $2
+    select id, parent from resources where space = $space and id = $2
     union all
-    select id, parent from resources where thread = $2
+    select id, parent from resources where space = $space and thread = $2
 ) post,
 lateral (
-    select consumer from deliveries where type = 'post' and stage = 0 and resource = post.id offset 0
+    select consumer from deliveries
+    where space = $space and type = 'post' and stage = 0 and resource = post.id offset 0
 ) d,
-lateral (select subject from consumers where id = d.consumer and not disabled limit 1) c
+lateral (
+    select subject from consumers where space = $space and id = d.consumer and not disabled limit 1
+) c
 group by post.parent
 
 -- name: change_scopes
@@ -130,15 +147,17 @@ update subjects s
 set reopenings = reopenings + (id = any($1::text[]))::integer,
     moves = moves + (id = any($2::text[]) and (
         select true from credentials
-        where subject = s.id and ceiling -> 'resources' ?| $3::text[] limit 1
+        where space = $space and subject = s.id and ceiling -> 'resources' ?| $3::text[] limit 1
     ) is not null)::integer
-where id = any($1::text[] || $2::text[])
+where space = $space and id = any($1::text[] || $2::text[])
 
 -- name: leave_scope
--- For the holders of a grant on $3 to $2, if it allows more than $4.
+-- For the holders of a grant on $2 to $1, if it allows more than $3.
 update subjects set reopenings = reopenings + 1
-where id = any(array(select $2::text union all select id from subjects where space = $1 and $2 = '*'))
+where space = $space and id = any(array(
+    select $1::text union all select id from subjects where space = $space and $1 = '*'
+))
   and exists (
       select from grants
-      where space = $1 and grantee = $2 and resource = $3 and access <> $4 and $4 <> 'write'
+      where space = $space and grantee = $1 and resource = $2 and access <> $3 and $3 <> 'write'
   )

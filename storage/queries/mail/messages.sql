@@ -3,18 +3,18 @@ select r.id, r.seq, r.owner as actor, r.thread, r.created_at, v.kind,
        v.id as revision, v.title, v.body, v.metadata, v.reply_to, v.attachments,
        array_to_string(v.recipients, ' ') as recipients
 from resources r,
-lateral (select * from revisions where space = r.space and seq = r.revision_seq limit 1) v
-where r.id = any($1::text[])
+lateral (select * from revisions where space = $space and seq = r.revision_seq limit 1) v
+where r.space = $space and r.id = any($1::text[])
 
 -- name: threads
--- For each thread of space $5, the messages beyond $3 that $2 sent or was sent; without $2, all.
+-- For each thread, the messages beyond $3 that $2 sent or was sent; without $2, all.
 -- resolvers/mail/message.py fills in the braces.
 select page.* from unnest($1::text[]) as wanted (thread),
 lateral (
     select r.id, r.thread, r.seq, v.weight from resources r,
-    lateral (select weight from revisions where space = r.space and seq = r.revision_seq limit 1) v
-    where r.thread = wanted.thread and r.seq {beyond} $3 and r.type = 'message' and r.space + 0 = $5
-      and ($2::text is null or r.owner = $2 or $2 = any(r.readers))
+    lateral (select weight from revisions where space = $space and seq = r.revision_seq limit 1) v
+    where r.space = $space and r.thread = wanted.thread and r.seq {beyond} $3 and r.type = 'message'
+      and @party_to(r, $2)
     order by r.seq {direction} limit $4
 ) page
 order by page.seq {direction}
@@ -23,8 +23,11 @@ order by page.seq {direction}
 -- The furthest stage of each (recipient, message) pair, in the order given.
 select (
     select max(d.stage) from consumers c,
-    lateral (select stage from deliveries where consumer = c.id and seq = wanted.seq limit 1) d
-    where c.subject = wanted.subject
+    lateral (
+        select stage from deliveries
+        where space = $space and consumer = c.id and seq = wanted.seq limit 1
+    ) d
+    where c.space = $space and c.subject = wanted.subject
 )
 from unnest($1::text[], $2::bigint[]) with ordinality as wanted (subject, seq, place)
 order by place

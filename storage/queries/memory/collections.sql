@@ -1,12 +1,13 @@
 -- name: create
-with collection as (insert into collections values ($1, $2, 0))
-insert into memory_revisions values ($1, 0, $3, $4, $5, null, 0, 0, 0, 0, 0)
+with collection as (insert into collections values ($space, $1, $2, 0))
+insert into memory_revisions values ($space, $1, 0, $3, $4, $5, null, 0, 0, 0, 0, 0)
 
 -- name: heads
 select c.description, newest.* from unnest($1::text[]) as wanted (id),
-lateral (select * from collections where id = wanted.id limit 1) c,
+lateral (select * from collections where space = $space and id = wanted.id limit 1) c,
 lateral (
-    select * from memory_revisions where collection = c.id and revision = c.revision limit 1
+    select @revision_columns() from memory_revisions
+    where space = $space and collection = c.id and revision = c.revision limit 1
 ) newest
 
 -- name: list
@@ -15,13 +16,13 @@ select * from (
     select child.* from unnest($1::text[]) as folder (id),
     lateral (
         select * from resources
-        where parent = folder.id and type <> 'message' and type = 'collection'
+        where space = $space and parent = folder.id and type <> 'message' and type = 'collection'
           and name >= $3 and (name, parent) > ($3, $4)
         order by name limit $5
     ) child
     union
     select named.* from unnest($2::text[]) as wanted (id),
-    lateral (select * from resources where id = wanted.id limit 1) named
+    lateral (select * from resources where space = $space and id = wanted.id limit 1) named
     where type = 'collection' and (name, parent) > ($3, $4)
 ) found
 order by name, parent limit $5
@@ -29,18 +30,19 @@ order by name, parent limit $5
 -- name: revisions
 select found.* from unnest($1::text[], $2::bigint[]) as wanted (collection, revision),
 lateral (
-    select * from memory_revisions
-    where collection = wanted.collection and revision = wanted.revision limit 1
+    select @revision_columns() from memory_revisions
+    where space = $space and collection = wanted.collection and revision = wanted.revision limit 1
 ) found
 
 -- name: revision_by_id
-select * from memory_revisions where id = $1
+select @revision_columns() from memory_revisions where space = $space and id = $1 and id <> ''
 
 -- name: history
 -- For each collection, up to $3 revisions below $2, newest first.
 select found.* from unnest($1::text[]) as wanted (collection),
 lateral (
-    select * from memory_revisions where collection = wanted.collection and revision < $2
+    select @revision_columns() from memory_revisions
+    where space = $space and collection = wanted.collection and revision < $2
     order by revision desc limit $3
 ) found
 order by found.revision desc
@@ -48,11 +50,13 @@ order by found.revision desc
 -- name: path_history
 select distinct found.* from unnest($4::text[]) as spelt (path),
 lateral (
-    select revision from memory_versions where collection = $1 and path = spelt.path and revision < $2
+    select revision from memory_versions
+    where space = $space and collection = $1 and path = spelt.path and revision < $2
     order by revision desc limit $3
 ) touched,
 lateral (
-    select * from memory_revisions where collection = $1 and revision = touched.revision limit 1
+    select @revision_columns() from memory_revisions
+    where space = $space and collection = $1 and revision = touched.revision limit 1
 ) found
 order by found.revision desc
 
@@ -64,17 +68,17 @@ select wanted.place, page.*
 from unnest($1::text[], $2::bigint[]) with ordinality as wanted (collection, revision, place),
 lateral (
     select revision = wanted.revision and not $6 as only_live from collections
-    where id = wanted.collection limit 1
+    where space = $space and id = wanted.collection limit 1
 ) c,
 lateral (
     (
-        select v.* from memory_paths p, memory_version_at(p.collection, p.path, wanted.revision) v
-        where c.only_live and p.collection = wanted.collection and p.live
+        select v.* from memory_paths p, lateral @version_at(p.collection, p.path, wanted.revision) v
+        where p.space = $space and c.only_live and p.collection = wanted.collection and p.live
           and p.path > $3 and p.path < $4
         order by p.path limit $5
     ) union all (
-        select v.* from memory_paths p, memory_version_at(p.collection, p.path, wanted.revision) v
-        where not c.only_live and p.collection = wanted.collection
+        select v.* from memory_paths p, lateral @version_at(p.collection, p.path, wanted.revision) v
+        where p.space = $space and not c.only_live and p.collection = wanted.collection
           and p.path > $3 and p.path < $4 and ($6 or v.digest is not null)
         order by p.path limit $5
     )
@@ -83,14 +87,18 @@ order by wanted.place, page.path collate "C"
 
 -- name: versions
 -- The given paths at revision $2, with tombstones.
-select v.* from unnest($3::text[]) as wanted (path), memory_version_at($1, wanted.path, $2) v
+select v.* from unnest($3::text[]) as wanted (path), lateral @version_at($1, wanted.path, $2) v
 
 -- name: spellings
 -- Those of $2 that ever were an item or a folder, and the live one that each of $3 is folded from.
 select path, false as live from unnest($2::text[]) as guess (path)
-where (select 1 from memory_paths p where collection = $1 and p.path = guess.path limit 1) = 1 or (
+where (
     select 1 from memory_paths p
-    where collection = $1 and p.path > guess.path || '/' and p.path < guess.path || '0'
+    where space = $space and collection = $1 and p.path = guess.path limit 1
+) = 1 or (
+    select 1 from memory_paths p
+    where space = $space and collection = $1 and p.path > guess.path || '/'
+      and p.path < guess.path || '0'
     order by p.path limit 1
 ) = 1
 union all
@@ -100,7 +108,8 @@ select array_to_string(
 from unnest($3::text[]) as wanted (folded),
 lateral (
     select path from memory_paths
-    where collection = $1 and live and folded >= wanted.folded and folded < wanted.folded || chr(2)
+    where space = $space and collection = $1 and live and folded >= wanted.folded
+      and folded < wanted.folded || chr(2)
     order by folded limit 1
 ) found
 
@@ -111,11 +120,12 @@ lateral (
     select wanted.name collate "C" as path
     union all (
         select path from memory_paths
-        where collection = $1 and path > wanted.name || '/' and path < wanted.name || '0' offset 0
+        where space = $space and collection = $1 and path > wanted.name || '/'
+          and path < wanted.name || '0' offset 0
     )
 ) found
-where (select digest from memory_version_at($1, found.path, $3)) is not null
-   or (select digest from memory_version_at($1, found.path, $4)) is not null
+where (select digest from @version_at($1, found.path, $3) v) is not null
+   or (select digest from @version_at($1, found.path, $4) v) is not null
 
 -- name: changes
 -- Up to $6 paths that differ between the revisions $2 and $3, as they are at $3. They come in the
@@ -124,11 +134,11 @@ select v.path, v.revision, v.digest, v.size, v.file, v.metadata_digest, v.weight
        old.revision as old_revision, old.digest as old_digest, old.size as old_size
 from (
     select * from memory_versions
-    where collection = $1 and (revision, path) > ($4, $5) and revision <= $3
+    where space = $space and collection = $1 and (revision, path) > ($4, $5) and revision <= $3
     order by revision, path offset 0
 ) v
-cross join memory_version_at($1, v.path, $3) newest
-left join memory_version_at($1, v.path, $2) old on true
+cross join lateral @version_at($1, v.path, $3) newest
+left join lateral @version_at($1, v.path, $2) old on true
 where newest.revision = v.revision
   and (v.digest, v.file is null, v.metadata_digest)
       is distinct from (old.digest, old.file is null, old.metadata_digest)
@@ -140,7 +150,8 @@ from unnest($1::text[], $2::text[], $3::bigint[]) with ordinality
     as wanted (collection, path, revision, place),
 lateral (
     select body, metadata from memory_versions
-    where collection = wanted.collection and path = wanted.path and revision = wanted.revision
+    where space = $space and collection = wanted.collection and path = wanted.path
+      and revision = wanted.revision
     limit 1
 ) found
 order by wanted.place
@@ -155,14 +166,14 @@ with given as (
     ) as given (path, digest, size, file, metadata_digest, body, metadata, source, folded)
 ), versions as (
     insert into memory_versions
-    select $1, path, $2, digest, size, file, metadata_digest,
+    select $space, $1, path, $2, digest, size, file, metadata_digest,
            coalesce(octet_length(to_json(whole.body)::text), 0)
                + coalesce(octet_length(whole.metadata), 0),
            whole.body, whole.metadata
     from given
     left join lateral (
         select body, metadata from memory_versions
-        where given.source is not null
+        where space = $space and given.source is not null
           and collection = $1 and path = given.path and revision = given.source
         limit 1
     ) kept on true,
@@ -172,29 +183,32 @@ with given as (
     ) whole
 )
 insert into memory_paths
-select $1, path, digest is not null, folded from given where folded is not null
-on conflict (collection, path) do update set live = excluded.live
+select $space, $1, path, digest is not null, folded from given where folded is not null
+on conflict (space, collection, path) do update set live = excluded.live
 
 -- name: neighbours
 -- The live paths at and on either side of each folded path.
 select distinct near.path from unnest($2::text[]) as new (folded),
 lateral (
     (
-        select path from memory_paths where collection = $1 and live and folded < new.folded
+        select path from memory_paths
+        where space = $space and collection = $1 and live and folded < new.folded
         order by folded desc limit 1
     ) union all (
-        select path from memory_paths where collection = $1 and live and folded >= new.folded
+        select path from memory_paths
+        where space = $space and collection = $1 and live and folded >= new.folded
         order by folded limit 2
     )
 ) near
 
 -- name: adopt_files
-update resources set owner = null where id = any($1::text[])
+update resources set owner = null where space = $space and id = any($1::text[])
 
 -- name: advance
 with revision as (
-    insert into memory_revisions values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+    insert into memory_revisions values ($space, $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
 ), collection as (
-    update collections set revision = $2 where id = $1
+    update collections set revision = $2 where space = $space and id = $1
 )
-update resources set revision = $3, modified_at = $5, generation = generation + 1 where id = $1
+update resources set revision = $3, modified_at = $5, generation = generation + 1
+where space = $space and id = $1

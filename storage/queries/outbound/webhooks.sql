@@ -1,86 +1,84 @@
 -- name: count
-select count(*) from webhooks where subject = $1 and state <> 'stopped'
+select count(*) from webhooks where space = $space and subject = $1 and state <> 'stopped'
 
 -- name: add
-insert into webhooks values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) returning *
+insert into webhooks values ($1, $space, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) returning *
 
 -- name: get
 -- $3 is the caller's credential, and $4 the resources of its ceiling.
 select * from webhooks
-where id = $1 and subject = $2 and (credential = $3 or confined_to(credential, $4))
+where space = $space and id = $1 and subject = $2
+  and (credential = $3 or @confined_to(webhooks.credential, $4))
 
 -- name: page
 select * from webhooks
-where subject = $1 and id > $2 and ($3::text[] is null or consumer_name = any($3))
-  and (credential = $5 or confined_to(credential, $6))
+where space = $space and subject = $1 and id > $2
+  and ($3::text[] is null or consumer_name = any($3))
+  and (credential = $5 or @confined_to(webhooks.credential, $6))
 order by id limit $4
 
 -- name: renew
 update webhooks set credential = $2, expires_at = $3, renewed_at = $4, failures = 0
-where id = $1 returning *
+where space = $space and id = $1 returning *
 
 -- name: rotate
 update webhooks set secret = $2, old_secret = secret, old_secret_until = $3
-where id = $1 returning *
+where space = $space and id = $1 returning *
 
 -- name: stop
 update webhooks
 set state = 'stopped', stop_reason = coalesce(stop_reason, 'requested'),
     expires_at = least(expires_at, $2)
-where id = $1 returning *
+where space = $space and id = $1 returning *
 
 -- name: log
-select * from webhook_attempts where webhook = $1 and number < $2 order by number desc limit $3
+select * from webhook_attempts
+where space = $space and webhook = $1 and number < $2 order by number desc limit $3
+
+-- name: watched
+-- The head of each space that has active webhooks.
+select s.id, s.seq from (select distinct space from webhooks where state = 'active') w,
+lateral (select id, seq from spaces where id = w.space limit 1) s
 
 -- name: wake
--- Gives the head of each space that has active webhooks. Where it is not the one that $1 has for
--- the space, idle webhooks with new items become due at $2.
-with recursive watched (space) as (
-    select min(space) from webhooks where state = 'active'
-    union all
-    select (select min(space) from webhooks where state = 'active' and space > watched.space)
-    from watched where space is not null
-), heads as materialized (
-    select head.* from watched, lateral (select id, seq from spaces where id = space limit 1) head
-), woken as (
-    update tasks set state = 'waiting', due = $2
-    where id = any(array(
-        select item.id
-        from (
-            select id from heads where seq is distinct from ($1::jsonb ->> id::text)::bigint
-        ) moved,
-        lateral (select * from webhooks where space = moved.id and state = 'active' offset 0) w,
-        lateral (
-            select id from tasks
-            where id = w.id and state = 'idle'
-              and exists (select from deliveries where consumer = w.consumer and seq > w.position)
-            for update skip locked
-        ) item
-    ))
-    returning id
-)
-select id, seq, exists (select from woken) from heads
+-- Idle webhooks with new items become due at $1.
+update work_queue set state = 'waiting', due = $1
+where space = $space and id = any(array(
+    select item.id
+    from (select * from webhooks where space = $space and state = 'active' offset 0) w,
+    lateral (
+        select id from work_queue
+        where space = $space and id = w.id and state = 'idle' and exists (
+            select from deliveries
+            where space = $space and consumer = w.consumer and seq > w.position
+        )
+        for update skip locked
+    ) item
+))
+returning id
 
 -- name: load
 select w.*, exists (select from outbound_targets where origin = w.origin) as trusted
-from webhooks w where id = $1
+from webhooks w where space = $space and id = $1
 
 -- name: items
 select seq, type, resource, actor, created_at, thread from deliveries
-where consumer = $1 and seq > $2 and seq <= $3 order by seq limit $4
+where space = $space and consumer = $1 and seq > $2 and seq <= $3 order by seq limit $4
 
 -- name: save
 -- Ends a run. What the owner changed meanwhile wins, and is looked at without delay.
 with held as (
-    update tasks
+    update work_queue
     set due = least($3, nudged),
         state = case when $4 and nudged is null then 'idle' else 'waiting' end
-    where id = $1 and fence = $2
+    where space = $space and id = $1 and fence = $2
     returning id, nudged is null as unchanged
 ), logged as (
     insert into webhook_attempts select a.* from held, unnest($10::webhook_attempts[]) a
 ), trimmed as (
-    delete from webhook_attempts where webhook = (select id from held) and number <= $11
+    delete from webhook_attempts where space = $space and webhook = (
+        select id from held
+    ) and number <= $11
 )
 update webhooks w
 set position = $5,
@@ -89,9 +87,12 @@ set position = $5,
     state = case when unchanged then $8 else state end,
     stop_reason = case when unchanged then $9 else stop_reason end,
     expires_at = case when unchanged then $12 else expires_at end
-from held where w.id = $1
+from held where space = $space and w.id = $1
 returning w.id
 
 -- name: forget
-with held as (delete from tasks where id = $1 and fence = $2 and nudged is null returning id)
-delete from webhooks where id = (select id from held) returning id
+with held as (
+    delete from work_queue
+    where space = $space and id = $1 and fence = $2 and nudged is null returning id
+)
+delete from webhooks where space = $space and id = (select id from held) returning id

@@ -5,6 +5,11 @@ set enable_seqscan = off;
 set plan_cache_mode = force_generic_plan;
 set statement_timeout = '30s';
 
+-- name: configure_for_citus
+-- Citus must see a statement's space to pick a worker, and passes on only a transaction's settings.
+set plan_cache_mode = force_custom_plan;
+set citus.propagate_set_commands = 'local';
+
 -- name: begin
 -- A frozen server loses its locks before those who wait for them give up.
 begin isolation level read committed;
@@ -27,7 +32,8 @@ select current_setting('server_version_num')::integer as version,
        current_setting('server_encoding') as encoding,
        current_setting('fsync') = 'on' as flushes,
        current_setting('synchronous_commit') <> 'off' as waits_for_flush,
-       pg_backend_pid() <> $1::bigint as pooled
+       pg_backend_pid() <> $1::bigint as pooled,
+       exists (select from pg_extension where extname = 'citus') as has_citus
 
 -- name: ping
 select

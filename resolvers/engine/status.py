@@ -1,5 +1,4 @@
-import json
-
+from restante.resolvers.engine import results
 from restante.resolvers.engine.binding import reads
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.pipeline import COMMITTED_BUT_CLOSED
@@ -24,8 +23,8 @@ async def status(context: Context, arguments: StatusArguments) -> RequestState:
             raise errors.PERMISSION_DENIED(COMMITTED_BUT_CLOSED, field="request_id") from None
         if not stored.result:
             return RequestState(state="pending", result=None)
-        receipt = context.services.receipt_key.sign("receipt", stored.result)
-        result = json.loads(stored.result) | {"receipt": vars(receipt)}
+        result, signed = await results.unpack(context, stored.result)
+        result["receipt"] = vars(context.services.receipt_key.sign("receipt", signed))
         return RequestState(state="committed", result=result)
     raise errors.NOT_FOUND(
         "No write with this request_id has committed. Send it again with the same id.",
