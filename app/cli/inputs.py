@@ -15,8 +15,6 @@ F = TypeVar("F", bound=Callable[..., Any])
 DATA_HELP = "The server's data folder. [MSG_DATA]"
 DATABASE_HELP = "A PostgreSQL URL, in place of the embedded one. [MSG_DATABASE_URL]"
 
-_UNIT_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800, "y": 31536000}
-
 
 def not_empty(context: click.Context, option: click.Parameter, value: Any) -> Any:
     """An unset shell variable must not quietly pick the default identity, server or folder."""
@@ -59,8 +57,12 @@ def list_option(*names: str, metavar: str, help: str) -> Callable[[F], F]:
 def duration(context: click.Context, option: click.Parameter, text: str | None) -> int | None:
     if text is None:
         return None
-    if match := re.fullmatch(r"([0-9]{1,12}) ?([smhdwy]?)", text.strip().lower()):
-        return int(match[1]) * _UNIT_SECONDS[match[2]]
+    from restante.schema.core.times import span_seconds
+
+    if (
+        seconds := span_seconds(f"{text.strip()}s" if text.strip().isdigit() else text)
+    ) is not None:
+        return seconds
     raise click.BadParameter("give seconds, or a number with s, m, h, d, w or y, as in 30d")
 
 

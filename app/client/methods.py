@@ -25,6 +25,7 @@ if t.TYPE_CHECKING:
     from restante.schema.operations.git import repositories as _repositories
     from restante.schema.operations.identity import credentials as _credentials
     from restante.schema.operations.identity import directory as _directory
+    from restante.schema.operations.identity import group as _group
     from restante.schema.operations.identity import invitation as _invitation
     from restante.schema.operations.identity import member as _member
     from restante.schema.operations.identity import registration as _registration
@@ -830,6 +831,25 @@ class Methods:
         access: Write includes read. `none` takes the grant back.
         """
 
+    @_operation("group.list")
+    def group_list(self, *, limit: int | None = None, cursor: str | None = None,
+            member: str | None = None) -> _group.GroupPage:
+        """List the space's groups.
+
+        limit: The most items to return. Default: 50.
+        cursor: Continue after the page that returned this.
+        member: Only groups with this subject.
+        """
+
+    @_operation("group.set")
+    def group_set(self, *, name: str, members: list[str], request_id: str | None = None,
+            expected_generations: Generations | None = None) -> _group.Group:
+        """Make a group or, as its maker or an owner, replace its members.
+
+        name: What others address. No subject may have the same name.
+        members: All its members from now on, by handle or id. None ends the group.
+        """
+
     @_operation("identity.credential_list")
     def identity_credential_list(self, *, limit: int | None = None, cursor: str | None = None,
             kind: t.Literal["key", "token", "temporary", "invitation", "share", "sign_in",
@@ -1348,7 +1368,7 @@ class Methods:
             expected_generations: Generations | None = None) -> _message.SentMessage:
         """Send a message to members of the caller's space, whether or not they are online.
 
-        to: The recipients' handles or ids.
+        to: Handles, groups or ids.
         body: The text, usually Markdown.
         title: A subject line.
         kind: A label to filter on, such as `task`.

@@ -13,9 +13,10 @@ from dataclasses import dataclass
 from restante.resolvers.access.caller import Caller, Principal
 from restante.schema.codec import b64, canonical_json
 from restante.schema.core.models import Subject
+from restante.schema.operations.identity.group import ALL
 from restante.schema.operations.identity.whoami import Ceiling
 from restante.storage.postgres.database import Sql
-from restante.storage.postgres.rows import ConsumerRow, ResourceRow, SpaceRow
+from restante.storage.postgres.rows import ConsumerRow, GroupRow, ResourceRow, SpaceRow
 from restante.storage.postgres.sql import Queries
 
 IDENTITY = Queries("access/subjects")
@@ -30,6 +31,7 @@ class Member:
     subject: Subject
     role: str
     retired: bool
+    paused: bool
     consumers: dict[str, ConsumerRow]  # the active ones
 
 
@@ -64,6 +66,7 @@ class AuthorityCache:
         self._topics: list[Resource] | None = None
         self._callers: dict[str, Caller] = {}
         self._members: dict[str, Member] = {}  # by id and by handle
+        self._groups: dict[str, GroupRow] = {}  # by id and by name
         self._grants: dict[str, dict[str, str]] = {}
         self._scopes: dict[str | None, str] = {}
         self._folders: dict[str, Resource] = {}
@@ -78,7 +81,8 @@ class AuthorityCache:
             rows = await sql.fetch(IDENTITY.caller, principal.credential)
             if not rows:
                 return None
-            subject, handle, role, ceiling, *standing = rows[0]
+            subject, handle, role, ceiling, *standing, groups = rows[0]
+            standing.append(frozenset([ALL, *groups]))
             self._callers[principal.credential] = Caller(
                 subject, role, handle, principal.credential, Ceiling(**ceiling), *standing
             )
@@ -88,11 +92,25 @@ class AuthorityCache:
     async def members(self, sql: Sql, names: Iterable[str]) -> dict[str, Member]:
         """A mapping that holds at least those of the ids and handles that exist."""
         if missing := [name for name in names if name not in self._members]:
-            for id, handle, role, retired, rows in await sql.fetch(IDENTITY.members, missing):
+            for id, handle, role, retired, paused, rows in await sql.fetch(
+                IDENTITY.members, missing
+            ):
                 consumers = {row["name"]: ConsumerRow(*row) for row in rows}
-                member = Member(id, Subject(id=id, handle=handle), role, retired, consumers)
+                member = Member(id, Subject(id=id, handle=handle), role, retired, paused, consumers)
                 self._members[id] = self._members[handle] = member
         return self._members
+
+    def knows_group(self, name: str) -> bool:
+        return name in self._groups
+
+    async def groups(self, sql: Sql, names: Iterable[str]) -> Mapping[str, GroupRow]:
+        """A mapping that holds at least those of the ids and names that exist."""
+        if missing := [name for name in names if name not in self._groups]:
+            found = [GroupRow(*row) for row in await sql.fetch(IDENTITY.groups, missing, ALL)]
+            # So that a subject with the name of a known group is known too.
+            await self.members(sql, [group.name for group in found])
+            self._groups |= {key: group for group in found for key in (group.id, group.name)}
+        return self._groups
 
     async def grants(self, sql: Sql, caller: Caller) -> dict[str, str]:
         """Resource id -> the widest access given to the caller or to its whole space."""

@@ -38,6 +38,10 @@ class Caller:
     revoked: bool = False
     deputy: bool = False  # a session that a whole credential opened
     openings: int = 0  # changes to its view by other means than grants (see reopening.py)
+    person: bool = False
+    paused: bool = False
+    daily_writes: int | None = None
+    groups: frozenset[str] = frozenset()  # the ids of those that it is in
 
     @property
     def is_member(self) -> bool:

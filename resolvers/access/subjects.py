@@ -16,6 +16,7 @@ from restante.schema.core.limits import PAGE_ITEMS
 from restante.schema.core.models import Ref, as_set
 from restante.schema.core.registry import REGISTRY
 from restante.schema.operations.admin.root import HANDLE_UNAVAILABLE
+from restante.schema.operations.identity.group import ALL
 from restante.schema.operations.identity.whoami import Ceiling, CeilingArguments, IssuedToken
 from restante.storage.postgres.credentials import CredentialRow
 from restante.storage.postgres.database import Row
@@ -39,6 +40,8 @@ async def require_free(unit: Unit, handle: str) -> None:
         raise HANDLE_UNAVAILABLE(
             f"/{unit.space.name} already has @{handle}. Pick another handle.", field="handle"
         )
+    if (group := (await unit.groups([handle])).get(handle)) and (group.members or handle == ALL):
+        raise HANDLE_UNAVAILABLE(f"{handle} is a group. Pick another handle.", field="handle")
 
 
 async def add_subject(

@@ -17,6 +17,7 @@ from restante.storage.postgres.sql import Queries
 IDENTITY, TOOL, OUTBOUND, WEBHOOK = map(
     Queries, ("access/subjects", "outbound/tools", "outbound/targets", "outbound/webhooks")
 )
+GROUPS = Queries("identity/groups")
 log = logging.getLogger(__name__)
 
 _COMPARE_SECONDS = 300
@@ -34,6 +35,8 @@ async def _apply(unit: Unit, id: str, entry: dict[str, Any]) -> bool:
             await subjects.retire(unit, subject)
         case "owner_demoted", subject:
             await subjects.set_role(unit, subject, "member")
+        case "group_left", group, *members:
+            await change(GROUPS.remove_members, group, members)
         case "grant_taken" | "grant_lowered" as kind, grantee, resource:
             await change(SQL.take_grant, grantee, resource, kind == "grant_lowered")
         case "topic_closed", topic, visibility:

@@ -11,6 +11,7 @@ from restante.resolvers.engine.binding import Waits, reads
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.history import feed_cursor, feed_position
 from restante.resolvers.engine.paging import PAGE_WEIGHT
+from restante.resolvers.engine.signals import ANY_COMMIT
 from restante.resolvers.mail.inbox_items import STAGES
 from restante.schema.codec import dump_json, format_time
 from restante.schema.core.models import PageArguments, Subject
@@ -125,7 +126,7 @@ async def list_recent(context: Context, arguments: ActivityArguments) -> RecentA
     )
 
 
-@reads(activity.READ, waits=Waits(lambda arguments: arguments.wait, on_any_commit=True))
+@reads(activity.READ, waits=Waits(lambda arguments: arguments.wait, watches=lambda _: ANY_COMMIT))
 async def follow(context: Context, arguments: activity.FollowActivityArguments) -> ActivityPage:
     [after] = await feed_position(context, "activity", arguments.cursor, 0)
     head = context.space.seq

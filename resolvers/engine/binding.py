@@ -40,8 +40,10 @@ class Waits(Generic[A]):
     """Declares that an operation runs again, on news, until it is satisfied or its time is up."""
 
     seconds: Callable[[A], float]
-    satisfied: Callable[[Any], bool] = _has_items  # by the resolver's result
-    on_any_commit: bool = False  # and not only on news for the caller
+    # Judges the resolver's result. None where the resolver itself raises NothingYetError.
+    satisfied: Callable[[Any], bool] | None = _has_items
+    # In place of news for the caller: ANY_COMMIT, or a name that writers give to `Unit.wake`.
+    watches: Callable[[A], str] | None = None
 
 
 @dataclass(frozen=True)

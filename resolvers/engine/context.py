@@ -21,7 +21,7 @@ from restante.schema.core.models import Ref, fold_handle
 from restante.schema.core.names import normal_forms
 from restante.schema.core.registry import REGISTRY, AnyOperation
 from restante.storage.postgres.database import Row, Sql
-from restante.storage.postgres.rows import ConsumerRow, ResourceRow, SpaceRow
+from restante.storage.postgres.rows import ConsumerRow, GroupRow, ResourceRow, SpaceRow
 from restante.storage.postgres.sql import InSpace
 
 K = TypeVar("K")
@@ -57,6 +57,7 @@ class Context:
     """A read. It holds no connection between statements; `Unit` extends it for writes."""
 
     caller = Caller("", "anonymous")
+    patient = False  # the caller would rather wait, so a resolver may raise NothingYetError
 
     def __init__(
         self, services: Services, sql: Sql, space: SpaceRow, cache: AuthorityCache, now: datetime
@@ -123,6 +124,10 @@ class Context:
     async def members(self, names: Iterable[str]) -> Mapping[str, Member]:
         """A mapping that holds at least those of the ids and handles that exist."""
         return await self.cache.members(self._sql, names)
+
+    async def groups(self, names: Iterable[str]) -> Mapping[str, GroupRow]:
+        """A mapping that holds at least those of the groups' ids and names that exist."""
+        return await self.cache.groups(self._sql, names)
 
     async def active_members(self, names: Collection[str], field: str) -> list[Member]:
         """The subjects that an argument names, each once."""

@@ -21,7 +21,6 @@ from restante.resolvers.engine.pipeline import Request
 from restante.resolvers.engine.projection import check_fields
 from restante.resolvers.engine.rate import WriteRate
 from restante.resolvers.engine.services import Services
-from restante.resolvers.engine.signals import ANY_COMMIT
 from restante.resolvers.engine.staging import AlreadyCommittedError, NeedsStagingError, Staging
 from restante.resolvers.engine.submissions import (
     Submission,
@@ -91,7 +90,7 @@ class Executor:
 
             # 4. One that waits does so again on each piece of news, until it has something.
             if (waits := binding.waits) and (seconds := waits.seconds(request.arguments)):
-                watched = ANY_COMMIT if waits.on_any_commit else principal.subject
+                watched = waits.watches(request.arguments) if waits.watches else principal.subject
                 result = await until_news(self.services, space or 0, watched, seconds, attempt)
             else:
                 result = await attempt(False)

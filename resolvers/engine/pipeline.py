@@ -110,13 +110,15 @@ async def _resolve(context: Context, request: Request) -> dict[str, Any]:
                 data={"id": row.id, "generation": row.generation, "revision": row.revision},
             )
     operation, binding = request.operation, BINDINGS[request.operation]
+    context.patient = request.patient
     envelope = {
         "request_id": request.request_id,
         "operation": operation.name,
         "status": "accepted" if operation.effect == "external" else "ok",
         "data": await binding.resolve(context, request.arguments, *request.extra()),
     }
-    if request.patient and binding.waits and not binding.waits.satisfied(envelope["data"]):
+    satisfied = request.patient and binding.waits and binding.waits.satisfied
+    if satisfied and not satisfied(envelope["data"]):
         raise NothingYetError(context, context.changes_at if isinstance(context, Unit) else None)
     if context.caller.subject:
         envelope["actor"] = envelope["subject"] = context.caller.subject

@@ -2,6 +2,7 @@ import json
 from collections.abc import Collection, Iterable, Sequence
 from operator import itemgetter
 
+from restante.resolvers.access import groups
 from restante.resolvers.access.authorizer import Need
 from restante.resolvers.access.cache import Resource
 from restante.resolvers.access.observing import mail_party
@@ -59,7 +60,7 @@ async def send(unit: Unit, arguments: SendArguments) -> SentMessage:
     sender, space, now = unit.caller.subject, unit.space.id, unit.now
     sent = await unit.folder(home_folder(sender, "sent"))
     await unit.require(sent, Need.WRITE)
-    recipients = await unit.active_members(arguments.to, "to")
+    recipients = await groups.recipients(unit, arguments.to, "to")
     id = new_id("r")
     revision, thread, reply_to = "v" + id[1:], "t" + id[1:], None
     if arguments.reply_to:

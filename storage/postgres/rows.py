@@ -25,6 +25,14 @@ class ConsumerRow(NamedTuple):
     disabled: bool
 
 
+class GroupRow(NamedTuple):
+    id: str
+    name: str
+    maker: str | None  # None for the built-in group, which has no row
+    members: list[str]  # the active ones, by handle
+    modified_at: datetime | None
+
+
 class ResourceRow(NamedTuple):
     id: str
     space: int

@@ -78,6 +78,7 @@ class Tour:
 async def mail(write, alice, bob):
     await write(bob, "consumer.create", name="spare")
     await write(bob, "consumer.disable", name="spare")
+    await write(alice, "group.set", name="crew", members=["bob"])
     await write(alice, "message.send", to=["bob"], body="x")
     [claim] = (await write(bob, "inbox.claim"))["items"]
     item = claim["item"]

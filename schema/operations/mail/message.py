@@ -41,7 +41,7 @@ class SendArguments(Arguments):
         list[SubjectName],
         Field(min_length=1, max_length=RECIPIENTS.default),
         AfterValidator(as_set),
-    ] = Field(description="The recipients' handles or ids.")
+    ] = Field(description="Handles, groups or ids.")
     body: Text = Field(description="The text, usually Markdown.")
     title: Title | None = Field(None, description="A subject line.")
     kind: Kind | None = Field(None, description="A label to filter on, such as `task`.")

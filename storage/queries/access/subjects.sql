@@ -42,11 +42,13 @@ select c.subject, s.handle, s.role,
        c.expires_at,
        c.revoked_at is not null or s.retired_at is not null as revoked,
        coalesce(c.purpose = 'session' and (c.terms -> 'deputy')::boolean, false) as deputy,
-       s.reopenings + case when bounded then s.moves else 0 end as openings
+       s.reopenings + case when bounded then s.moves else 0 end as openings,
+       s.person, s.paused_at is not null as paused, s.daily_writes,
+       array(select id from groups where space = $space and c.subject = any(members)) as groups
 from token c, lateral (select * from subjects where space = $space and id = c.subject limit 1) s
 
 -- name: members
-select s.id, s.handle, s.role, s.retired_at is not null as retired, array(
+select s.id, s.handle, s.role, s.retired_at is not null as retired, s.paused_at is not null, array(
     select c from consumers c where space = $space and subject = s.id and not disabled order by name
 )
 from (
@@ -54,6 +56,24 @@ from (
     union all
     select * from subjects where space = $space and handle = any($1::text[])
 ) s
+
+-- name: groups
+-- Those with one of the ids or names $1, and the built-in one if $1 has its name, $2.
+select g.id, g.name, g.maker, array(
+    select s.id from unnest(g.members) as member (id),
+    lateral (select * from subjects where space = $space and id = member.id limit 1) s
+    where s.retired_at is null order by s.handle
+), g.modified_at
+from (
+    select * from groups where space = $space and id = any($1::text[])
+    union all
+    select * from groups where space = $space and name = any($1::text[])
+) g
+union all
+select $2::text, $2, null, array(
+    select id from subjects where space = $space and retired_at is null order by handle
+), null
+where $2 = any($1)
 
 -- name: handles_near
 -- Every handle of a small space; in a large one, those that sort next to $1.
