@@ -32,7 +32,7 @@ def _page(title: str, *blocks: str) -> str:
     return "\n\n".join([_NOTE, f"# {title}", *blocks]) + "\n"
 
 
-def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def markdown_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [headings, ["---"] * len(headings), *rows]
     cells = ([cell.replace("|", r"\|").replace("\n", " ") for cell in line] for line in lines)
     return "\n".join(f"| {' | '.join(line)} |" for line in cells)
@@ -73,7 +73,11 @@ def _arguments(schema: Schema) -> str:
         kind = ", ".join([_type(field), *_bounds(field)])
         meaning = field.get("description", "")
         rows.append([f"`{path}`", kind, "required" if required else default, meaning])
-    return _table(["Argument", "Type", "Default", "Meaning"], rows) if rows else "No arguments."
+    return (
+        markdown_table(["Argument", "Type", "Default", "Meaning"], rows)
+        if rows
+        else "No arguments."
+    )
 
 
 def _results(schema: Schema, heading: str, *, nulls: bool = True) -> str:
@@ -82,7 +86,9 @@ def _results(schema: Schema, heading: str, *, nulls: bool = True) -> str:
         nullable = nulls and "null" in field.get("type", ())
         kind = _type(field) + (" or null" if nullable else "")
         rows.append([f"`{path}`", kind, field.get("description", "")])
-    return _table([heading, "Type", "Meaning"], rows) if rows else "The result has no fields."
+    return (
+        markdown_table([heading, "Type", "Meaning"], rows) if rows else "The result has no fields."
+    )
 
 
 def _section(operation: AnyOperation) -> str:
@@ -111,13 +117,14 @@ def _index(operations: list[AnyOperation]) -> str:
     return _page(
         "Reference",
         "Every transport runs these operations. "
-        "See also the [error codes](errors.md) and the [limits](limits.md).",
-        _table(["Operation", "Effect", "What it does"], rows),
+        "See also the [error codes](errors.md), the [limits](limits.md) and the "
+        "[database's tables](tables.md).",
+        markdown_table(["Operation", "Effect", "What it does"], rows),
         "## The result envelope",
         "An operation's result is the `data` of this object. Fields without a value are left out.",
         _results(schema_of(Envelope), "Field", nulls=False),
         "## For programs",
-        _table(
+        markdown_table(
             ["`GET`", "Gives"],
             [
                 ["`/-/schema`", "Each network operation with its input and output JSON Schema"],
@@ -137,7 +144,7 @@ def _errors() -> str:
     return _page(
         "Error codes",
         "Codes are stable. GraphQL gives them in upper case, in `extensions.code`.",
-        _table(["Code", "HTTP", "Retryable", "Meaning"], rows),
+        markdown_table(["Code", "HTTP", "Retryable", "Meaning"], rows),
     )
 
 
@@ -146,7 +153,7 @@ def _limits() -> str:
     return _page(
         "Limits",
         "`GET /_capabilities` gives the values in force on a server.",
-        _table(["Limit", "Default", "What it bounds"], rows),
+        markdown_table(["Limit", "Default", "What it bounds"], rows),
     )
 
 

@@ -1,9 +1,10 @@
-"""Writes every file that follows from the Registry. `make generate` runs it."""
+"""Writes every file that follows from the Registry or the migrations. `make generate` runs it."""
 
 from collections.abc import Callable
 from pathlib import Path
 
 from restante.schema.generate import client_methods, dictionary, graphql, reference
+from tests.tools import tables
 
 ROOT = Path(__file__).resolve().parents[2]
 SHORT_CODES = "docs/reference/short-codes.txt"
@@ -20,6 +21,7 @@ GENERATED: dict[str, Callable[[], str | dict[str, str]]] = {
     "app/client/methods.py": client_methods.source,
     "docs/reference": reference.pages,
     "docs/reference/schema.graphql": graphql.sdl,
+    "docs/reference/tables.md": tables.page,
     SHORT_CODES: short_codes,
 }
 
