@@ -129,6 +129,30 @@ start_seaweedfs() {
     wait_for_url "$MSG_TEST_S3_ENDPOINT/healthz"
 }
 
+# start_postgres_15: run Debian's PostgreSQL 15 on loopback, with the role and the database that the
+# manual sets up. Sets POSTGRES_URL, which names no database, and defines `sql` for its superuser.
+start_postgres_15() {
+    local bin=/usr/lib/postgresql/15/bin cluster=$SCRATCH/cluster as_user=() port
+    [[ -x $bin/postgres ]] || apt_install postgresql-15
+    port=$(free_port)
+    mkdir "$cluster"
+    if ((EUID == 0)); then
+        chmod 711 "$SCRATCH"
+        chown nobody "$cluster"
+        as_user=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
+    fi
+    as_user+=(env --chdir=/)
+    "${as_user[@]}" "$bin/initdb" --no-sync --username=admin --auth-local=trust \
+        --auth-host=scram-sha-256 "$cluster" >/dev/null
+    in_background postgres "${as_user[@]}" "$bin/postgres" -D "$cluster" -h 127.0.0.1 -p "$port" -k "$cluster"
+    wait_until "$bin/pg_isready" --quiet --host "$cluster" --port "$port"
+    psql=("$bin/psql" --quiet --no-psqlrc --set ON_ERROR_STOP=1 -h "$cluster" -p "$port" -U admin postgres)
+    sql() { "${psql[@]}"; }
+    sed -n '/^```sql/,/^```/{/^`/!p}' docs/operating/deployment.md | sql
+    export PGPASSWORD=secret
+    POSTGRES_URL=postgresql://restante@127.0.0.1:$port
+}
+
 clean_up() {
     local status=$? pid
     for pid in "${background_pids[@]}"; do stop "$pid"; done
