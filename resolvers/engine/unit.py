@@ -175,7 +175,8 @@ class Unit(Context):
                 transaction.forget_authority()
 
 
-# The `backfill` statement applies the same two rules to a new consumer's past.
+# The statement `backfill` applies these two rules to a new consumer's past, without reading the
+# inbox into Python. tests/mail/test_rules_agree.py holds the two forms equal.
 def _matches(
     consumer: ConsumerRow,
     type: str,
