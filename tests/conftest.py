@@ -51,6 +51,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 for variable in [name for name in os.environ if name.startswith("MSG_")]:
     if not variable.startswith("MSG_TEST_"):
         del os.environ[variable]
+os.environ["MSG_EMBEDDING_MODEL"] = "none"  # only tests that name a model load one
 
 # `make soak` runs the suite once without NOTIFY, and once with a pooler before the cluster.
 if notify := os.environ.get("MSG_TEST_NOTIFY"):

@@ -21,6 +21,7 @@ from restante.app.server.settings import Settings
 from restante.resolvers.admin.ledger_replay import catch_up
 from restante.resolvers.engine.background import run_background
 from restante.resolvers.engine.executor import Executor
+from restante.resolvers.search.models.loader import Models
 from restante.schema.core.errors import RestanteError
 from restante.schema.core.limits import REQUEST_BYTES
 
@@ -57,6 +58,12 @@ def listen(settings: Settings) -> socket.socket:
     return bind(settings.host, settings.port, "--port")
 
 
+async def _work_in_background(executor: Executor) -> None:
+    async with asyncio.TaskGroup() as group:
+        group.create_task(run_background(executor))
+        group.create_task(executor.services.part(Models).run())
+
+
 @asynccontextmanager
 async def serving(
     executor: Executor, settings: Settings, listener: socket.socket
@@ -70,7 +77,7 @@ async def serving(
         app.middlewares.insert(0, report_exchange)
     runner = web.AppRunner(app, shutdown_timeout=_DRAIN_SECONDS)
     await runner.setup()
-    background = asyncio.create_task(run_background(executor))
+    background = asyncio.create_task(_work_in_background(executor))
     try:
         async with accepting(runner, listener, _BACKLOG):
             local = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)

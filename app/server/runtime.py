@@ -18,6 +18,8 @@ from restante.resolvers.engine.signals import Signals
 from restante.resolvers.files.running_hashes import RunningHashes
 from restante.resolvers.git.cache import PackCache
 from restante.resolvers.git.runner import GitRunner
+from restante.resolvers.search.models.loader import ModelChoice, Models
+from restante.resolvers.search.models.sources import DEFAULT_EMBEDDER, DEFAULT_RERANKER
 from restante.schema.codec import dump_json
 from restante.schema.core.errors import RestanteError
 from restante.schema.keys import SigningKey
@@ -55,6 +57,22 @@ def place_of(settings: Settings, receipt_key: SigningKey) -> str:
         named = [p for p in sorted(parse_qsl(url.query)) if p[0] in ("host", "port", "dbname")]
         place = [url.netloc.rpartition("@")[2], url.path, named]
     return hashlib.sha256(dump_json([receipt_key.id, place])).hexdigest()[:16]
+
+
+def model_choice(settings: Settings) -> ModelChoice:
+    embedder, reranker = settings.embedding_model, settings.reranking_model
+    if embedder == "none":
+        return ModelChoice()
+    # The default reranker knows only English, and would undo a multilingual embedder's work.
+    if not reranker and embedder == DEFAULT_EMBEDDER:
+        reranker = DEFAULT_RERANKER
+    return ModelChoice(
+        embedder,
+        None if reranker == "none" else reranker,
+        settings.model_cache,
+        settings.embedding_url,
+        settings.embedding_key,
+    )
 
 
 @asynccontextmanager
@@ -105,6 +123,7 @@ async def open_executor(
                         PackCache(settings.git_folder, settings.git_cache_bytes, blobs)
                     ),
                     RunningHashes: RunningHashes(),
+                    Models: Models(model_choice(settings)),
                 },
             )
         )

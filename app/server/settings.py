@@ -5,11 +5,12 @@ from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Annotated, Literal
 
-from platformdirs import user_data_path
+from platformdirs import user_cache_path, user_data_path
 from pydantic import ByteSize, Field, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from yarl import URL
 
+from restante.resolvers.search.models.sources import DEFAULT_EMBEDDER
 from restante.schema.core.limits import WRITE_RATE
 
 # With at most one `@`, and only digits after a host's colon.
@@ -51,6 +52,21 @@ class Settings(BaseSettings):
     )
     git_cache_bytes: ByteSize = Field(
         ByteSize(8 << 30), description="What those copies may take, such as `8GiB`."
+    )
+    embedding_model: str = Field(
+        DEFAULT_EMBEDDER,
+        description="For search by meaning: a name on the model hub, a folder's path, or `none`.",
+    )
+    embedding_url: str | None = Field(
+        None, description="An OpenAI-compatible API that runs that model. It is sent all text."
+    )
+    embedding_key: str | None = Field(None, repr=False, description="That API's key.")
+    reranking_model: str | None = Field(
+        None, description="A cross-encoder or `none`. The default embedding model brings its own."
+    )
+    model_cache: Path = Field(
+        default_factory=lambda: user_cache_path("restante") / "models",
+        description="The folder for models, by default in the user's cache.",
     )
     notify: bool = Field(
         True, description="Tell other servers of commits by NOTIFY. Without it they poll."
@@ -103,7 +119,20 @@ class Settings(BaseSettings):
             )
         return url
 
-    @field_validator("data")
+    @field_validator("embedding_model", "reranking_model")
+    @classmethod
+    def _model_name(cls, name: str | None) -> str | None:
+        name = name and name.strip()
+        return "none" if name and name.lower() == "none" else name
+
+    @field_validator("embedding_url")
+    @classmethod
+    def _endpoint(cls, url: str | None) -> str | None:
+        if url is not None and not re.fullmatch(r"https?://[^@?#\s]+", url := url.strip()):
+            raise ValueError("must look like http://127.0.0.1:11434/v1, and hold no key")
+        return url
+
+    @field_validator("data", "model_cache")
     @classmethod
     def _absolute(cls, folder: Path) -> Path:
         return folder.expanduser().absolute()

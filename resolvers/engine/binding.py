@@ -175,7 +175,8 @@ def loads(link: Link[P, A, R]) -> Callable[[Loader[P, A, R]], Loader[P, A, R]]:
 
 def bind_all() -> None:
     for module in walk_packages(resolvers.__path__, f"{resolvers.__name__}."):
-        import_module(module.name)
+        if "._" not in module.name:  # those are slow to import, and loaded on demand
+            import_module(module.name)
     unbound = [op.versioned_name for op in REGISTRY.operations() if op not in BINDINGS]
     unbound += [f"{k.parent.__name__}.{k.name}" for k in REGISTRY.links() if k not in LOADERS]
     if unbound:

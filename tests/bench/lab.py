@@ -174,7 +174,8 @@ class Lab:
                 "MSG_CONFIG_DIR": str(home / "config"),
             }
         )
-        environment = storage | {"MSG_RATE_LIMIT": "0", "MSG_SERVER": url} | environment
+        usual = {"MSG_RATE_LIMIT": "0", "MSG_SERVER": url, "MSG_EMBEDDING_MODEL": "none"}
+        environment = storage | usual | environment
         process = await self.start(MSG, "serve", "--port", str(port), *flags, **environment)
         await healthy(url, process)
         named: dict[str, Any] = {k.removeprefix("MSG_").lower(): v for k, v in environment.items()}

@@ -105,6 +105,7 @@ def main() -> int:
     options = parser.parse_args()
     for name in [name for name in os.environ if name.startswith("MSG_")]:
         del os.environ[name]  # nothing here may reach the developer's own storage
+    os.environ["MSG_EMBEDDING_MODEL"] = "none"
     folder = Path(tempfile.mkdtemp(prefix="restante-chaos-"))
     print(f"Seed {options.seed}. If the run fails, its data and logs stay in {folder}.")
     findings = uvloop.run(run(folder, options))

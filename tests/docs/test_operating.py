@@ -20,7 +20,8 @@ def settings_table():
         if name == "data":
             default = "on Linux `~/.local/share/restante`"
         else:
-            default = "" if field.default is None else f"`{str(field.default).lower()}`"
+            shown = field.default if isinstance(field.default, str) else str(field.default).lower()
+            default = "" if field.default is None or field.default_factory else f"`{shown}`"
         cells = [f"`MSG_{name.upper()}`", options.get(name, ""), default, field.description]
         rows.append(f"| {' | '.join(cells)} |".replace("|  |", "| |").replace("|  |", "| |"))
     return "\n".join(rows)

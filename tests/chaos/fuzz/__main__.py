@@ -42,6 +42,7 @@ def fuzz_each(names: list[str], seconds: int) -> list[str]:
 
     failed = []
     clean = {name: value for name, value in os.environ.items() if not name.startswith("MSG_")}
+    clean["MSG_EMBEDDING_MODEL"] = "none"
     with tempfile.TemporaryDirectory() as folder, embedded_postgres(Path(folder)) as url:
         for name in names:
             print(f"==> {name}", flush=True)

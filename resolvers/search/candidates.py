@@ -1,0 +1,80 @@
+"""A passage that may answer a question, and what speaks for it."""
+
+import math
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from numpy.typing import NDArray
+
+from restante.resolvers.search.dates import Period, dates_in
+from restante.resolvers.search.letters import normalise
+from restante.resolvers.search.lexemes import is_akin, is_edge, passage_lexemes
+from restante.resolvers.search.question import Question, Term
+from restante.resolvers.search.text import WORD
+
+# A few passages cannot show that a word is common, so they count as part of this many.
+_FEWEST_PASSAGES = 300
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    document: Hashable
+    position: int  # among its document's passages
+    context: str
+    text: str
+    date: datetime
+    similarity: float | None = None  # the cosine with the question, once it is embedded
+    vector: NDArray[Any] | None = None  # of any length
+
+
+@dataclass(eq=False)
+class Evidence:
+    candidate: Candidate
+    words: float  # BM25
+    coverage: float  # the share of the question's words that it has, rare ones counting more
+    days_off: int | None  # from the period that the question names
+    closeness: float | None = None  # of its meaning: see `Embedder.closeness`
+    logit: float | None = None  # from the reranker
+    score: float = 0
+
+
+def lexeme_weights(question: Question, total: int, counts: Mapping[str, int]) -> dict[str, float]:
+    """What each lexeme is worth, if `counts` of the caller's `total` passages hold it."""
+    total = max(total, _FEWEST_PASSAGES, *counts.values())
+
+    def rarity(lexeme: str) -> float:
+        return math.log((total + 1) / (counts.get(lexeme, 0) + 0.5))
+
+    # Being in the period counts the same, however much else is.
+    weights = dict.fromkeys(question.period_lexemes, 2.0)
+    for term in question.terms:
+        most = rarity(term.typed)
+        for lexeme, share in term.forms.items():
+            weights[lexeme] = max(share * min(rarity(lexeme), most), weights.get(lexeme, 0))
+    return weights
+
+
+def _forms_in(term: Term, impacts: Mapping[str, float], candidate: Candidate) -> list[str]:
+    found = [lexeme for lexeme in term.forms if lexeme in impacts]
+    if not found or not all(map(is_edge, found)):
+        return [lexeme for lexeme in found if not is_edge(lexeme)]
+    words = WORD.findall(normalise(f"{candidate.context} {candidate.text}").casefold())
+    return found if any(is_akin(term.word, word) for word in words) else []
+
+
+def weigh(question: Question, weights: Mapping[str, float], candidate: Candidate) -> Evidence:
+    impacts = passage_lexemes(candidate.context, candidate.text, candidate.date)
+    words = covered = 0.0
+    for term in question.terms:
+        if found := _forms_in(term, impacts, candidate):
+            words += max(weights[lexeme] * impacts[lexeme] for lexeme in found)
+            covered += weights[term.typed] * max(term.forms[lexeme] for lexeme in found)
+    days_off = None
+    if question.period:
+        own = Period(candidate.date.date(), candidate.date.date())
+        named = (mention.period for mention in dates_in(candidate.text))
+        days_off = min(map(question.period.days_from, [own, *named]))
+    asked = sum(weights[term.typed] for term in question.terms)
+    return Evidence(candidate, words, covered / asked if asked else 0, days_off)

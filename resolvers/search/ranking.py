@@ -1,0 +1,154 @@
+"""Orders a question's candidates by words, meaning and time, and drops what does not fit.
+
+It sees only passages that the caller may read, so a score tells nothing of any other.
+Scores are sums of points, where a rare word of the question is worth about 5.
+"""
+
+import asyncio
+import math
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import TypeVar, cast
+
+import numpy as np
+
+from restante.resolvers.search.candidates import Candidate, Evidence, weigh
+from restante.resolvers.search.models.base import Embedder, unit_length
+from restante.resolvers.search.models.loader import Models
+from restante.resolvers.search.passages import model_text
+from restante.resolvers.search.question import Question
+from restante.resolvers.search.updates import latest_first
+
+C = TypeVar("C", bound=Candidate)
+
+_MOST_HITS = 100
+_MOST_READ = 40
+
+_MEANING = 13.0  # for being as close as an answer usually is
+_LENGTH = 1.5  # for each factor of e, since cosines favour short texts
+_SHORTEST = 60
+_FEEDBACK = 13.0  # for being like the best passages
+_FEEDBACK_PASSAGES = 5
+_FEWEST_FOR_FEEDBACK = 30
+_NEIGHBOUR = 0.15  # the share that a passage gets of the lead of the one beside it
+_PERIOD = 5.0
+_HALF_PERIOD_DAYS = 3  # what happened is often written down a little later
+_LOGIT = 1.5
+_UNREAD = 0.3  # the quantile of the logits that a passage is given if there was no time to read it
+_COPY = 6.0
+_VARIANT = 1.0
+
+# What it takes to fit: a share of the question's words, a closeness, or the reranker's opinion.
+_MOST_WORDS, _SOME_WORDS = 0.45, 0.18
+_CLOSE, _RELATED = 0.75, 0.55
+_PLAUSIBLE_LOGIT = -7.0
+
+_NUMBER = re.compile(r"\d+")
+
+
+def _add_meaning(found: list[Evidence], embedder: Embedder) -> None:
+    for one in found:
+        if one.candidate.similarity is not None:
+            one.closeness = embedder.closeness(one.candidate.similarity)
+        # One that is not embedded yet is taken to mean what its words say.
+        one.score += _MEANING * (one.coverage if one.closeness is None else one.closeness)
+        one.score += _LENGTH * math.log(max(len(one.candidate.text) / _SHORTEST, 1))
+
+
+def _add_feedback(found: list[Evidence], embedder: Embedder) -> None:
+    """Rocchio's method: other answers tend to be like the best ones, even in other words."""
+    embedded = [one for one in _best_first(found) if one.candidate.vector is not None]
+    if len(embedded) >= _FEWEST_FOR_FEEDBACK:
+        vectors = unit_length(np.array([one.candidate.vector for one in embedded], np.float32))
+        direction = vectors[:_FEEDBACK_PASSAGES].mean(axis=0) - vectors.mean(axis=0)
+        for one, cosine in zip(embedded, (vectors * direction).sum(axis=1).tolist(), strict=True):
+            one.score += _FEEDBACK * (embedder.closeness(cosine) - embedder.closeness(0))
+
+
+def _add_neighbours(found: list[Evidence]) -> None:
+    middle = float(np.median([one.score for one in found]))
+    leads = {(o.candidate.document, o.candidate.position): o.score - middle for o in found}
+    for one in found:
+        document, position = one.candidate.document, one.candidate.position
+        beside = (leads.get((document, position + step), 0) for step in (-1, 1))
+        one.score += _NEIGHBOUR * max(0, *beside)
+
+
+def _lower_repeats(found: list[Evidence]) -> None:
+    """Copies, and reports that differ only in their numbers, must not fill the page."""
+    texts, patterns = Counter[str](), Counter[str]()
+    for one in _best_first(found):
+        text = one.candidate.text
+        pattern = _NUMBER.sub("0", text)
+        one.score -= min(_COPY * texts[text] + _VARIANT * patterns[pattern], 2 * _COPY)
+        texts[text] += 1
+        patterns[pattern] += 1
+
+
+def _best_first(found: list[Evidence]) -> list[Evidence]:
+    return sorted(found, key=lambda one: (one.score, one.candidate.date), reverse=True)
+
+
+def _first_stage(
+    question: Question,
+    weights: Mapping[str, float],
+    candidates: Sequence[Candidate],
+    embedder: Embedder | None,
+) -> list[Evidence]:
+    found = [weigh(question, weights, candidate) for candidate in candidates]
+    for one in found:
+        one.score = one.words
+        if one.days_off is not None:
+            one.score += _PERIOD / (1 + one.days_off / _HALF_PERIOD_DAYS)
+    if embedder:
+        _add_meaning(found, embedder)
+        _add_feedback(found, embedder)
+    _add_neighbours(found)
+    _lower_repeats(found)
+    return _best_first(found)
+
+
+def _add_logits(found: list[Evidence], logits: list[float]) -> None:
+    unread = float(np.quantile(logits, _UNREAD))
+    for one, logit in zip(found, logits, strict=False):
+        one.logit = logit
+        one.score += _LOGIT * (logit - unread)
+
+
+def _means(one: Evidence, closeness: float) -> bool:
+    is_close = one.closeness is not None and one.closeness >= closeness
+    return is_close or (one.logit is not None and one.logit >= _PLAUSIBLE_LOGIT)
+
+
+def _fitting(question: Question, found: list[Evidence]) -> list[Evidence]:
+    """Nothing, unless some passage may be the answer. Then also those that are merely related."""
+    if not question.terms:
+        return [one for one in found if one.days_off == 0]
+
+    def may_answer(one: Evidence) -> bool:
+        # The default models know only English, and other languages' stop words count as words.
+        is_judged = one.closeness is not None and question.text.isascii()
+        return one.coverage >= (_MOST_WORDS if is_judged else _SOME_WORDS) or _means(one, _CLOSE)
+
+    if not any(map(may_answer, found)):
+        return []
+    return [one for one in found if one.coverage > 0 or _means(one, _RELATED)]
+
+
+async def rank(
+    question: Question, weights: Mapping[str, float], candidates: Sequence[C], models: Models
+) -> list[tuple[float, C]]:
+    """The hits, best first, with scores between 0 and 1."""
+    if not candidates:
+        return []
+    embedder = models.embedder if question.terms else None
+    found = await asyncio.to_thread(_first_stage, question, weights, candidates, embedder)
+    if embedder and models.reranker:
+        best = [model_text(one.candidate.context, one.candidate.text) for one in found[:_MOST_READ]]
+        if logits := await models.reranker.scores(question.text, best):
+            _add_logits(found, logits)
+    hits = _best_first(_fitting(question, found))[:_MOST_HITS]
+    scores = [1 / (1 + math.exp(-one.score / 20)) for one in hits]
+    ordered = latest_first(question, hits, embedder)
+    return [(score, cast(C, one.candidate)) for score, one in zip(scores, ordered, strict=True)]
