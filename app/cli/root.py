@@ -19,7 +19,7 @@ msg = PackageGroup(
         "Getting started": "serve admin connect console doctor whoami",
         "Mail": "send inbox ack read thread receipts wait listen claim consumer status",
         "Memory and files": "memory upload download git",
-        "Working together": "who group lease search webhook tool job",
+        "Working together": "task who group lease search webhook tool job",
         "Topics": "topic post reply replies edit follow tag move archive bookmark",
         "Any resource": "ls get history query sync",
         "Access": "profiles token credential invite join member share observe",

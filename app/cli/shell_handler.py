@@ -24,6 +24,9 @@ class CommandFailedError(Exception):
     pass
 
 
+_NAMING_RESOURCES = ("message_id", "task_id", "collection", "id")
+
+
 def _variables(job: Job) -> dict[str, str]:
     item = job.data
     content = item[item["type"]]
@@ -31,9 +34,9 @@ def _variables(job: Job) -> dict[str, str]:
         "ID": item["item_id"],
         "TYPE": item["type"],
         "SENDER": views.sender_of(item),
-        "RESOURCE": content.get("message_id") or content.get("collection") or content["id"],
+        "RESOURCE": next(content[name] for name in _NAMING_RESOURCES if name in content),
         "THREAD": content.get("thread"),
-        "KIND": content.get("kind"),
+        "KIND": content.get("kind") or content.get("event"),
         "TITLE": content.get("title"),
         "ATTEMPT": job.attempt,
         "FILES": job.attachments and job.attachments[0].parent,

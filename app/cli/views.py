@@ -31,21 +31,25 @@ def page(data: Data, view: Callable[[Data], Iterable[str]], empty: str) -> Itera
         yield from ("", f"There is more: add --cursor {data['cursor']}")
 
 
-def _fields(data: Data, *labels: str) -> Iterator[str]:
+def fields(data: Data, *labels: str) -> Iterator[str]:
     for label in labels:
         if data.get(label):
             yield from quote(data[label], label.replace("_", " "))
 
 
-def message(data: Data) -> Iterator[str]:
-    recipients = ", ".join(f"@{subject['handle']}" for subject in data["to"])
-    yield f"from @{data['sender']['handle']} to {recipients}, {moment(data['created_at'])}"
-    yield f"  message: {data['id']}"
-    yield from _fields(data, "reply_to", "kind", "title")
-    if data.get("metadata"):
-        yield from quote(json.dumps(data["metadata"], ensure_ascii=False), "metadata")
+def attachments(data: Data) -> Iterator[str]:
     for file in data.get("attachments") or ():
         yield from quote(f"{file['id']} ({file['size']:,} bytes) {file['name']}", "attachment")
+
+
+def message(data: Data) -> Iterator[str]:
+    recipients = ", ".join(f"@{subject['handle']}" for subject in data["to"]) or "the task"
+    yield f"from @{data['sender']['handle']} to {recipients}, {moment(data['created_at'])}"
+    yield f"  message: {data['id']}"
+    yield from fields(data, "reply_to", "kind", "title")
+    if data.get("metadata"):
+        yield from quote(json.dumps(data["metadata"], ensure_ascii=False), "metadata")
+    yield from attachments(data)
     yield from quote(data["body"])
 
 
@@ -53,14 +57,14 @@ def _post(data: Data) -> Iterator[str]:
     revised = "" if data["latest"] else " (edited since)"
     yield f"post by @{data['author']['handle']}, {moment(data['created_at'])}{revised}"
     yield f"  post: {data['id']}"
-    yield from _fields(data, "path", "reply_to", "summary")
+    yield from fields(data, "path", "reply_to", "summary")
     yield from quote(data["body"])
 
 
 def _memory(data: Data) -> Iterator[str]:
     author, when = data["author"]["handle"], moment(data["created_at"])
     yield f"memory revision {data['revision']} by @{author}, {when}"
-    yield from _fields(data, "path", "note")
+    yield from fields(data, "path", "note")
     yield "  items: " + ", ".join(f"{data[n]} {n}" for n in ("added", "modified", "deleted"))
 
 
@@ -72,11 +76,17 @@ def _receipt(data: Data) -> Iterator[str]:
         yield f"receipt: {who} {data['stage']} {what}, {moment(data['created_at'])}"
 
 
+def _task(data: Data) -> Iterator[str]:
+    yield f"task {data['event']}, by @{data['by']['handle']}, {moment(data['created_at'])}"
+    yield f"  task: {data['task_id']}, now {data['state']}"
+    yield from fields(data, "title", "note")
+
+
 def _header(type: str, data: Data) -> Iterator[str]:
     size = "" if data["size"] is None else f", {data['size']:,} bytes"
     yield f"from @{data['sender']['handle']}, {moment(data['created_at'])}{size}"
     yield f"  {type}: {data['resource']}"
-    yield from _fields(data, "kind", "title")
+    yield from fields(data, "kind", "title")
 
 
 # For each field that can hold an item: its view, and its member that names who caused it.
@@ -85,6 +95,7 @@ _CONTENTS: dict[str, tuple[Callable[[Data], Iterator[str]], str]] = {
     "post": (_post, "author"),
     "memory": (_memory, "author"),
     "receipt": (_receipt, "recipient"),
+    "task": (_task, "by"),
 }
 
 
@@ -109,7 +120,7 @@ def lease(data: Data) -> Iterator[str]:
     )
     for pattern in data["patterns"]:
         yield from quote(pattern, "pattern")
-    yield from _fields(data, "reason")
+    yield from fields(data, "task", "reason")
 
 
 def show_token(frame: Frame, data: Data) -> None:

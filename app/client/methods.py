@@ -46,6 +46,7 @@ if t.TYPE_CHECKING:
     from restante.schema.operations.sharing import grant as _grant
     from restante.schema.operations.sharing import observe as _observe
     from restante.schema.operations.sharing import share as _share
+    from restante.schema.operations.tasks import task as _task
     from restante.schema.operations.topics import content as _content
     from restante.schema.operations.topics import discussion as _discussion
     from restante.schema.operations.topics import posts as _posts
@@ -53,7 +54,7 @@ if t.TYPE_CHECKING:
 
 
 class ConsumerFilterDict(t.TypedDict):
-    types: t.NotRequired[list[t.Literal["message", "post", "memory", "receipt"]] | None]
+    types: t.NotRequired[list[t.Literal["message", "post", "memory", "receipt", "task"]] | None]
     senders: t.NotRequired[list[str] | None]
     kinds: t.NotRequired[list[str] | None]
     resources: t.NotRequired[list[str] | None]
@@ -139,6 +140,18 @@ class RevisionsEditDict(t.TypedDict):
     digest: t.NotRequired[str | None]
 
 
+class TaskPlannedTaskDict(t.TypedDict):
+    title: t.NotRequired[str | None]
+    to: t.NotRequired[list[str] | None]
+    body: t.NotRequired[str | None]
+    after: t.NotRequired[list[str] | None]
+    priority: t.NotRequired[int | None]
+    start_at: t.NotRequired[str | None]
+    due_at: t.NotRequired[str | None]
+    attachments: t.NotRequired[list[str] | None]
+    key: t.NotRequired[str | None]
+
+
 class TransferTargetDict(t.TypedDict):
     id: str
     revision: t.NotRequired[str | None]
@@ -148,7 +161,7 @@ class Methods:
     @_operation("activity.list")
     def activity_list(self, *, limit: int | None = None, cursor: str | None = None,
             types: list[t.Literal["message", "receipt", "post", "topic", "memory", "collection",
-            "repository", "lease", "user", "observer"]] | None = None,
+            "repository", "lease", "user", "observer", "task"]] | None = None,
             actor: str | None = None) -> _activity.RecentActivity:
         """List what has happened in the space that the caller may read, newest first.
 
@@ -161,8 +174,8 @@ class Methods:
     @_operation("activity.read")
     def activity_read(self, *, limit: int | None = None, cursor: str | None = None,
             types: list[t.Literal["message", "receipt", "post", "topic", "memory", "collection",
-            "repository", "lease", "user", "observer"]] | None = None, actor: str | None = None,
-            wait: float | None = None) -> _activity.ActivityPage:
+            "repository", "lease", "user", "observer", "task"]] | None = None,
+            actor: str | None = None, wait: float | None = None) -> _activity.ActivityPage:
         """Follow what happens in the space that the caller may read, oldest first. Start from
         activity.list's `onward`, or without a cursor from the beginning. It acknowledges
         nothing.
@@ -986,12 +999,11 @@ class Methods:
         """Advance items' stages and the checkpoint. Senders get a receipt for each real advance.
 
         consumer: Which of the caller's readers. Default: 'default'.
-        sender: Only items from this handle or id.
+        sender: Only items from this handle.
         thread: Only items of this thread.
         kind: Only messages of this kind.
         items: Items and their stages.
-        through: An item_id or a cursor: also take every pending item up to it that matches
-            sender, thread and kind.
+        through: An item_id or a cursor: also take every pending item up to it.
         stage: The stage for what `through` takes. Default: 'processed'.
         checkpoint: A cursor: later reads start after it.
         """
@@ -1005,12 +1017,12 @@ class Methods:
         item comes back when its claim lapses, and is parked after several attempts.
 
         consumer: Which of the caller's readers. Default: 'default'.
-        sender: Only items from this handle or id.
+        sender: Only items from this handle.
         thread: Only items of this thread.
         kind: Only messages of this kind.
         limit: The most items to claim. Default: 1.
         seconds: How long they are yours alone. Default: 300.
-        wait: Seconds to wait if there is nothing to claim. Default: 0.
+        wait: Seconds to wait for an item. Default: 0.
         """
 
     @_operation("inbox.pending")
@@ -1031,16 +1043,16 @@ class Methods:
         Reading acknowledges nothing.
 
         consumer: Which of the caller's readers. Default: 'default'.
-        sender: Only items from this handle or id.
+        sender: Only items from this handle.
         thread: Only items of this thread.
         kind: Only messages of this kind.
         limit: The most items to return. Default: 50.
         cursor: Continue after the page that returned this.
         from_start: Start at the first item, not at the checkpoint. Default: False.
-        pending: Only what is not processed, wherever it lies. Default: False.
+        pending: Only what is not processed. Default: False.
         newest_first: Page from the newest item back. Default: False.
         headers_only: Give each item's `header`, not its text. Default: False.
-        wait: Seconds to wait if there is nothing yet. Default: 0.
+        wait: Seconds to wait for an item. Default: 0.
         after: Only items with a higher `seq`, in a pending or narrowed read.
         item: Only this item, by its item_id or the id of its message or post.
         """
@@ -1101,7 +1113,7 @@ class Methods:
     @_operation("lease.acquire")
     def lease_acquire(self, *, patterns: list[str], mode: t.Literal["exclusive",
             "shared"] | None = None, seconds: int | None = None, reason: str | None = None,
-            request_id: str | None = None,
+            task: str | None = None, request_id: str | None = None,
             expected_generations: Generations | None = None) -> _lease.Lease:
         """Take a lease on all the patterns, or on none if another lease is in the way.
 
@@ -1109,6 +1121,7 @@ class Methods:
         mode: Shared leases may overlap each other. Default: 'exclusive'.
         seconds: How long it lasts. Default: 900.
         reason: For others.
+        task: Your task. It ends with that claim.
         """
 
     @_operation("lease.check")
@@ -1131,7 +1144,7 @@ class Methods:
     @_operation("lease.release")
     def lease_release(self, *, id: str, request_id: str | None = None,
             expected_generations: Generations | None = None) -> _lease.Lease:
-        """End one's own lease or, as an owner of the space, anyone's.
+        """End one's own lease, one taken for a task that one made or, as an owner, anyone's.
 
         id: The lease.
         """
@@ -1338,7 +1351,7 @@ class Methods:
         first write creates a collection of the caller's.
 
         collection: Your collection's name, or a path such as @bob/memory/notes, or an id.
-        items: Edits, all or none. Each has text, append, old and new, or delete.
+        items: All or none. Each has text, append, old and new, or delete.
         as_lines: An append starts a new line, and append, old and new follow the note's own line
             ends. Otherwise they are taken byte for byte. Default: False.
         note: A remark for the history.
@@ -1373,7 +1386,7 @@ class Methods:
         title: A subject line.
         kind: A label to filter on, such as `task`.
         reply_to: The message that this answers.
-        attachments: Files that the sender may read, by id or path.
+        attachments: Files, by id or path.
         metadata: Any JSON object, returned as sent.
         done: Also mark reply_to as processed; refused if it already was. Default: False.
         consumer: With done: not the default one.
@@ -1495,6 +1508,100 @@ class Methods:
 
         limit: The most items to return. Default: 50.
         cursor: Continue after the page that returned this.
+        """
+
+    @_operation("task.changes")
+    def task_changes(self, *, limit: int | None = None, cursor: str | None = None,
+            wait: float | None = None) -> _task.TaskPage:
+        """List the same tasks in the order of their last change. The cursor gives later changes.
+
+        limit: The most items to return. Default: 50.
+        cursor: Continue after the page that returned this.
+        wait: Seconds to wait if nothing has changed. Default: 0.
+        """
+
+    @_operation("task.claim")
+    def task_claim(self, *, id: str | None = None, seconds: int | None = None,
+            wait: float | None = None, request_id: str | None = None,
+            expected_generations: Generations | None = None) -> _task.ClaimedTasks:
+        """Take the best ready task that is offered to the caller: by priority, then due time,
+        then age. If the claim lapses, the task goes to the next worker.
+
+        id: Only this task.
+        seconds: How long it is yours after each update. Default: 900.
+        wait: Seconds to wait for one. Default: 0.
+        """
+
+    @_operation("task.create")
+    def task_create(self, *, title: str | None = None, to: list[str] | None = None,
+            body: str | None = None, after: list[str] | None = None, priority: int | None = None,
+            start_at: str | None = None, due_at: str | None = None,
+            attachments: list[str] | None = None, tasks: list[TaskPlannedTaskDict] | None = None,
+            request_id: str | None = None,
+            expected_generations: Generations | None = None) -> _task.CreatedTasks:
+        """Offer a task, or a whole plan of them, to subjects and groups. It needs `title` and
+        `to`. Its maker is told when it is done, fails, needs input or is overdue.
+
+        title: What is to be done.
+        to: Handles or groups.
+        body: The details.
+        after: Tasks that must be done first.
+        priority: Higher goes first. By default 0.
+        start_at: Not before this time, or span such as 10m.
+        due_at: When its maker hears that it is overdue.
+        attachments: Files, by id or path.
+        tasks: A whole plan. Fields beside it are its defaults.
+        """
+
+    @_operation("task.get")
+    def task_get(self, *, id: str) -> _task.Task:
+        """Read a task.
+
+        id: The task.
+        """
+
+    @_operation("task.list")
+    def task_list(self, *, limit: int | None = None, cursor: str | None = None,
+            state: t.Literal["waiting", "ready", "working", "needs_input", "done", "failed",
+            "cancelled"] | None = None, open: bool | None = None, assignee: str | None = None,
+            maker: str | None = None) -> _task.TaskPage:
+        """List the board, oldest first: the tasks that the caller made or may take, and those
+        directly before them. An owner sees all.
+
+        limit: The most items to return. Default: 50.
+        cursor: Continue after the page that returned this.
+        state: Only tasks in this state.
+        open: Only tasks that are neither done nor cancelled. Default: False.
+        assignee: Only those that it holds or ended.
+        maker: Only those that this subject made.
+        """
+
+    @_operation("task.update")
+    def task_update(self, *, id: str, title: str | None = None, to: list[str] | None = None,
+            body: str | None = None, after: list[str] | None = None, priority: int | None = None,
+            start_at: str | None = None, due_at: str | None = None,
+            attachments: list[str] | None = None, state: t.Literal["done", "failed",
+            "needs_input", "ready", "working", "cancelled"] | None = None,
+            note: str | None = None, attempt: int | None = None, seconds: int | None = None,
+            request_id: str | None = None,
+            expected_generations: Generations | None = None) -> _task.Task:
+        """Add a note to a task or change it. Its holder ends it or gives it back, and renews the
+        claim with any update. Its maker or an owner edits, cancels, takes back or reopens it.
+        Beside `note`, attachments are the note's.
+
+        title: What is to be done.
+        to: Handles or groups.
+        body: The details.
+        after: Tasks that must be done first.
+        priority: Higher goes first. By default 0.
+        start_at: Not before this time, or span such as 10m.
+        due_at: When its maker hears that it is overdue.
+        attachments: Files, by id or path.
+        id: The task, or better its `claim`.
+        state: `ready` gives it back or reopens it.
+        note: Progress, a question or the result.
+        attempt: From the claim. The update is refused if that claim has ended.
+        seconds: How long the claim lasts from now.
         """
 
     @_operation("tool.get")

@@ -239,8 +239,6 @@ def _filled(call: ToolCall, model: type[Arguments]) -> dict[str, Any]:
 def _definition(operation: AnyOperation) -> Tool:
     assert operation.agent_tool
     tool = mcp_tools.agent_tool(operation, operation.agent_tool)
-    if hands_out(operation):
-        tool["inputSchema"]["properties"]["limit"]["maximum"] = _MOST_HANDED_OUT
     if operation.name == "message.send":  # a reply finds its own recipient
         tool["inputSchema"]["required"].remove("to")
     return tool

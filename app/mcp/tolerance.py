@@ -201,6 +201,8 @@ class Tolerance:
 def _resource_of(item: inbox.InboxItem) -> str | None:
     if item.receipt:
         return item.receipt.message_id
+    if item.task:
+        return item.task.task_id
     if item.memory:
         return item.memory.collection
     return item.header.resource if item.header else None

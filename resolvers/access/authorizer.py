@@ -1,6 +1,6 @@
 """The rules of who may do what to a resource. They are pure: everything is loaded beforehand."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from enum import IntEnum
 
 from restante.resolvers.access.cache import Resource
@@ -28,6 +28,13 @@ def _observed(grants: Mapping[str, str], resource: Resource) -> bool:
         return False
     types = {row.type for row in resource.lineage()}
     return "message" in types or (ALL_MEMORY in grants and "collection" in types)
+
+
+def in_team(caller: Caller, team: Collection[str] | None) -> bool:
+    """Whether it reads the task with this team, and all that is in the task's thread."""
+    return team is not None and (
+        caller.role == "owner" or caller.subject in team or not caller.groups.isdisjoint(team)
+    )
 
 
 def _in_topic(caller: Caller, grants: Mapping[str, str], topic: Resource) -> Need:
@@ -63,7 +70,7 @@ def allowed(caller: Caller, grants: Mapping[str, str], resource: Resource) -> Ne
     if caller.role == "root":
         return Need.OWN
     me = caller.subject if caller.is_member else ""
-    named = me in (row.readers or ()) or _observed(grants, resource)
+    named = me in (row.readers or ()) or in_team(caller, row.team) or _observed(grants, resource)
     if row.type == "message":
         return Need.READ if named or me == row.owner else Need.NOTHING
     if row.type == "topic" or parent is None:
@@ -95,12 +102,13 @@ def only_observed(caller: Caller, grants: Mapping[str, str], resource: Resource)
 
 
 def under_ceiling(caller: Caller, resource: Resource) -> bool:
-    """Whether the credential reaches it. What was sent to a subject counts as in its home."""
+    """Whether the credential reaches it. A subject's mail and tasks count as in its home."""
     ids = caller.ceiling.resources
     return (
         ids is None
         or resource.within(ids)
         or (caller.subject in ids and caller.subject in (resource.row.readers or ()))
+        or (caller.subject in ids and in_team(caller, resource.row.team))
     )
 
 
@@ -113,7 +121,7 @@ def readable_among(
     readable = []
     for resource in resources:
         row = resource.row
-        if row.readers or row.id in grants or row.id in named:
+        if row.readers or row.team or row.id in grants or row.id in named:
             kind: object = row.id
         else:  # all else that `allowed` and `under_ceiling` look at
             kind = (row.parent, row.type, row.owner, row.visibility)

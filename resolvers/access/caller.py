@@ -48,6 +48,11 @@ class Caller:
         return self.role in ("member", "owner")
 
     @property
+    def names(self) -> frozenset[str]:
+        """The ids under which a task may be offered to it: its own and its groups'."""
+        return self.groups | {self.subject}
+
+    @property
     def is_narrow(self) -> bool:
         return self.ceiling != Ceiling()
 

@@ -72,6 +72,8 @@ class Context:
         self.output: Ref | None = None
         # Every check that passed. A replay must pass them again.
         self.needs: list[str] = []
+        # The revision that holds a text of the result, by the task's id, the field and the text.
+        self.text_sources: dict[tuple[str, str, str], int] = {}
 
     async def admit(self, principal: Principal, operation: AnyOperation) -> None:
         """Make the principal the caller, if it may call the operation now."""

@@ -164,9 +164,17 @@ async def carry_out(
             await staging.settle(unit, reserved=stored is not None)
         envelope["committed_at"] = format_time(unit.now)
         signed = result_signature_input(envelope, operation.secret_results)
-        key = (unit.space.id, unit.caller.subject, request.request_id, operation.versioned_name)
-        kept = (signed, None) if BINDINGS[operation].answers_ids_only else results.pack(signed)
-        unit.store_request(RequestRow(*key, fingerprint, list(dict.fromkeys(unit.needs)), *kept))
+        if not unit.took_nothing:
+            key = (unit.space.id, unit.caller.subject, request.request_id, operation.versioned_name)
+            kept = (
+                (signed, None)
+                if BINDINGS[operation].answers_ids_only
+                else results.pack(signed, unit.text_sources)
+            )
+            unit.store_request(
+                RequestRow(*key, fingerprint, list(dict.fromkeys(unit.needs)), *kept)
+            )
+        unit.took_nothing = False  # an atomic batch has one unit for all its requests
     if request.return_fields:
         await project(unit, envelope, request.return_fields)
         signed = result_signature_input(envelope, operation.secret_results)

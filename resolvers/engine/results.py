@@ -1,11 +1,12 @@
 """How a write's result is stored for its retries.
 
 An inbox item in a result, as a claim gives, loses its body and metadata. Its feed number leads to
-the revision that has them, so a text is stored once, and a purge reaches every replay.
+the revision that has them, so a text is stored once, and a purge reaches every replay. A task's
+texts are replaced by the numbers of their revisions in the same way.
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from restante.resolvers.engine.context import Context
@@ -14,6 +15,7 @@ from restante.schema.codec import canonical_json
 from restante.storage.postgres.database import Row, Sql
 
 _ID_FIELDS = ("id", "resource", "transfer_id", "collection")
+_TASK_TEXTS = {"title": "title", "body": "body", "note": "body"}  # with their revisions' columns
 
 
 def _objects(value: Any) -> Iterator[dict[str, Any]]:
@@ -33,14 +35,22 @@ def _texts(objects: list[dict[str, Any]]) -> list[tuple[int, dict[str, Any]]]:
     return [(i["seq"], text) for i in items if (text := i.get("message") or i.get("post"))]
 
 
-def pack(signed: bytes) -> tuple[bytes, list[str]]:
+def _task_texts(objects: list[dict[str, Any]]) -> list[tuple[dict[str, Any], str]]:
+    """Each task, or notice of one, with each of its fields that has a text."""
+    tasks = (each for each in objects if "blocked_by" in each or "task_id" in each)
+    return [(task, field) for task in tasks for field in _TASK_TEXTS if task.get(field)]
+
+
+def pack(signed: bytes, sources: Mapping[tuple[str, str, str], int]) -> tuple[bytes, list[str]]:
     """What to store of these bytes, and the ids by which a purge finds them."""
     objects = list(_objects(envelope := json.loads(signed)))
     ids = {id for each in objects for name in _ID_FIELDS if isinstance(id := each.get(name), str)}
     texts = _texts(objects)
     for _, text in texts:
         text.update(dict.fromkeys(text.keys() & {"body", "metadata"}))
-    return canonical_json(envelope) if texts else signed, sorted(ids)
+    for task, field in _task_texts(objects) if sources else ():
+        task[field] = {"seq": sources[task.get("id") or task["task_id"], field, task[field]]}
+    return canonical_json(envelope) if texts or sources else signed, sorted(ids)
 
 
 async def _contents(sql: Sql, seqs: list[int]) -> dict[int, Row]:
@@ -49,12 +59,15 @@ async def _contents(sql: Sql, seqs: list[int]) -> dict[int, Row]:
 
 async def unpack(context: Context, stored: bytes) -> tuple[dict[str, Any], bytes]:
     """The envelope, and the bytes that were signed."""
-    envelope = json.loads(stored)
+    objects = list(_objects(envelope := json.loads(stored)))
     # The first format stored the texts themselves.
-    texts = [(seq, text) for seq, text in _texts(list(_objects(envelope))) if text["body"] is None]
-    if not texts:
+    texts = [(seq, text) for seq, text in _texts(objects) if text["body"] is None]
+    task_texts = [(task[field]["seq"], task, field) for task, field in _task_texts(objects)]
+    if not (texts or task_texts):
         return envelope, stored
-    found = await context.look_up(_contents, [seq for seq, _ in texts])
+    found = await context.look_up(_contents, [seq for seq, *_ in (*texts, *task_texts)])
+    for seq, task, field in task_texts:
+        task[field] = found[seq][_TASK_TEXTS[field]]
     for seq, text in texts:
         text["body"] = found[seq]["body"]
         if "metadata" in text:

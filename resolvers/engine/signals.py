@@ -14,12 +14,15 @@ from restante.storage.postgres import database as db
 from restante.storage.postgres.database import Database
 from restante.storage.postgres.lanes import Quota
 from restante.storage.postgres.rows import SpaceRow
-from restante.storage.postgres.sql import Queries
+from restante.storage.postgres.sql import InSpace, Queries
 
 SQL = Queries("engine/commit")
 log = logging.getLogger(__name__)
 
 ANY_COMMIT = "*"  # watched in place of a subject
+ANY_OFFER = "+"  # the same, by a worker who waits for any task that it may take
+LEASE_ENDED = "~leases"  # the same, by whoever waits for a lease
+_WOKEN_AT_ONCE = 100  # for one taker. Each worker that finds more tasks wakes the next.
 _POLL_SECONDS = 1.0
 _PING_SECONDS = 30
 _SILENT_SECONDS = 5
@@ -31,6 +34,26 @@ class Watch(asyncio.Event):
     """Set when there may be news. Its reader notes in `seen` how far it has looked."""
 
     seen: SpaceRow | None = None
+    # While it sleeps: the subject and groups as which its reader may take tasks.
+    sleeps_as: Collection[str] = ()
+    # The taker whose task it was picked for, until its reader has looked.
+    woken_for: str | None = None
+
+
+def one_waiter(taker: str, number: int = 1) -> str:
+    """The name that wakes one worker who waits as a subject or group. Each number wakes another."""
+    return f"{taker}{ANY_OFFER}{min(number, _WOKEN_AT_ONCE)}"
+
+
+def _wake_one(watches: Collection[Watch], taker: str) -> None:
+    for watch in watches:
+        if taker in watch.sleeps_as and not watch.is_set():
+            watch.woken_for = taker
+            watch.set()
+            return
+    for watch in watches:  # one that is about to sleep may have looked too early
+        if not watch.sleeps_as:
+            watch.set()
 
 
 class Signals:
@@ -42,7 +65,7 @@ class Signals:
         self._database = database
         self._notify = notify
         self._origin = os.urandom(6).hex()
-        self._watches: dict[int, dict[str, set[Watch]]] = {}
+        self._watches: dict[int, dict[str, dict[Watch, None]]] = {}
         self._unsent: dict[int, set[str] | None] = {}
         self._sender: asyncio.Task[None] | None = None
 
@@ -51,11 +74,13 @@ class Signals:
         """Start this before reading, so that no commit falls between the read and the wait."""
         watch = Watch()
         by_subject = self._watches.setdefault(space, {})
-        by_subject.setdefault(subject, set()).add(watch)
+        by_subject.setdefault(subject, {})[watch] = None  # the longest waiting first
         try:
             yield watch
         finally:
-            by_subject[subject].remove(watch)
+            del by_subject[subject][watch]
+            if watch.woken_for:  # its reader left or was refused, so the task is another's
+                _wake_one(by_subject[subject], watch.woken_for)
             if not by_subject[subject]:
                 del by_subject[subject]
 
@@ -96,6 +121,9 @@ class Signals:
             for subject in by_subject if subjects is None else (ANY_COMMIT, *subjects):
                 for watch in by_subject.get(subject, ()):
                     watch.set()
+            for name in subjects if subjects and ANY_OFFER in by_subject else ():
+                if ANY_OFFER in name:
+                    _wake_one(by_subject[ANY_OFFER], name.partition(ANY_OFFER)[0])
         for listener in self.listeners:
             listener(space)
 
@@ -134,12 +162,20 @@ class Signals:
         finally:
             connection.terminate()
 
+    async def _poll_offers(self, space: int) -> None:
+        by_subject = self._watches[space]
+        if takers := {name for watch in by_subject.get(ANY_OFFER, ()) for name in watch.sleeps_as}:
+            sql = InSpace(self._database, space)
+            for (taker,) in await sql.fetch(SQL.takers_with_offers, list(takers)):
+                _wake_one(by_subject.get(ANY_OFFER, ()), taker)
+
     async def _poll(self) -> None:
         spaces = [space for space, by_subject in self._watches.items() if by_subject]
         if not spaces:
             return
         for row in await self._database.fetch(SQL.heads, spaces, seconds=_SILENT_SECONDS):
             head = SpaceRow(*row)
+            await self._poll_offers(head.id)
             behind: list[tuple[str, int, Watch]] = []
             for subject, watches in self._watches[head.id].items():
                 for watch in watches:

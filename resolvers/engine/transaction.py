@@ -1,6 +1,6 @@
 """One transaction in a space, shared by the requests that were waiting for it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from typing import Any, NoReturn
 
@@ -12,16 +12,19 @@ from restante.storage.postgres.rows import (
     BUFFERED,
     BufferedRow,
     CheckpointRow,
+    OutdatedItem,
     RequestRow,
     SpaceRow,
     StageChange,
+    TaskRow,
 )
 from restante.storage.postgres.sql import InSpace, Queries
 
 SQL = Queries("engine/commit")
 
 RequestKey = tuple[str, str]  # subject, request id
-_PROGRESS = {StageChange, CheckpointRow}
+# Rows that change others, and so have statements of their own.
+_UPDATES = {StageChange, CheckpointRow, TaskRow, OutdatedItem}
 
 
 class NeedsLockError(Exception):
@@ -52,6 +55,7 @@ class SharedTransaction:
         self.found: defaultdict[Lookup[Any, Any], dict[Any, Any]] = defaultdict(dict)
         self.wanted: defaultdict[Lookup[Any, Any], set[Any]] = defaultdict(set)
         self.recipients: set[str] = set()
+        self.offers: Counter[str] = Counter()  # tasks that became ready, by taker
         self.authority_changed = False
         self.ledger_ids: list[str] = []
         self._has_savepoint = False
@@ -85,15 +89,15 @@ class SharedTransaction:
         """Name keys that a later write will look up, so that one statement loads them all."""
         self.wanted[lookup].update(keys)
 
-    def _take_rows(self, count: int | None) -> defaultdict[type, list[BufferedRow]]:
-        by_type: defaultdict[type, list[BufferedRow]] = defaultdict(list)
+    def _take_rows(self, count: int | None) -> defaultdict[type, list[Any]]:
+        by_type: defaultdict[type, list[Any]] = defaultdict(list)
         for row in self.rows[:count]:
             by_type[type(row)].append(row)
         del self.rows[:count]
         return by_type
 
     async def _insert(
-        self, sql: Sql, by_type: defaultdict[type, list[BufferedRow]], *counted_on: int | None
+        self, sql: Sql, by_type: defaultdict[type, list[Any]], *counted_on: int | None
     ) -> bool:
         tables = [by_type[table] for table in BUFFERED]
         return bool(
@@ -105,17 +109,26 @@ class SharedTransaction:
     async def flush(self, count: int | None = None) -> None:
         """Write the first `count` buffered rows, or all."""
         by_type = self._take_rows(count)
-        if by_type.keys() - _PROGRESS:
+        if by_type.keys() - _UPDATES:
             await self._insert(self.connection, by_type, None, None)
         if by_type[StageChange] or by_type[CheckpointRow]:
             await InSpace(self.connection, self.space.id).fetch(
                 SQL.flush_progress, by_type[StageChange], by_type[CheckpointRow]
             )
+        if by_type[TaskRow] or by_type[OutdatedItem]:
+            latest = {task.id: task for task in by_type[TaskRow]}
+            outdated = by_type[OutdatedItem]
+            await InSpace(self.connection, self.space.id).fetch(
+                SQL.flush_tasks,
+                list(latest.values()),
+                [item.consumer for item in outdated],
+                [item.seq for item in outdated],
+            )
 
     async def commit_if_at(self, head: SpaceRow) -> bool:
         """Without the lock: write it all in one statement, if the space is still at `head`."""
         by_type = self._take_rows(None)
-        return by_type.keys().isdisjoint(_PROGRESS) and await self._insert(
+        return by_type.keys().isdisjoint(_UPDATES) and await self._insert(
             self.services.database, by_type, head.authority, head.seq
         )
 

@@ -8,6 +8,7 @@ from restante.resolvers.access.cache import Member, Resource
 from restante.resolvers.engine.context import Context, Lookup
 from restante.resolvers.engine.ids import new_id
 from restante.resolvers.engine.ledger import SQL as LEDGER
+from restante.resolvers.engine.signals import one_waiter
 from restante.resolvers.engine.transaction import SQL, RequestKey, SharedTransaction
 from restante.storage.postgres.database import Row
 from restante.storage.postgres.rows import (
@@ -49,6 +50,8 @@ class Unit(Context):
         self.expected_generations: Sequence[tuple[str, int]] = ()
         # When an empty result could change without any commit, for a caller who waits.
         self.changes_at: datetime | None = None
+        # Set by a claim that found nothing. Its request id stays unused.
+        self.took_nothing = False
         self._transaction = transaction
         self._first_seq = transaction.seq
         self._rows_before = len(transaction.rows)
@@ -101,6 +104,10 @@ class Unit(Context):
             found.update(await lookup(self._sql, list(missing)))
         return found
 
+    def wanted(self, lookup: Lookup[K, V]) -> set[K]:
+        """The keys that the transaction's writes have named. The next statement loads them all."""
+        return self._transaction.wanted[lookup]
+
     def remember(self, lookup: Lookup[K, V], changed: Mapping[K, V]) -> None:
         """Tell later lookups of changes that are only buffered."""
         self._transaction.found[lookup].update(changed)
@@ -131,6 +138,7 @@ class Unit(Context):
         folder: Resource | None,
         *,
         to: Iterable[Member] = (),
+        actor: str | None = None,
         details: Details = _NO_DETAILS,
         weight: int = 1024,
         kind: str | None = None,
@@ -139,9 +147,10 @@ class Unit(Context):
     ) -> int:
         """Add an item about a resource in `folder` to the feed and to inboxes; give its number.
 
-        `pending` makes it wait to be processed, whatever its type.
+        `pending` makes it wait to be processed, whatever its type. The actor is by default the
+        caller.
         """
-        transaction, actor, now = self._transaction, self.caller.subject, self.now
+        transaction, actor, now = self._transaction, actor or self.caller.subject, self.now
         seq = transaction.seq = transaction.seq + 1
         transaction.rows.append(
             FeedRow(self.space.id, seq, type, event, resource, actor, now, *details)
@@ -161,6 +170,11 @@ class Unit(Context):
     def wake(self, subject: str) -> None:
         """Have the subject's waiting requests look again after the commit."""
         self._transaction.recipients.add(subject)
+
+    def wake_one_more(self, taker: str) -> None:
+        """For a task that became ready: wake one worker who waits as this subject or group."""
+        self._transaction.offers[taker] += 1
+        self.wake(one_waiter(taker, self._transaction.offers[taker]))
 
     async def undo(self) -> None:
         transaction = self._transaction

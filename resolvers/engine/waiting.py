@@ -22,7 +22,7 @@ class NothingYetError(Exception):
 
     def __init__(self, context: Context, changes_at: datetime | None) -> None:
         self.space = context.space
-        self.subject = context.caller.subject
+        self.caller = context.caller
         ends = [end for end in (changes_at, context.caller.expires_at) if end]
         self.seconds = (min(ends) - context.now).total_seconds() if ends else float("inf")
 
@@ -51,12 +51,17 @@ async def until_news(
     with _counted(services), signals.watch(space, watched) as watch:
         while STILL_CONNECTED.get()():
             watch.clear()
+            watch.sleeps_as = ()
             try:
-                return await attempt(loop.time() < deadline and not signals.closed)
+                result = await attempt(loop.time() < deadline and not signals.closed)
             except NothingYetError as nothing:
-                watch.seen, pause, caller = nothing.space, nothing.seconds, nothing.subject
+                watch.seen, pause, caller = nothing.space, nothing.seconds, nothing.caller
+                watch.woken_for, watch.sleeps_as = None, caller.names
+            else:
+                watch.woken_for = None
+                return result
             await services.hooks.reach("before_wait")
-            with signals.waits.holding(caller), suppress(TimeoutError):
+            with signals.waits.holding(caller.subject), suppress(TimeoutError):
                 async with asyncio.timeout(min(deadline - loop.time(), pause)):
                     await watch.wait()
     raise errors.SERVER_BUSY("The connection closed during the wait.")

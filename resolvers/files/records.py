@@ -175,7 +175,7 @@ def add_file(
     seq = unit.publish("file", "created", id, parent)
     row = ResourceRow(
         id, space, "file", parent.id, id, owner, seq, now, now, revision, seq,
-        readers=readers, visibility="private" if readers else None,
+        readers=readers, visibility="private" if readers else None, team=parent.row.team,
     )  # fmt: skip
     unit.add(row)
     unit.add(

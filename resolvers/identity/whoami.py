@@ -8,7 +8,9 @@ from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.identity import directory
 from restante.resolvers.leases.lease import list_leases
+from restante.resolvers.mail.claims import live_claims
 from restante.resolvers.mail.inbox_read import count_pending
+from restante.resolvers.tasks.board import held_tasks
 from restante.schema.codec import dump_json, format_time
 from restante.schema.core import limits
 from restante.schema.core.models import NoArguments, PageArguments
@@ -18,6 +20,7 @@ from restante.schema.operations.identity.whoami import (
     Access,
     Grant,
     HeldLease,
+    HeldTask,
     Identity,
     IssuedToken,
     Role,
@@ -29,7 +32,8 @@ from restante.storage.postgres.rows import ResourceRow
 _MOST_MET = (limits.TEXT_BYTES, limits.RECIPIENTS, limits.PAGE_ITEMS, limits.WAIT_SECONDS)
 _DATA_BYTES = 1700  # with its envelope, 2 kB
 _LISTED = 50
-_LISTS = ("leases", "peers", "collections", "grants", "consumers")
+_TITLE = 80
+_LISTS = ("tasks", "claims", "leases", "peers", "collections", "grants", "consumers")
 
 
 async def _add_surroundings(context: Context, me: Identity) -> None:
@@ -41,6 +45,17 @@ async def _add_surroundings(context: Context, me: Identity) -> None:
     whole_space = me.ceiling.resources is None or context.space.root in me.ceiling.resources
     if DEFAULT_CONSUMER in me.consumers and (may("inbox.pending") or may("inbox.read")):
         me.pending = (await count_pending(context, ConsumerArguments())).count
+    if may("inbox.claim"):
+        consumers = (await context.me()).consumers
+        me.claims = await live_claims(
+            context, map(consumers.__getitem__, me.consumers), _LISTED + 1
+        )
+    if may("task.list") and (whole_space or me.subject in (me.ceiling.resources or ())):
+        me.tasks = [
+            HeldTask(id=task.id, title=task.title[:_TITLE], state=task.state, claim=task.claim)
+            for task in await held_tasks(context, _LISTED + 1)
+            if task.claim
+        ]
     if whole_space and may("lease.list"):
         mine = await list_leases(context, ListLeasesArguments(holder=me.subject, limit=_LISTED + 1))
         me.leases = [
@@ -85,6 +100,8 @@ async def whoami(context: Context, _: NoArguments) -> Identity:
         expires_at=format_time(caller.expires_at) if caller.expires_at else None,
         ceiling=ceiling,
         pending=None,
+        tasks=[],
+        claims=[],
         leases=[],
         peers=[],
         collections=[],

@@ -8,6 +8,9 @@ from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.ids import new_id
 from restante.resolvers.engine.paging import fitting_records
 from restante.resolvers.engine.unit import Unit
+from restante.resolvers.tasks.dependencies import manages
+from restante.resolvers.tasks.lookups import current
+from restante.resolvers.tasks.update import held_task
 from restante.schema.codec import format_time
 from restante.schema.core import errors
 from restante.schema.core.errors import quoted
@@ -46,6 +49,7 @@ async def _records(context: Context, rows: Sequence[Row]) -> list[Lease]:
             reason=row["reason"],
             fence=row["fence"],
             expires_at=format_time(row["expires_at"]),
+            task=row["task"],
         )
         for row in rows
     ]
@@ -81,6 +85,7 @@ def _surprise(pattern: str, held: Sequence[str]) -> str:
 async def acquire(unit: Unit, arguments: lease.AcquireArguments) -> Lease:
     await unit.require_space()
     me, exclusive = unit.caller.subject, arguments.mode == "exclusive"
+    task = (await held_task(unit, arguments.task, "task")).id if arguments.task else None
     live = await live_leases(unit)
     held = sum(len(row["patterns"]) for row in live if row["holder"] == me)
     if held + len(arguments.patterns) > HELD_PATTERNS.default:
@@ -105,14 +110,19 @@ async def acquire(unit: Unit, arguments: lease.AcquireArguments) -> Lease:
     # No feed grows by one a microsecond, so the clock is past every fence of a lost history.
     microseconds = (unit.now - _FENCES_SINCE) // timedelta(microseconds=1)
     row_values = (id, me, arguments.patterns, exclusive, arguments.reason)
-    added = await unit.fetch(SQL.add, *row_values, until, unit.now, microseconds)
+    added = await unit.fetch(SQL.add, *row_values, until, unit.now, microseconds, task)
     return (await _records(unit, added))[0]
 
 
-async def _held(unit: Unit, id: str, owners_too: bool) -> Row:
+async def _manages(unit: Unit, row: Row) -> bool:
+    tasks = await current(unit, [row["task"]] if row["task"] else [])
+    return unit.caller.role == "owner" or any(manages(unit.caller, task) for task in tasks)
+
+
+async def _held(unit: Unit, id: str, managers_too: bool) -> Row:
     await unit.require_space()
     for row in await unit.fetch(SQL.get, id, unit.now):
-        if row["holder"] == unit.caller.subject or (owners_too and unit.caller.role == "owner"):
+        if row["holder"] == unit.caller.subject or (managers_too and await _manages(unit, row)):
             return row
         raise errors.PERMISSION_DENIED("Another subject holds this lease. Ask it.", field="id")
     raise lease.LEASE_ENDED(field="id")
@@ -120,14 +130,14 @@ async def _held(unit: Unit, id: str, owners_too: bool) -> Row:
 
 @writes(lease.RENEW)
 async def renew(unit: Unit, arguments: lease.RenewLeaseArguments) -> Lease:
-    await _held(unit, arguments.id, owners_too=False)
+    await _held(unit, arguments.id, managers_too=False)
     until = unit.now + timedelta(seconds=arguments.seconds)
     return (await _records(unit, await unit.fetch(SQL.renew, arguments.id, until)))[0]
 
 
 @writes(lease.RELEASE)
 async def release(unit: Unit, arguments: lease.LeaseArguments) -> Lease:
-    [ended] = await _records(unit, [await _held(unit, arguments.id, owners_too=True)])
+    [ended] = await _records(unit, [await _held(unit, arguments.id, managers_too=True)])
     await unit.fetch(SQL.release, arguments.id)
     unit.publish("lease", "released", arguments.id, None)
     ended.expires_at = format_time(unit.now)

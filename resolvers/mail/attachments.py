@@ -6,7 +6,17 @@ from restante.resolvers.access.cache import Resource
 from restante.resolvers.engine.paging import weigh
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.files.contents import SQL
-from restante.resolvers.files.records import StoredFile, share_file
+from restante.resolvers.files.records import StoredFile, share_file, usable_files
+
+
+async def passed_files(
+    unit: Unit, names: Sequence[str] | None, place: str = ""
+) -> list[StoredFile]:
+    """The files that an argument `attachments` names, each once. `place` is the path to that."""
+    if not names:
+        return []
+    named = await usable_files(unit, names, place + "attachments.{}", passing_on=True)
+    return list({file.id: file for file in named}.values())
 
 
 def weigh_files(files: Sequence[StoredFile]) -> int:

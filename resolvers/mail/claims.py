@@ -1,21 +1,24 @@
+from collections.abc import Iterable
+from dataclasses import replace
 from datetime import timedelta
-from secrets import randbits
 
 from restante.resolvers.access.authorizer import Need
 from restante.resolvers.engine.binding import Waits, writes
+from restante.resolvers.engine.claims import is_claim_id
+from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.mail.inbox_items import PROCESSED, build_items
 from restante.resolvers.mail.inbox_stages import (
     Delivered,
     check_claim,
-    claimed_id,
+    delivered,
     find_items,
-    split_attempt,
     tell_senders,
 )
 from restante.resolvers.mail.inbox_view import SQL, InboxView
 from restante.schema.codec import format_time
 from restante.schema.core import errors
+from restante.schema.operations.identity.whoami import HeldItem
 from restante.schema.operations.mail import claims as inbox_claims
 from restante.schema.operations.mail.claims import (
     ALREADY_PROCESSED,
@@ -25,46 +28,63 @@ from restante.schema.operations.mail.claims import (
     ClaimRenewal,
 )
 from restante.storage.postgres.database import Row
+from restante.storage.postgres.rows import ConsumerRow
 
 
-async def _park_spent(unit: Unit, view: InboxView, seqs: list[int]) -> bool:
-    parked = await unit.fetch(SQL.park, view.consumer.id, seqs, CLAIM_ATTEMPTS.default)
-    await tell_senders(unit, view.consumer, [Delivered(*row) for row in parked], "parked")
-    return bool(parked)
+async def _park_spent(unit: Unit, view: InboxView, items: list[Delivered]) -> bool:
+    if spent := [item for item in items if item.claim.attempt >= CLAIM_ATTEMPTS.default]:
+        await unit.fetch(SQL.park, view.consumer.id, [item.seq for item in spent])
+        await tell_senders(unit, view.consumer, spent, "parked")
+    return bool(spent)
+
+
+async def live_claims(
+    context: Context, consumers: Iterable[ConsumerRow], limit: int
+) -> list[HeldItem]:
+    names = {consumer.id: consumer.name for consumer in consumers}
+    return [
+        HeldItem(
+            item_id=item.claim.id(item.id(context.services)),
+            consumer=names[row["consumer"]],
+            expires_at=format_time(row["until"]),
+        )
+        for row in await context.fetch(SQL.live_claims, list(names), context.now, limit)
+        for item in [Delivered(*row[1:])]
+    ]
 
 
 @writes(inbox_claims.CLAIM, waits=Waits(lambda arguments: arguments.wait))
 async def claim(unit: Unit, arguments: inbox_claims.ClaimArguments) -> ClaimedItems:
     view = await InboxView.open(unit, arguments)
-    position, has_more = 0, True
+    consumer, position, has_more = view.consumer, 0, True
     rows: list[Row] = []
     while has_more and not rows:
         rows, after, has_more = await view.page("unclaimed", position, arguments.limit)
+        keys = [(consumer.subject, consumer.name, row["seq"]) for row in rows]
+        found = await unit.look_up(delivered, keys)
+        taken = [found[key] for key in keys]
         if not rows:
             position = after
-        elif await _park_spent(unit, view, [row["seq"] for row in rows]):
+        elif await _park_spent(unit, view, taken):
             rows, has_more = [], True
     if not rows:
-        unit.changes_at = await unit.fetch_value(SQL.next_lapse, view.consumer.id, unit.now)
+        unit.changes_at = await unit.fetch_value(SQL.next_lapse, consumer.id, unit.now)
+        unit.took_nothing = True
         return ClaimedItems(items=[], has_more=False)
 
-    until = unit.now + timedelta(seconds=arguments.seconds)
-    seqs, random = [row["seq"] for row in rows], randbits(23)
-    claims = await unit.fetch(SQL.claim, view.consumer.id, seqs, until, random)
-    attempts = {row["seq"]: row["attempt"] for row in claims}
-    # The stored result holds their text.
+    claims = [item.claim.following(unit.now, arguments.seconds) for item in taken]
+    attempts, nonces, (until, *_) = zip(*claims, strict=True)
+    await unit.fetch(SQL.claim, consumer.id, until, [item.seq for item in taken], attempts, nonces)
+    # A replay gives their text.
     unit.needs += [f"{Need.READ.name} {row['id']}" for row in rows]
-    items = await build_items(unit, rows)
-    for item in items:
-        item.item_id = claimed_id(item.item_id, attempts[item.seq])
     return ClaimedItems(
         items=[
             ClaimedItem(
-                item=item,
-                attempt=split_attempt(attempts[item.seq])[1],
+                item=replace(item, item_id=claim.id(item.item_id)),
+                attempt=claim.attempt,
                 expires_at=format_time(until),
             )
-            for item in items
+            for item, claim in zip(await build_items(unit, rows), claims, strict=True)
         ],
         has_more=has_more,
     )
@@ -74,7 +94,7 @@ async def claim(unit: Unit, arguments: inbox_claims.ClaimArguments) -> ClaimedIt
 async def renew(unit: Unit, arguments: inbox_claims.RenewArguments) -> ClaimRenewal:
     view = await InboxView.open(unit, arguments)
     [item] = await find_items(view, [arguments.item_id], "item_id")
-    if "." not in arguments.item_id:
+    if not is_claim_id(arguments.item_id):
         raise errors.INVALID_ARGUMENT(
             "Give the item_id that inbox.claim returned.", field="item_id"
         )
@@ -85,6 +105,6 @@ async def renew(unit: Unit, arguments: inbox_claims.RenewArguments) -> ClaimRene
         )
     until = unit.now + timedelta(seconds=arguments.seconds)
     await unit.fetch(SQL.renew, view.consumer.id, item.seq, until)
-    if item.claimed_until and until < item.claimed_until:
+    if item.claim.lasts(until):
         unit.wake(unit.caller.subject)
     return ClaimRenewal(expires_at=format_time(until))

@@ -1,4 +1,5 @@
 from restante.resolvers.engine.binding import writes
+from restante.resolvers.engine.claims import is_claim_id
 from restante.resolvers.engine.commits import Preload
 from restante.resolvers.engine.history import item_times
 from restante.resolvers.engine.unit import Unit
@@ -59,7 +60,7 @@ async def acknowledge(unit: Unit, arguments: AckArguments) -> Acknowledgement:
     items = await find_items(view, ids, field)
     stages = [STAGES.index(asked.stage) for asked in arguments.items]
     for index, (item, id, stage) in enumerate(zip(items, ids, stages, strict=True)):
-        if stage == PROCESSED and (item.attempt or "." in id):
+        if stage == PROCESSED and (item.attempt or is_claim_id(id)):
             check_claim(item, id, unit.now, field.format(index))
     if arguments.checkpoint:
         # The checkpoint is most often marked by one of these, and then costs no statement.

@@ -1,4 +1,5 @@
 from restante.resolvers.engine.binding import Waits, reads
+from restante.resolvers.engine.claims import plain_id
 from restante.resolvers.engine.context import Context
 from restante.resolvers.mail.inbox_items import build_items, item_seq
 from restante.resolvers.mail.inbox_view import SQL, InboxView
@@ -32,7 +33,7 @@ def _start(view: InboxView, arguments: inbox.ReadArguments, tag: str) -> int | N
 
 
 async def _one_item(view: InboxView, name: str, arguments: inbox.ReadArguments) -> InboxPage:
-    context, plain = view.context, name.partition(".")[0]  # a claim's id adds its attempt
+    context, plain = view.context, plain_id(name)
     if name.startswith("i_"):
         seq = item_seq(name)
     else:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from restante.resolvers.access.cache import Resource
 from restante.resolvers.access.subjects import home_folder
+from restante.resolvers.engine.claims import Claim, is_claim_id, plain_id
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.services import Services
 from restante.resolvers.engine.unit import Unit
@@ -30,8 +31,14 @@ class Delivered(NamedTuple):
     actor: str
     thread: str | None
     created_at: datetime
-    attempt: int | None = None  # of the last claim, as `split_attempt` takes it
-    claimed_until: datetime | None = None
+    # Of its latest claim, if it has had one.
+    attempt: int | None = None
+    nonce: int | None = None
+    until: datetime | None = None
+
+    @property
+    def claim(self) -> Claim:
+        return Claim(self.attempt or 0, self.nonce or 0, self.until)
 
     def id(self, services: Services) -> str:
         return item_id(services, self.seq, self.type, self.resource, self.created_at)
@@ -49,17 +56,6 @@ async def delivered(sql: Sql, keys: list[ItemKey]) -> dict[ItemKey, Delivered]:
     }
 
 
-def split_attempt(attempt: int) -> tuple[int, int]:
-    """A claim's random part and its count. A lost history may have handed out the same count."""
-    return divmod(attempt, 256)
-
-
-def claimed_id(item_id: str, attempt: int | None) -> str:
-    """A claim hands out its own id for the item, so whatever uses that id is fenced."""
-    random, count = split_attempt(attempt or 0)
-    return f"{item_id}.{random:06x}.{count}" if random else f"{item_id}.{count}"
-
-
 async def find_items(view: InboxView, ids: Sequence[str], field: str) -> list[Delivered]:
     """The items that arguments name. `field` may hold `{}` for the index."""
     consumer = view.consumer
@@ -68,7 +64,7 @@ async def find_items(view: InboxView, ids: Sequence[str], field: str) -> list[De
     items = [found.get(key) for key in keys]
     hidden = await view.hidden([(item.type, item.resource) for item in items if item])
     for index, (id, item) in enumerate(zip(ids, items, strict=True)):
-        plain = id.partition(".")[0]
+        plain = plain_id(id)
         if not item or plain != item.id(view.context.services) or item.resource in hidden:
             raise errors.NOT_FOUND(
                 f"The consumer {consumer.name!r} has no item {errors.quoted(id)}. "
@@ -80,12 +76,11 @@ async def find_items(view: InboxView, ids: Sequence[str], field: str) -> list[De
 
 def check_claim(item: Delivered, id: str, now: datetime, field: str) -> None:
     """While a claim lasts, only its own id may finish the item; afterwards that id never may."""
-    live = item.claimed_until is not None and item.claimed_until > now
-    plain, dot, _ = id.partition(".")
-    if not dot:
+    live = item.claim.lasts(now)
+    if not is_claim_id(id):
         if live and item.stage < PROCESSED:
             raise ITEM_CLAIMED(field=field)
-    elif id != claimed_id(plain, item.attempt) or not (live or item.stage == PROCESSED):
+    elif item.claim.fences_out(id) or not (live or item.stage == PROCESSED):
         raise CLAIM_LAPSED(field=field)
 
 
@@ -148,7 +143,7 @@ async def finish_answered(
             "The message was claimed. Give the item_id from your claim as `claim`.", field="claim"
         )
     if claim is not None:
-        if claim != claimed_id(item.id(unit.services), item.attempt):
+        if claim != item.claim.id(item.id(unit.services)):
             raise CLAIM_LAPSED(field="claim")
         check_claim(item, claim, unit.now, "claim")
     await advance(unit, consumer, [(item, PROCESSED)])

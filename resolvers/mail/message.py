@@ -11,14 +11,14 @@ from restante.resolvers.engine.binding import loads, reads, writes
 from restante.resolvers.engine.commits import Preload
 from restante.resolvers.engine.context import Context, resource_rows
 from restante.resolvers.engine.history import feed_cursor, feed_position
-from restante.resolvers.engine.ids import new_id
-from restante.resolvers.engine.paging import PAGE_WEIGHT, fitting, weigh
+from restante.resolvers.engine.paging import PAGE_WEIGHT, fitting
 from restante.resolvers.engine.unit import Unit
-from restante.resolvers.files.records import file_records, usable_files
-from restante.resolvers.mail.attachments import attach, weigh_files
+from restante.resolvers.files.records import file_records
+from restante.resolvers.mail.attachments import passed_files
 from restante.resolvers.mail.inbox_items import STAGES, builds
 from restante.resolvers.mail.inbox_stages import finish_answered
-from restante.schema.codec import digest, dump_json, format_time
+from restante.resolvers.mail.writing import thread_of, write_message
+from restante.schema.codec import dump_json, format_time
 from restante.schema.core import errors
 from restante.schema.core.models import NoArguments, PageArguments, Ref
 from restante.schema.operations.mail import message
@@ -33,7 +33,6 @@ from restante.schema.operations.mail.message import (
     Thread,
 )
 from restante.storage.postgres.database import Row, columns
-from restante.storage.postgres.rows import ResourceRow, RevisionRow
 from restante.storage.postgres.sql import Queries
 
 SQL = Queries("mail/messages")
@@ -57,15 +56,12 @@ def _is_plain(arguments: SendArguments) -> bool:
 
 @writes(message.SEND, preload=_answered, one_statement=_is_plain, answers_ids_only=True)
 async def send(unit: Unit, arguments: SendArguments) -> SentMessage:
-    sender, space, now = unit.caller.subject, unit.space.id, unit.now
-    sent = await unit.folder(home_folder(sender, "sent"))
-    await unit.require(sent, Need.WRITE)
+    await unit.require(await unit.folder(home_folder(unit.caller.subject, "sent")), Need.WRITE)
     recipients = await groups.recipients(unit, arguments.to, "to")
-    id = new_id("r")
-    revision, thread, reply_to = "v" + id[1:], "t" + id[1:], None
+    thread = reply_to = team = None
     if arguments.reply_to:
         answered = await unit.resource(arguments.reply_to, types=_MESSAGE, field="reply_to")
-        thread, reply_to = answered.row.thread or thread, answered.id
+        thread, reply_to, team = answered.row.thread, answered.id, answered.row.team
         if arguments.done:
             await finish_answered(unit, answered, arguments.consumer, arguments.claim)
     if arguments.done and not reply_to:
@@ -73,39 +69,21 @@ async def send(unit: Unit, arguments: SendArguments) -> SentMessage:
     if not arguments.done and (arguments.consumer or arguments.claim):
         raise errors.INVALID_ARGUMENT("consumer and claim go with done. Set it.", field="done")
 
-    to, body = [recipient.id for recipient in recipients], arguments.body.encode()
-    metadata = None if arguments.metadata is None else dump_json(arguments.metadata).decode()
-    weight = weigh(arguments.body, arguments.title, arguments.kind, metadata) + 100 * len(to)
-    files = []
-    if arguments.attachments:
-        named = await usable_files(unit, arguments.attachments, "attachments.{}", passing_on=True)
-        files = list({file.id: file for file in named}.values())
-        weight += weigh_files(files)
-    seq = unit.publish(
-        "message",
-        "created",
-        id,
-        sent,
-        to=recipients,
-        weight=weight,
+    written = await write_message(
+        unit,
+        recipients,
+        arguments.body,
+        title=arguments.title,
         kind=arguments.kind,
+        metadata=None if arguments.metadata is None else dump_json(arguments.metadata).decode(),
         thread=thread,
+        reply_to=reply_to,
+        files=await passed_files(unit, arguments.attachments),
+        team=team,
     )
-    row = ResourceRow(
-        id, space, "message", sent.id, f"{id}.md", sender, seq, now, now,
-        revision, seq, thread, reply_to, readers=to,
-    )  # fmt: skip
-    unit.add(row)
-    attachments = await attach(unit, Resource(row, sent), files) if files else None
-    unit.add(
-        RevisionRow(
-            space, seq, revision, id, sender, now, "text/markdown", len(body), digest(body), weight,
-            arguments.body, arguments.title, arguments.kind, metadata, to, reply_to,
-            None, attachments,
-        )
-    )  # fmt: skip
-    unit.refs.append(Ref(id=id, revision=revision))
-    return SentMessage(id=id, thread=thread, seq=seq)
+    id = written.resource
+    unit.refs.append(Ref(id=id, revision=written.id))
+    return SentMessage(id=id, thread=thread or thread_of(id), seq=written.seq)
 
 
 @builds("message")
@@ -209,7 +187,9 @@ async def read_thread(context: Context, arguments: message.ThreadArguments) -> M
 
 
 @loads(message.MESSAGE_THREAD)
-async def thread_of(_: Context, messages: Sequence[Message], __: NoArguments) -> list[Thread]:
+async def thread_of_message(
+    _: Context, messages: Sequence[Message], __: NoArguments
+) -> list[Thread]:
     return [Thread(id=found.thread) for found in messages]
 
 

@@ -21,11 +21,11 @@ READER = "read"
 _LEAN_KEYWORDS = ("type", "description", "enum", "const", "required", "default", "maximum")
 _REQUEST_ID = {
     "type": "string",
-    "description": "A fresh random id (16+ characters) per intent. Reuse it only to retry.",
+    "description": "Fresh and random per intent; same to retry.",
 }
 WINDOW: dict[str, Schema] = {
-    "offset": {"type": "integer", "description": "Where to read on, as a cut result says."},
-    "field": {"type": "string", "description": "The field to read on in. Default: the body."},
+    "offset": {"type": "integer", "description": "As a cut result says."},
+    "field": {"type": "string", "description": "As a cut result says."},
 }
 
 
@@ -97,9 +97,20 @@ def _agent_tool(
     return _tool(name, description, arguments, {"type": "object"}, writes=writes)
 
 
+def _without_repeats(item: Schema, outer: Schema, omit: tuple[str, ...]) -> None:
+    """A list whose items take the tool's own arguments need not describe them again."""
+    for name, inner in list(item.get("properties", {}).items()):
+        if inner == outer.get(name):
+            del inner["description"]
+            if name in omit:
+                del item["properties"][name]
+
+
 def agent_tool(operation: AnyOperation, tool: AgentTool) -> Tool:
     schema = lean(input_schema(operation))
     properties = {k: v for k, v in schema["properties"].items() if k not in tool.omit}
+    for value in properties.values():
+        _without_repeats(value.get("items", {}), schema["properties"], tool.omit)
     for name in properties.keys() & tool.defaults.keys():
         properties[name] |= {"default": tool.defaults[name]}
     required = [name for name in schema.get("required", ()) if name not in tool.defaults]
@@ -113,7 +124,7 @@ def agent_tool(operation: AnyOperation, tool: AgentTool) -> Tool:
 
 DESCRIBE = _agent_tool(
     "describe",
-    "List the operations that `call` reaches, or get one's schema. Use it when no other tool fits.",
+    "When no other tool fits: list the operations for `call`, or get one's schema.",
     {"operation": {"type": "string", "description": "An operation or a namespace."}},
     [],
     writes=False,

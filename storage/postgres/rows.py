@@ -167,8 +167,54 @@ class CheckpointRow(NamedTuple):
     seq: int
 
 
+class TaskRow(NamedTuple):
+    space: int
+    id: str
+    seq: int
+    maker: str
+    created_at: datetime
+    text_seq: int
+    takers: list[str]
+    team: list[str]
+    priority: int
+    start_at: datetime | None
+    due_at: datetime | None
+    after: list[str]
+    blocked_by: list[str]
+    blocks: list[str]
+    state: str
+    queued_seq: int
+    changed_seq: int
+    modified_at: datetime
+    assignee: str | None = None
+    attempt: int = 0
+    nonce: int = 0
+    until: datetime | None = None
+    seconds: int = 0
+    lapses: int = 0
+    overdue: bool = False
+    note_seq: int | None = None
+    announced_seq: int | None = None
+    wake_at: datetime | None = None
+
+
+class OutdatedItem(NamedTuple):
+    """An inbox item about a task that is no longer ready, which stops being pending."""
+
+    consumer: int
+    seq: int
+
+
 # What a commit gathers from all its requests and writes at once.
 BUFFERED = (ResourceRow, RevisionRow, FeedRow, DeliveryRow, RequestRow)
 BufferedRow = (
-    ResourceRow | RevisionRow | FeedRow | DeliveryRow | RequestRow | StageChange | CheckpointRow
+    ResourceRow
+    | RevisionRow
+    | FeedRow
+    | DeliveryRow
+    | RequestRow
+    | StageChange
+    | CheckpointRow
+    | TaskRow
+    | OutdatedItem
 )

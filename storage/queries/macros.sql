@@ -19,8 +19,15 @@ case when {2} - {1} < 1e9 then {2} - {1}
 else (select count(*) from feed where space = {0} and seq > {1} and seq <= {2}) end
 
 -- macro: party_to
--- Whether the subject {1} sent or was sent the message {0}. Null stands for an observer of all mail.
-({1}::text is null or {0}.owner = {1} or {1} = any({0}.readers))
+-- Whether the subject {1} sent or was sent the message {0}, or reads it with a task's team. Null
+-- stands for an observer of all mail.
+({1}::text is null or {0}.owner = {1} or {1} = any({0}.readers) or {0}.team is not null and (
+    {0}.team && array(
+        select {1} union all select 'all'
+        union all select id from groups where space = $space and {1} = any(members)
+    )
+    or exists (select from subjects where space = $space and id = {1} and role = 'owner')
+))
 
 -- macro: revision_columns
 -- A memory revision, without its space.
@@ -45,4 +52,20 @@ collection, revision, id, author, created_at, note, added, modified, deleted, it
     select path, revision, digest, size, file, metadata_digest, weight from memory_versions
     where space = $space and collection = {0} and path = {1} and revision <= {2}
     order by revision desc limit 1
+)
+
+-- macro: offers_of
+-- The rows of `task_offers`, without their space, that follow from the tasks {0}.
+select taker, -priority as rank, coalesce(due_at, 'infinity') as due_at, queued_seq, id as task
+from {0}, unnest(takers) as taker where state = 'ready'
+
+-- macro: task
+-- The task with the id {0}. Asking for an order keeps a plan made on a tiny table to the key.
+(select * from tasks where space = $space and id between {0} and {0} order by id limit 1)
+
+-- macro: task_weight
+-- At least the size of the task {0} as an item of a page.
+1024 + 80 * cardinality({0}.after) + 200 * cardinality({0}.takers) + (
+    select coalesce(sum(weight), 0) from revisions
+    where space = $space and seq = any(array[{0}.text_seq, {0}.note_seq])
 )

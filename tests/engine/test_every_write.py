@@ -90,6 +90,9 @@ async def mail(write, alice, bob):
     kept = await write(bob, "communication.sync_checkpoint_open", cursor=cursor)
     page = await bob.call("communication.sync", cursor=kept["sync_cursor"])
     await write(bob, "communication.sync_checkpoint_ack", ack=page["checkpoint_ack"])
+    await write(alice, "task.create", title="Work", to=["bob"], body="z")
+    [task] = (await write(bob, "task.claim"))["items"]
+    await write(bob, "task.update", id=task["claim"], state="done", note="Done.")
     await write(bob, "directory.set_status", status="Busy")
     lease = await write(bob, "lease.acquire", patterns=["a.py"])
     await write(bob, "lease.renew", id=lease["id"])

@@ -47,7 +47,7 @@ async def passed_on(name, arguments):
     return seen[-1] if seen else result["structuredContent"]
 
 
-def plain_calls(sent, item):
+def plain_calls(sent, item, task):
     return {
         "whoami": {},
         "describe": {},
@@ -61,6 +61,9 @@ def plain_calls(sent, item):
         "send": {"to": ["alice"], "body": "x"},
         "lease": {"patterns": [fresh_id()]},
         "claim": {},
+        "task_create": {"title": "x", "to": ["alice"]},
+        "task_claim": {},
+        "task_update": {"id": task, "note": "x"},
         "ack": {"items": [{"item_id": item, "stage": "received"}]},
     }
 
@@ -71,12 +74,13 @@ async def test_every_optional_argument_takes_every_placeholder(tool, alice, bob,
     await alice.send(bob)
     await bob.call("memory.write", collection="notes", items=[{"path": "a", "text": "hello"}])
     item = (await bob.inbox())[0]["item_id"]
+    task = await bob.call("task.create", to=["bob"], tasks=[{"title": "x"}] * 2)
     for name, listed in TOOLS.items():
         routes = [(name, listed)]
         if operation := OPERATIONS.get(name):
             routes.append(("call", input_schema(operation)))
         for route, schema in routes:
-            plain = plain_calls(sent["id"], item)[name]
+            plain = plain_calls(sent["id"], item, task["id"])[name]
             full = filled(plain, schema, placeholder)
             if route != name:
                 plain = {"operation": operation.versioned_name, "arguments": plain}

@@ -35,6 +35,7 @@ ACROSS_SPACES = {
     "outbound/webhooks": {"watched"},
     "outbound/work_queue": {"lanes_due"},
     "search/index": {"spaces_behind", "written"},
+    "tasks/tasks": {"due_spaces"},
 }
 # An operator's commands are rare, and may read a whole space.
 MAY_SCAN = {"admin/backup", "admin/purge", "blobs/owner"}

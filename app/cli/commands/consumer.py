@@ -18,7 +18,7 @@ def command() -> None:
 
 @command.command()
 @click.argument("name")
-@inputs.list_option("--types", metavar="TYPES", help="message, post, memory or receipt.")
+@inputs.list_option("--types", metavar="TYPES", help="message, post, memory, receipt or task.")
 @inputs.list_option("--senders", metavar="NAMES", help="Only what these caused.")
 @inputs.list_option("--kinds", metavar="KINDS", help="Only messages of these kinds.")
 @inputs.list_option("--resources", metavar="PATHS", help="Only these and what is below them.")

@@ -1,29 +1,9 @@
-import re
 from typing import BinaryIO
 
 import click
 
-from restante.app.cli import inputs
+from restante.app.cli import attachments, inputs
 from restante.app.cli.frame import Frame, pass_frame
-from restante.app.cli.progress import progress_bar
-
-_FILE_ID = re.compile(r"r_[0-9a-f]{32}")
-
-
-def _attachable(
-    context: click.Context, option: click.Parameter, names: tuple[str, ...]
-) -> tuple[str, ...]:
-    for name in names:
-        if not _FILE_ID.fullmatch(name):
-            click.Path(exists=True, dir_okay=False).convert(name, option, context)
-    return names
-
-
-def _file_id(frame: Frame, name: str, request_id: str | None) -> str:
-    if _FILE_ID.fullmatch(name):
-        return name
-    with progress_bar(name) as progress:
-        return frame.client.upload(name, intent=request_id, progress=progress).id
 
 
 @click.command(cls=inputs.TextCommand)
@@ -31,13 +11,7 @@ def _file_id(frame: Frame, name: str, request_id: str | None) -> str:
 @click.argument("body", required=False)
 @inputs.list_option("--to", metavar="NAMES", help="Recipients, beside or in place of RECIPIENTS.")
 @click.option("--file", type=click.File("rb"), metavar="PATH", help="Take the body from a file.")
-@click.option(
-    "--attach",
-    multiple=True,
-    metavar="FILE",
-    callback=_attachable,
-    help="A local file to upload, or a file's id. Repeat it for more.",
-)
+@attachments.option
 @click.option("--title", help="A subject line.")
 @click.option("--kind", help="A label to filter on, such as task.")
 @click.option("--reply-to", metavar="MESSAGE", help="The message that this answers.")
@@ -78,7 +52,7 @@ def command(
         body = inputs.read_body(file)
         if not (body or file or attach or fields["title"] or extra):
             raise click.UsageError('Standard input was empty. To send no text, give "" as BODY')
-    files = [_file_id(frame, name, request_id) for name in attach] or None
+    files = attachments.file_ids(frame, attach, request_id)
     arguments = inputs.given(to=names, body=body, attachments=files, metadata=extra, **fields)
     result = frame.request("message.send", arguments, request_id=request_id)
     verb = "Already sent" if result.envelope.get("replayed") else "Sent"

@@ -25,6 +25,8 @@ def command(frame: Frame) -> None:
             ("pending", "" if me["pending"] is None else str(me["pending"])),
             ("peers", ", ".join(f"@{handle}" for handle in me["peers"])),
             ("memory", ", ".join(me["collections"])),
+            *(("task", f"{t['claim']} {t['state']}: {t['title']}") for t in me["tasks"]),
+            *(("claim", f"{held['item_id']} of {held['consumer']}") for held in me["claims"]),
             *(("lease", _lease(lease)) for lease in me["leases"]),
             *(("grant", f"{grant['access']} {grant['resource']}") for grant in me["grants"]),
             ("cut short", ", ".join(me["shortened"])),

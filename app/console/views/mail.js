@@ -20,6 +20,7 @@ const PENDING = `query ($limit: Int, $cursor: String) {
       message { id title body kind createdAt thread { id } sender { handle } }
       post { summary body thread createdAt author { handle } }
       receipt { messageId createdAt recipient { handle } }
+      task { event title note thread createdAt by { handle } }
     }
     cursor hasMore
   }
@@ -63,7 +64,17 @@ function Threads({ me, peers, params }) {
     <//>`;
 }
 
-function pendingRow({ message, post, receipt }, params) {
+function pendingRow({ message, post, receipt, task }, params) {
+  if (task) {
+    return {
+      to: href("mail", { show: "mine", id: task.thread }),
+      sender: task.by,
+      kind: `task ${task.event.toLowerCase().replace("_", " ")}`,
+      title: task.title,
+      excerpt: task.note,
+      at: task.createdAt,
+    };
+  }
   if (post) {
     const { summary, body, thread, author, createdAt } = post;
     const to = href("topics", { post: thread });

@@ -48,6 +48,9 @@ async def _named_versions(context: Context, named: Resource, item: str | None) -
 async def find_targets(context: Context, arguments: PurgeArguments) -> Targets:
     named = await context.resource(arguments.id, types=_TYPES)
     versions = await _named_versions(context, named, arguments.item)
+    holders = [named.id]
+    if named.row.team and named.row.type == "message" and not named.row.reply_to:  # a task
+        holders = [id for (id,) in await context.fetch(SQL.thread, named.row.thread)]
     if named.row.type == "file":
         files = [named.id]
     elif named.row.type == "collection":
@@ -55,15 +58,15 @@ async def find_targets(context: Context, arguments: PurgeArguments) -> Targets:
         files = [version.file for version in versions if version.file]
         files += [id for (id,) in await context.fetch(SQL.sources, named.id, first)]
         if not arguments.item:  # an interrupted push leaves files that no item names
-            files += [id for (id,) in await context.fetch(SQL.attachments, named.id)]
+            files += [id for (id,) in await context.fetch(SQL.attachments, holders)]
     elif arguments.keep_attachments:
         files = []
     else:
-        files = [id for (id,) in await context.fetch(SQL.attachments, named.id)]
+        files = [id for (id,) in await context.fetch(SQL.attachments, holders)]
     if named.row.type == "post":
         files += [id for (id,) in await context.fetch(SQL.sources, named.id, 0)]
 
-    ids = files if named.row.type == "collection" else [named.id, *files]
+    ids = files if named.row.type == "collection" else [*holders, *files]
     if digests := [digest for (digest,) in await context.fetch(SQL.file_digests, files)]:
         ids += [id for (id,) in await context.fetch(SQL.same_bytes, digests)]
         versions += [ItemVersion(*row) for row in await context.fetch(SQL.same_versions, digests)]

@@ -38,6 +38,7 @@ from restante.schema.generate.graphql.writes import plain_write_field
 from restante.schema.operations.changes import activity
 from restante.schema.operations.engine.batch import ATOMIC
 from restante.schema.operations.mail import inbox
+from restante.schema.operations.tasks import task
 
 STREAMS = (
     Stream(
@@ -52,6 +53,11 @@ STREAMS = (
         "activity",
         "What happens in the space that the caller may read. For only what is new, give "
         "activityList's `onward` as the cursor. It acknowledges nothing.",
+    ),
+    Stream(
+        task.CHANGES,
+        "tasks",
+        "The tasks that the caller may read, and then each again when it changes.",
     ),
 )
 _DEFINITION = GraphQLCoreConverter.DEFINITION_BACKREF

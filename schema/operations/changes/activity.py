@@ -27,7 +27,7 @@ COUNTED_MESSAGES = Limit("max_thread_count", 100, "Messages that a thread's summ
 ActivityType = Annotated[
     Literal[
         "message", "receipt", "post", "topic", "memory", "collection", "repository", "lease",
-        "user", "observer",
+        "user", "observer", "task",
     ],
     Named("ActivityType", "What an event is about."),
 ]  # fmt: skip

@@ -18,6 +18,7 @@ from restante.schema.core.models import (
     record,
 )
 from restante.schema.core.registry import AgentTool, Operation
+from restante.schema.operations.tasks.notice import TaskState
 
 YEAR_SECONDS = 365 * 24 * 3600
 
@@ -74,6 +75,25 @@ class HeldLease:
 
 
 @record
+class HeldItem:
+    """An inbox item that one of the caller's workers has claimed."""
+
+    item_id: str = doc("The claim's own: ack and renew with it.")
+    consumer: str = doc("Whose item it is.")
+    expires_at: Timestamp = doc("When it goes back to the pool.")
+
+
+@record
+class HeldTask:
+    """A task that the caller holds."""
+
+    id: Id = doc("The task.")
+    title: str = doc("The start of its title.")
+    state: TaskState = doc("`working` or `needs_input`.")
+    claim: str = doc("The `id` for its updates.")
+
+
+@record
 class Identity:
     """The caller, as the server sees it now."""
 
@@ -85,6 +105,8 @@ class Identity:
     expires_at: Timestamp | None = doc("When that credential ends.")
     ceiling: Ceiling = doc("The most that credential may do.")
     pending: int | None = doc("What its default consumer has not processed, if it may know.")
+    tasks: list[HeldTask] = doc("The tasks that it holds.")
+    claims: list[HeldItem] = doc("The inbox items that it has claimed.")
     leases: list[HeldLease] = doc("The leases that it holds.")
     peers: list[str] = doc("The other handles of its space.")
     collections: list[str] = doc("Its memory collections, newest first.")
@@ -125,7 +147,7 @@ WHOAMI = Operation(
     "Tell who the caller is, what it may do and what awaits it.",
     agent_tool=AgentTool(
         "whoami",
-        "Where you stand: your handle, pending mail, leases, peers and memory. Call it first.",
+        "Where you stand: your handle, mail, tasks, leases, peers and memory. Call it first.",
     ),
 )
 TOKEN_CREATE = Operation(

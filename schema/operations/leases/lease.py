@@ -12,6 +12,7 @@ from restante.schema.core.models import (
     Long,
     Named,
     PageArguments,
+    ResourceName,
     Subject,
     SubjectName,
     Timestamp,
@@ -60,6 +61,7 @@ class Lease:
     reason: str | None = doc("What it is for.")
     fence: Long = doc("Higher for each later lease of the space. A store can refuse lower ones.")
     expires_at: Timestamp = doc("When it ends, unless renewed.")
+    task: Id | None = doc("The task with whose claim it ends at the latest.", default=None)
 
 
 @record
@@ -91,6 +93,7 @@ class AcquireArguments(Arguments):
     mode: LeaseMode = Field("exclusive", description="Shared leases may overlap each other.")
     seconds: Seconds = Field(900, description="How long it lasts.")
     reason: Annotated[str, Field(max_length=200)] | None = Field(None, description="For others.")
+    task: ResourceName | None = Field(None, description="Your task. It ends with that claim.")
 
 
 class LeaseArguments(Arguments):
@@ -118,7 +121,8 @@ ACQUIRE = Operation(
     agent_tool=AgentTool(
         "lease",
         "Reserve files or a named thing before you change it; a refusal names the holder. "
-        "It expires by itself. Call lease.renew or lease.release with its id.",
+        "Call lease.renew or lease.release with its id.",
+        omit=("mode", "reason"),
     ),
 )
 RENEW = Operation(
@@ -133,7 +137,7 @@ RELEASE = Operation(
     LeaseArguments,
     Lease,
     "transaction",
-    "End one's own lease or, as an owner of the space, anyone's.",
+    "End one's own lease, one taken for a task that one made or, as an owner, anyone's.",
 )
 LIST = Operation("lease.list", ListLeasesArguments, LeasePage, "read", "List the space's leases.")
 CHECK = Operation(

@@ -17,7 +17,7 @@ from restante.schema.operations.mail.inbox import (
 )
 
 CLAIM_SECONDS = Limit("max_claim_seconds", 86_400, "How long a claim lasts without renewal.")
-CLAIM_ATTEMPTS = Limit("max_claim_attempts", 5, "An item is parked once this many claims lapsed.")
+CLAIM_ATTEMPTS = Limit("max_claim_attempts", 5, "Lapsed claims that park an item or fail a task.")
 
 ITEM_CLAIMED = ErrorCode(
     "item_claimed", 409, "A worker has claimed the item. Finish it with the item_id from its claim."
@@ -31,13 +31,13 @@ ALREADY_PROCESSED = ErrorCode(
     "already_processed", 409, "The message was already processed, so nothing was sent."
 )
 
+ClaimSeconds = Annotated[int, Field(ge=1, le=CLAIM_SECONDS.default)]
+
 
 class ClaimArguments(Narrowing):
     limit: PageLimit = Field(1, description="The most items to claim.")
-    seconds: Annotated[int, Field(ge=1, le=CLAIM_SECONDS.default)] = Field(
-        300, description="How long they are yours alone."
-    )
-    wait: Wait = Field(0, description="Seconds to wait if there is nothing to claim.")
+    seconds: ClaimSeconds = Field(300, description="How long they are yours alone.")
+    wait: Wait = Field(0, description="Seconds to wait for an item.")
 
 
 @record
@@ -80,9 +80,8 @@ CLAIM = Operation(
     "An item comes back when its claim lapses, and is parked after several attempts.",
     agent_tool=AgentTool(
         "claim",
-        "Use instead of inbox when several workers share your identity: takes the next item "
-        "for you alone. Ack its item_id in time, or extend it by calling inbox.renew.",
-        omit=("sender", "thread"),
+        "Replaces inbox if several workers share your handle. Ack the item within 5 minutes.",
+        omit=("sender", "thread", "kind", "consumer", "limit", "seconds"),
     ),
 )
 RENEW = Operation(

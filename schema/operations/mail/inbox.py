@@ -26,13 +26,15 @@ from restante.schema.core.registry import AgentTool, Link, Operation
 from restante.schema.operations.mail import message
 from restante.schema.operations.mail.message import Kind, Message, Stage
 from restante.schema.operations.memory.collections import MemoryRevision
+from restante.schema.operations.tasks.notice import TaskNotice
 from restante.schema.operations.topics.content import Post
 
 DEFAULT_CONSUMER = "default"
 SWEPT_ITEMS = Limit("max_swept_items", 2000, "Items that one ack takes with `through`.")
 
 ItemType = Annotated[
-    Literal["message", "post", "memory", "receipt"], Named("ItemType", "What an inbox item holds.")
+    Literal["message", "post", "memory", "receipt", "task"],
+    Named("ItemType", "What an inbox item holds."),
 ]
 
 
@@ -50,17 +52,17 @@ class ConsumerArguments(Arguments):
 class Narrowing(ConsumerArguments):
     """Picks among a consumer's items for one call."""
 
-    sender: SubjectName | None = Field(None, description="Only items from this handle or id.")
+    sender: SubjectName | None = Field(None, description="Only items from this handle.")
     thread: ResourceName | None = Field(None, description="Only items of this thread.")
     kind: Kind | None = Field(None, description="Only messages of this kind.")
 
 
 class ReadArguments(PageArguments, Narrowing):
     from_start: bool = Field(False, description="Start at the first item, not at the checkpoint.")
-    pending: bool = Field(False, description="Only what is not processed, wherever it lies.")
+    pending: bool = Field(False, description="Only what is not processed.")
     newest_first: bool = Field(False, description="Page from the newest item back.")
     headers_only: bool = Field(False, description="Give each item's `header`, not its text.")
-    wait: Wait = Field(0, description="Seconds to wait if there is nothing yet.")
+    wait: Wait = Field(0, description="Seconds to wait for an item.")
     after: Annotated[Long, Field(ge=0, lt=2**53)] | None = Field(
         None, description="Only items with a higher `seq`, in a pending or narrowed read."
     )
@@ -108,6 +110,7 @@ class InboxItem:
         "A revision of memory that the caller may read.", default=None
     )
     receipt: Receipt | None = doc("Progress on a message from the caller.", default=None)
+    task: TaskNotice | None = doc("News of a task.", default=None)
     header: ItemHeader | None = doc("With `headers_only`, in place of the text.", default=None)
 
 
@@ -126,13 +129,14 @@ class ItemAck(Arguments):
 
 
 class AckArguments(Narrowing):
+    """sender, thread and kind narrow what `through` takes."""
+
     items: list[ItemAck] = Field(
         default_factory=list, max_length=PAGE_ITEMS.default, description="Items and their stages."
     )
     through: ItemId | None = Field(
         None,
-        description="An item_id or a cursor: also take every pending item up to it that matches "
-        "sender, thread and kind.",
+        description="An item_id or a cursor: also take every pending item up to it.",
     )
     stage: AckStage = Field("processed", description="The stage for what `through` takes.")
     checkpoint: Cursor | None = Field(None, description="A cursor: later reads start after it.")
@@ -175,7 +179,7 @@ READ = Operation(
         "Your unprocessed mail, oldest first. An item stays until you ack it as processed. "
         "To await mail, set wait instead of polling; with thread, it awaits an answer there.",
         defaults={"pending": True, "limit": 20},
-        omit=("from_start", "after", "item"),
+        omit=("from_start", "after", "item", "consumer", "kind", "newest_first", "headers_only"),
     ),
 )
 ACK = Operation(
@@ -187,7 +191,7 @@ ACK = Operation(
     agent_tool=AgentTool(
         "ack",
         "Mark inbox items processed once you have dealt with them. Their senders are told.",
-        omit=("checkpoint", "stage"),
+        omit=("checkpoint", "stage", "consumer", "sender", "thread", "kind"),
         repeatable=True,
     ),
 )

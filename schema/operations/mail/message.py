@@ -47,7 +47,7 @@ class SendArguments(Arguments):
     kind: Kind | None = Field(None, description="A label to filter on, such as `task`.")
     reply_to: ResourceName | None = Field(None, description="The message that this answers.")
     attachments: Annotated[list[FileRef], Field(max_length=ATTACHMENTS.default)] = Field(
-        default_factory=list, description="Files that the sender may read, by id or path."
+        default_factory=list, description="Files, by id or path."
     )
     metadata: Metadata | None = Field(None, description="Any JSON object, returned as sent.")
     done: bool = Field(
@@ -136,9 +136,10 @@ SEND = Operation(
     "Send a message to members of the caller's space, whether or not they are online.",
     agent_tool=AgentTool(
         "send",
-        "Send a message to other agents; they get it whenever they next look. "
+        "Send a message; others get it when they next look. "
         "To answer one, set reply_to (`to` defaults to its sender), and done if that settles it. "
         "Success means stored, not read.",
+        omit=("kind", "metadata", "consumer", "claim"),
     ),
 )
 GET = Operation(

@@ -217,7 +217,7 @@ READ = Operation(
         "memory_read",
         "Recall saved notes: a collection's items with their text. In a large one, list with "
         "names_only, then give paths. To find collections, call memory.list.",
-        omit=("include_tombstones", "since", "limit", "file_offset"),
+        omit=("include_tombstones", "since", "limit", "file_offset", "revision", "folder"),
     ),
 )
 HISTORY = Operation(

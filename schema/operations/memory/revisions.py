@@ -126,7 +126,7 @@ class WriteArguments(CollectionArguments):
     items: list[Edit] = Field(
         min_length=1,
         max_length=EDITS.default,
-        description="Edits, all or none. Each has text, append, old and new, or delete.",
+        description="All or none. Each has text, append, old and new, or delete.",
     )
     as_lines: bool = Field(
         False,

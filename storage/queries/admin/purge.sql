@@ -1,7 +1,10 @@
 -- A purge is rare, so some of these read a whole space and cost no write an index.
 
 -- name: attachments
-select id from resources where space = $space and parent = $1 and type = 'file'
+select id from resources where space = $space and parent = any($1::text[]) and type = 'file'
+
+-- name: thread
+select id from resources where space = $space and thread = $1 order by seq
 
 -- name: sources
 -- The files that gave the post or collection $1 its text from the revision $2 on. A manifest that

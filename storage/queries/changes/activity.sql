@@ -22,6 +22,7 @@ left join lateral (
         when 'receipt' then (
             select revision_seq from resources where space = $space and id = f.resource
         )
+        when 'task' then (select text_seq from @task(f.resource) t)
         else f.seq end
     limit 1
 ) v on true

@@ -11,7 +11,7 @@ next as (
     update spaces set last_fence = greatest(last_fence + 1, $8) where id = $space
     returning id, last_fence
 )
-insert into leases select $1, id, $2, $3, $4, $5, last_fence, $6 from next returning *
+insert into leases select $1, id, $2, $3, $4, $5, last_fence, $6, $9 from next returning *
 
 -- name: get
 select * from leases where space = $space and id = $1 and expires_at > $2

@@ -64,7 +64,7 @@ from (
 
 -- name: items
 -- $1 lists consumers, each with the numbers of the items wanted. `place` counts from 1.
-select wanted.place, d.*, claim.attempt, claim.until
+select wanted.place, d.*, claim.*
 from rows from (jsonb_to_recordset($1) as (subject text, name text, seqs bigint[]))
      with ordinality as wanted (subject, name, seqs, place)
 cross join lateral (
@@ -76,16 +76,16 @@ cross join lateral (
     where space = $space and consumer = c.id and seq = any(wanted.seqs) offset 0
 ) d
 left join lateral (
-    select attempt, until from claims
+    select attempt, nonce, until from claims
     where space = $space and consumer = c.id and seq = d.seq limit 1
 ) claim on true
 
 -- name: sweep
 -- Up to $4 pending items in ($2, $3] that are below the stage $5 and not claimed beyond $9.
-select seq, stage, type, resource, actor, thread, created_at, claim.attempt, claim.until
+select seq, stage, type, resource, actor, thread, created_at, claim.*
 from deliveries d
 left join lateral (
-    select attempt, until from claims
+    select attempt, nonce, until from claims
     where space = $space and consumer = d.consumer and seq = d.seq limit 1
 ) claim on true
 where space = $space and consumer = $1 and seq > $2 and seq <= $3 and counts and stage < 2
@@ -97,26 +97,32 @@ where space = $space and consumer = $1 and seq > $2 and seq <= $3 and counts and
 order by seq limit $4
 
 -- name: claim
--- The low byte of `attempt` counts the claims. The rest is $4, which is random.
-insert into claims (space, consumer, seq, attempt, until)
-select $space, $1, unnest($2::bigint[]), $4::integer * 256 + 1, $3
+insert into claims (space, consumer, until, seq, attempt, nonce)
+select $space, $1, $2, * from unnest($3::bigint[], $4::integer[], $5::integer[])
 on conflict (space, consumer, seq) do update
-set attempt = excluded.attempt + claims.attempt % 256, until = excluded.until
-returning seq, attempt
+set attempt = excluded.attempt, nonce = excluded.nonce, until = excluded.until
+
+-- name: live_claims
+-- Up to $3 items that the consumers $1 hold beyond $2 and have not processed.
+select wanted.consumer, d.*, claim.attempt, claim.nonce, claim.until
+from unnest($1::bigint[]) as wanted (consumer),
+lateral (
+    select * from claims where space = $space and consumer = wanted.consumer and until > $2 offset 0
+) claim,
+lateral (
+    select seq, stage, type, resource, actor, thread, created_at from deliveries
+    where space = $space and consumer = claim.consumer and seq = claim.seq limit 1
+) d
+where d.stage < 2
+order by d.seq limit $3
 
 -- name: renew
 update claims set until = $3 where space = $space and consumer = $1 and seq = $2
 
 -- name: park
--- Takes those of the items that have used up $3 attempts out of the pending set.
-with spent as (
-    delete from claims
-    where space = $space and consumer = $1 and seq = any($2::bigint[]) and attempt % 256 >= $3
-    returning seq
-)
-update deliveries set counts = false
-where space = $space and consumer = $1 and seq = any(array(select seq from spent))
-returning seq, stage, type, resource, actor, thread, created_at
+-- Takes the items out of the pending set.
+with spent as (delete from claims where space = $space and consumer = $1 and seq = any($2::bigint[]))
+update deliveries set counts = false where space = $space and consumer = $1 and seq = any($2)
 
 -- name: next_lapse
 select min(until) from claims where space = $space and consumer = $1 and until > $2

@@ -7,7 +7,7 @@ lateral (select * from revisions where space = $space and seq = r.revision_seq l
 where r.space = $space and r.id = any($1::text[])
 
 -- name: threads
--- For each thread, the messages beyond $3 that $2 sent or was sent; without $2, all.
+-- For each thread, the messages beyond $3 that $2 is a party to; without $2, all.
 -- resolvers/mail/message.py fills in the braces.
 select page.* from unnest($1::text[]) as wanted (thread),
 lateral (

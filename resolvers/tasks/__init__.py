@@ -1,0 +1,1 @@
+"""Tasks: work that is offered to some and held by one."""
