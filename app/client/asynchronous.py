@@ -9,6 +9,7 @@ import aiohttp
 
 from restante.app.client.answers import HttpAnswer, network_error
 from restante.app.client.base import BaseClient, RequestOptions
+from restante.app.client.binding import Awaited
 from restante.app.client.protocol import Conversation, Send
 from restante.schema.core.errors import RestanteError
 from restante.schema.core.result import Result
@@ -25,7 +26,7 @@ T = TypeVar("T")
 Body = bytes | IO[bytes] | AsyncIterable[bytes] | None
 
 
-class AsyncClient(BaseClient):
+class AsyncClient(BaseClient, Awaited):
     """A Restante client with one typed coroutine for each operation. Tasks may share it."""
 
     _session: aiohttp.ClientSession | None = None

@@ -1,9 +1,9 @@
 """Builds a `batch.atomic` from the same typed methods that a client has."""
 
 import hashlib
-from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
+from restante.app.client.binding import Deferred, Pending
 from restante.app.client.methods import Methods
 from restante.app.client.protocol import (
     Conversation,
@@ -13,28 +13,11 @@ from restante.app.client.protocol import (
     plain,
     split_keywords,
 )
-from restante.schema.core.registry import REGISTRY, Operation
+from restante.schema.core.registry import REGISTRY
 from restante.schema.operations.engine.batch import ATOMIC
 
-R = TypeVar("R")
 
-
-@dataclass
-class Pending(Generic[R]):
-    """A write in a batch. Its `envelope` and `result` are there once the batch has committed."""
-
-    operation: Operation[Any, R]
-    request_id: str
-    envelope: dict[str, Any] | None = None
-
-    @property
-    def result(self) -> R:
-        if self.envelope is None:
-            raise RuntimeError("The batch has not committed. Pass it to the client's `commit`.")
-        return self.operation.load_result(self.envelope["data"])
-
-
-class Batch(Methods):
+class Batch(Methods, Deferred):
     """Collects writes for `client.commit(batch)`. Committing it again changes nothing more."""
 
     def __init__(self, request_id: str | None = None) -> None:

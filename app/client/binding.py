@@ -1,17 +1,42 @@
 """Makes one generated signature a method of both clients, and of a batch."""
 
 from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
 from functools import wraps
 from types import MethodType
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, overload
+from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, overload
 
-if TYPE_CHECKING:
-    from restante.app.client.asynchronous import AsyncClient
-    from restante.app.client.batch import Batch, Pending
-    from restante.app.client.blocking import Client
+from restante.schema.core.registry import Operation
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+
+@dataclass
+class Pending(Generic[R]):
+    """A write in a batch. Its `envelope` and `result` are there once the batch has committed."""
+
+    operation: Operation[Any, R]
+    request_id: str
+    envelope: dict[str, Any] | None = None
+
+    @property
+    def result(self) -> R:
+        if self.envelope is None:
+            raise RuntimeError("The batch has not committed. Pass it to the client's `commit`.")
+        return self.operation.load_result(self.envelope["data"])
+
+
+class Blocking:
+    """Its methods give their results."""
+
+
+class Awaited:
+    """Its methods give coroutines."""
+
+
+class Deferred:
+    """Its methods give a `Pending`."""
 
 
 class Method(Generic[P, R]):
@@ -26,13 +51,11 @@ class Method(Generic[P, R]):
         self._method = method
 
     @overload
-    def __get__(self, client: "Client", owner: type) -> Callable[P, R]: ...
+    def __get__(self, client: Blocking, owner: type) -> Callable[P, R]: ...
     @overload
-    def __get__(
-        self, client: "AsyncClient", owner: type
-    ) -> Callable[P, Coroutine[Any, Any, R]]: ...
+    def __get__(self, client: Awaited, owner: type) -> Callable[P, Coroutine[Any, Any, R]]: ...
     @overload
-    def __get__(self, client: "Batch", owner: type) -> Callable[P, "Pending[R]"]: ...
+    def __get__(self, client: Deferred, owner: type) -> Callable[P, Pending[R]]: ...
     @overload
     def __get__(self, client: None, owner: type) -> Callable[..., Any]: ...
     def __get__(self, client: object, owner: type) -> Any:

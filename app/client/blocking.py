@@ -12,6 +12,7 @@ import urllib3
 
 from restante.app.client.answers import HttpAnswer, network_error
 from restante.app.client.base import BaseClient, RequestOptions
+from restante.app.client.binding import Blocking
 from restante.app.client.options import Options
 from restante.app.client.protocol import Conversation, Send
 from restante.schema.core.errors import RestanteError
@@ -40,7 +41,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)
 
 
-class Client(BaseClient):
+class Client(BaseClient, Blocking):
     """A Restante client with one typed method for each operation. Threads may share it."""
 
     def __init__(self, server: str | None = None, **options: Unpack[Options]) -> None:

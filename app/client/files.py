@@ -4,15 +4,16 @@ import asyncio
 import os
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
-from typing import TYPE_CHECKING, TypedDict, TypeVar
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager, suppress
+from typing import IO, Any, Protocol, TypedDict, TypeVar
 
 from urllib3 import BaseHTTPResponse
 
 from restante.app.client.answers import HttpAnswer, read_envelope
 from restante.app.client.errors import CallError
 from restante.app.client.options import Setup
+from restante.schema.core.backoff import Backoff
 from restante.schema.core.errors import (
     CREDENTIAL_EXPIRED,
     CREDENTIAL_REVOKED,
@@ -20,9 +21,7 @@ from restante.schema.core.errors import (
     RestanteError,
 )
 from restante.schema.core.limits import MIB
-
-if TYPE_CHECKING:
-    from restante.app.client.blocking import Client
+from restante.schema.core.result import Result
 
 T = TypeVar("T")
 
@@ -34,8 +33,30 @@ LocalPath = str | os.PathLike[str]
 # Takes the bytes done so far and the bytes in all.
 Progress = Callable[[int, int], None]
 
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 2.0
+_BACKOFF = Backoff(first=0.1, longest=2)
 _TOKEN_ENDED = (CREDENTIAL_REVOKED.name, CREDENTIAL_EXPIRED.name, INVALID_TOKEN.name)
+
+
+class Connection(Protocol):
+    """What a transfer needs of the blocking `Client`."""
+
+    @property
+    def server(self) -> str: ...
+
+    def call(self, operation: str, arguments: Mapping[str, Any]) -> dict[str, Any]: ...
+
+    def request(
+        self, operation: str, arguments: Mapping[str, Any], *, request_id: str | None = None
+    ) -> Result: ...
+
+    def http(
+        self,
+        method: str,
+        path: str,
+        *,
+        headers: Mapping[str, str] | None = None,
+        body: bytes | IO[bytes] | Iterable[bytes] | None = None,
+    ) -> AbstractContextManager[BaseHTTPResponse]: ...
 
 
 class UploadOptions(TypedDict, total=False):
@@ -74,7 +95,7 @@ class Patience:
         self._seconds = setup.retry_seconds
         self._may_renew = setup.key is not None
         self._reached = -1
-        self._deadline = self._pause = 0.0
+        self._deadline, self._failures = 0.0, 0
 
     def outlasts(self, error: RestanteError) -> bool:
         """Whether to try again. A key's session token that has ended is replaced, once."""
@@ -86,11 +107,11 @@ class Patience:
     def wait(self, error: RestanteError, reached: int) -> None:
         now = time.monotonic()
         if reached > self._reached:
-            self._reached, self._deadline, self._pause = reached, now + self._seconds, _FIRST_PAUSE
+            self._reached, self._deadline, self._failures = reached, now + self._seconds, 0
         if now >= self._deadline:
             raise error
-        time.sleep(max(self._pause, error.retry_after_seconds or 0))
-        self._pause = min(self._pause * 2, _LONGEST_PAUSE)
+        self._failures += 1
+        time.sleep(max(_BACKOFF.seconds(self._failures), error.retry_after_seconds or 0))
 
 
 class _AbandonedError(Exception):
@@ -98,7 +119,7 @@ class _AbandonedError(Exception):
 
 
 async def in_thread(
-    client: "Client", work: Callable[[Progress], T], progress: Progress | None
+    client: AbstractContextManager[object], work: Callable[[Progress], T], progress: Progress | None
 ) -> T:
     """Keeps disk and hashing off the event loop. Progress comes on it, and cancelling stops."""
     loop, abandoned = asyncio.get_running_loop(), threading.Event()

@@ -6,12 +6,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 from restante.app.client.errors import INVALID_ANSWER
 from restante.app.client.files import (
     BLOCK_BYTES,
     FILE_EXISTS,
+    Connection,
     LocalPath,
     Patience,
     Progress,
@@ -23,9 +24,6 @@ from restante.app.client.options import Setup
 from restante.flush import flush_file
 from restante.schema.codec import unb64
 from restante.schema.core.errors import RestanteError
-
-if TYPE_CHECKING:
-    from restante.app.client.blocking import Client
 
 _NAME_BYTES = 240
 # Separators, what Windows forbids, controls and direction marks; and a start that would hide the
@@ -64,7 +62,7 @@ def _holds(path: Path, size: int, digest: str) -> bool:
         return f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}" == digest
 
 
-def _blocks(client: "Client", setup: Setup, opened: Any, start: int) -> Iterator[bytes]:
+def _blocks(client: Connection, setup: Setup, opened: Any, start: int) -> Iterator[bytes]:
     """Some bytes from `start` on: all the rest, or one part."""
     if streams(setup):
         path = f"/_files/{opened['target']['id']}"
@@ -78,7 +76,9 @@ def _blocks(client: "Client", setup: Setup, opened: Any, start: int) -> Iterator
         yield unb64(client.call("transfer.part_get", part)["data"])
 
 
-def _fill(client: "Client", setup: Setup, opened: Any, file: IO[bytes], progress: Progress) -> bool:
+def _fill(
+    client: Connection, setup: Setup, opened: Any, file: IO[bytes], progress: Progress
+) -> bool:
     """Append what the file lacks, and tell whether the whole is right."""
     sha256, size, patience = hashlib.sha256(), opened["size"], Patience(setup)
     while block := file.read(BLOCK_BYTES):
@@ -115,7 +115,7 @@ def _publish(partial: Path, path: Path, overwrite: bool) -> None:
 
 
 def download(
-    client: "Client",
+    client: Connection,
     setup: Setup,
     file: str,
     to: LocalPath,

@@ -14,11 +14,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 from restante.app.client.files import (
     BLOCK_BYTES,
     FILE_CHANGED,
+    Connection,
     LocalPath,
     Patience,
     Progress,
@@ -38,9 +39,6 @@ from restante.schema.operations.files.transfer import (
     SIZE_MISMATCH,
     TRANSFER_CLOSED,
 )
-
-if TYPE_CHECKING:
-    from restante.app.client.blocking import Client
 
 Source = LocalPath | bytes | IO[bytes]
 
@@ -98,7 +96,7 @@ def _changed() -> RestanteError:
 
 class _Upload:
     def __init__(
-        self, client: "Client", setup: Setup, reader: _Reader, opened: Any, progress: Progress
+        self, client: Connection, setup: Setup, reader: _Reader, opened: Any, progress: Progress
     ) -> None:
         self._client, self._setup, self._reader, self._progress = client, setup, reader, progress
         self._named = {"transfer_id": opened["transfer_id"]}
@@ -178,7 +176,7 @@ def _check_size(size: int) -> None:
         raise errors.LIMIT_EXCEEDED(f"A file may be {FILE_BYTES.default} bytes. Split this one.")
 
 
-def _in_one_call(client: "Client", about: dict[str, Any], data: str) -> File:
+def _in_one_call(client: Connection, about: dict[str, Any], data: str) -> File:
     rounds = count()
     while True:
         request_id = _id_from(about, next(rounds))
@@ -190,7 +188,7 @@ def _in_one_call(client: "Client", about: dict[str, Any], data: str) -> File:
 
 
 def upload(
-    client: "Client",
+    client: Connection,
     setup: Setup,
     source: Source,
     *,

@@ -6,7 +6,6 @@ and sends the `HttpAnswer` back in or throws the network's error in.
 
 import json
 import os
-import random
 import time
 from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import suppress
@@ -22,6 +21,7 @@ from restante.app.client.profiles import update_profile
 from restante.app.client.transports import TRANSPORTS, HttpRequest
 from restante.schema.codec import b64, canonical_json
 from restante.schema.core import errors
+from restante.schema.core.backoff import Backoff
 from restante.schema.core.errors import RestanteError
 from restante.schema.core.limits import WAIT_SECONDS
 from restante.schema.core.packet import make_packet
@@ -33,7 +33,7 @@ T = TypeVar("T")
 
 # Half of what a server accepts, so that the two clocks may differ as much either way.
 _PACKET_LIFETIME = timedelta(seconds=150)
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 2.0
+_BACKOFF = Backoff(first=0.05, longest=2, jitter=0.5)
 _BEARER_SECONDS = 900
 
 
@@ -185,7 +185,7 @@ class Protocol:
     def _retrying(
         self, attempt: Callable[[], Conversation[dict[str, Any]]]
     ) -> Conversation[dict[str, Any]]:
-        deadline, backoff = None, _FIRST_PAUSE
+        deadline, failures = None, 0
         while True:
             try:
                 envelope = yield from attempt()
@@ -199,8 +199,8 @@ class Protocol:
             at_least = envelope["error"].get("retry_after_seconds", 0)
             if not now + max(at_least, 0) < deadline:
                 return envelope
-            yield max(at_least, min(backoff * random.uniform(0.5, 1), deadline - now))
-            backoff = min(backoff * 2, _LONGEST_PAUSE)
+            failures += 1
+            yield max(at_least, min(_BACKOFF.seconds(failures), deadline - now))
 
     def _attempt(self, intent: _Intent) -> Conversation[dict[str, Any]]:
         setup, operation = self.setup, intent.operation

@@ -2,12 +2,12 @@
 
 import logging
 import math
-import random
 import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from restante.schema.core import errors
+from restante.schema.core.backoff import Backoff
 from restante.schema.core.errors import RestanteError
 from restante.schema.core.limits import WAIT_SECONDS
 
@@ -22,7 +22,7 @@ STALE_CURSOR = frozenset(
     code.name
     for code in (errors.CURSOR_SCOPE_CHANGED, errors.RESYNC_REQUIRED, errors.INVALID_CURSOR)
 )
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
+_BACKOFF = Backoff(first=0.1, longest=5, jitter=0.5)
 
 log_warning: Report = logging.getLogger("restante").warning
 
@@ -32,29 +32,29 @@ class Outage:
 
     def __init__(self, report: Report) -> None:
         self._report = report
-        self._pause = 0.0
+        self._failures = 0
 
     def wait(self, error: RestanteError, deadline: float = math.inf) -> None:
         """Raises the error if trying again cannot help, or if the time is up."""
         left = deadline - time.monotonic()
         if not error.retryable or left <= 0:
             raise error
-        if not self._pause:
+        if not self._failures:
             self._report(f"{error.message} Still trying.")
-        self._pause = min(self._pause * 2 or _FIRST_PAUSE, _LONGEST_PAUSE)
-        pause = max(self._pause * random.uniform(0.5, 1), error.retry_after_seconds or 0)
+        self._failures += 1
+        pause = max(_BACKOFF.seconds(self._failures), error.retry_after_seconds or 0)
         time.sleep(min(pause, left))
 
     def end(self) -> None:
-        if self._pause:
+        if self._failures:
             self._report("The server answers again.")
-        self._pause = 0.0
+        self._failures = 0
 
 
 def long_poll(client: "Client", operation: str, arguments: Mapping[str, Any], wait: float) -> Data:
     """One waiting call. A server that is shutting down ends waits at once, so that is paced."""
     wait = min(max(wait, 0), WAIT_SECONDS.default)
-    earliest = time.monotonic() + min(wait, _FIRST_PAUSE)
+    earliest = time.monotonic() + min(wait, _BACKOFF.first)
     page = client.call(operation, {**arguments, "wait": wait})
     if not (page["items"] or page["has_more"]):
         time.sleep(max(earliest - time.monotonic(), 0))

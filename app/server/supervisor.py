@@ -13,27 +13,27 @@ from dataclasses import dataclass
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 
+from restante.schema.core.backoff import Backoff
+
 log = logging.getLogger(__name__)
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 30.0
+_BACKOFF = Backoff(first=0.1, longest=30)
 _STEADY_SECONDS = 60
 
 
-def next_pause(last: float, lived: float) -> float:
-    """How long a worker's place stays empty. It doubles for as long as workers end early."""
-    if lived >= _STEADY_SECONDS:
-        return _FIRST_PAUSE
-    return min(max(2 * last, _FIRST_PAUSE), _LONGEST_PAUSE)
-
-
 @dataclass
-class _Place:
+class Place:
     number: int
     process: BaseProcess | None = None
     starts_at: float = 0.0
-    pause: float = 0.0
+    failures: int = 0
+
+    def next_pause(self, lived: float) -> float:
+        """How long the place stays empty. That doubles for as long as its workers end early."""
+        self.failures = 1 if lived >= _STEADY_SECONDS else self.failures + 1
+        return _BACKOFF.seconds(self.failures)
 
 
 class Supervisor:
@@ -43,7 +43,7 @@ class Supervisor:
     """
 
     def __init__(self, count: int, work: Callable[[int, socket.socket], None]) -> None:
-        self._places = [_Place(number) for number in range(count)]
+        self._places = [Place(number) for number in range(count)]
         self._work = work
         self._held, self._lifeline = socket.socketpair()
 
@@ -51,7 +51,7 @@ class Supervisor:
         self._held.close()
         self._work(number, self._lifeline)
 
-    def _start(self, place: _Place) -> None:
+    def _start(self, place: Place) -> None:
         place.starts_at = time.monotonic()
         fork = multiprocessing.get_context("fork").Process
         process = fork(target=self._in_worker, args=(place.number,))
@@ -62,10 +62,10 @@ class Supervisor:
             log.error("A worker could not be started: %s", error)
             self._vacate(place)
 
-    def _vacate(self, place: _Place) -> None:
+    def _vacate(self, place: Place) -> None:
         now = time.monotonic()
-        place.pause = next_pause(place.pause, now - place.starts_at)
-        place.process, place.starts_at = None, now + place.pause
+        pause = place.next_pause(now - place.starts_at)
+        place.process, place.starts_at = None, now + pause
 
     def _stopped(self) -> bool:
         return self._held.fileno() < 0

@@ -6,21 +6,18 @@ import logging
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from restante.resolvers.git import program
 from restante.resolvers.git.cache import PackCache
+from restante.resolvers.git.repositories import Pack, Ref
 from restante.schema.core import errors
 from restante.schema.operations.git import repositories as git
-
-if TYPE_CHECKING:
-    from restante.resolvers.git.repositories import Pack, Ref
 
 log = logging.getLogger(__name__)
 
 
-def _lay_out(folder: Path, default_branch: str, refs: Iterable["Ref"]) -> None:
+def _lay_out(folder: Path, default_branch: str, refs: Iterable[Ref]) -> None:
     (folder / "objects/pack").mkdir(parents=True)
     (folder / "refs").mkdir()
     (folder / "config").write_text(program.CONFIG)
@@ -34,16 +31,16 @@ class GitRunner:
     def __init__(self, cache: PackCache) -> None:
         self.cache = cache
         self._places = asyncio.Semaphore(git.TRANSFERS.default)
-        self._shares: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
+        self._quotas: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
 
     @asynccontextmanager
     async def place(self, subject: str) -> AsyncIterator[None]:
         """The right to run Git for a limited time. Anonymous readers count as one subject."""
-        share = self._shares.setdefault(subject, asyncio.Semaphore(git.TRANSFERS.default // 2))
+        quota = self._quotas.setdefault(subject, asyncio.Semaphore(git.TRANSFERS.default // 2))
         async with AsyncExitStack() as held:
             try:
                 async with asyncio.timeout(git.QUEUE_SECONDS.default):
-                    await held.enter_async_context(share)
+                    await held.enter_async_context(quota)
                     await held.enter_async_context(self._places)
             except TimeoutError:
                 raise errors.SERVER_BUSY(
@@ -64,7 +61,7 @@ class GitRunner:
 
     @asynccontextmanager
     async def repository(
-        self, packs: Sequence["Pack"], default_branch: str = "main", refs: Iterable["Ref"] = ()
+        self, packs: Sequence[Pack], default_branch: str = "main", refs: Iterable[Ref] = ()
     ) -> AsyncIterator[Path]:
         """A bare repository of just these packs and refs, which no other request sees."""
         async with self.cache.scratch() as folder:

@@ -1,12 +1,12 @@
 """When to try again."""
 
-import random
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 
 from restante.resolvers.outbound.sender import NoReply, Reply
+from restante.schema.core.backoff import Backoff
 
-_LONGEST_BACKOFF = 3600
+_BACKOFF = Backoff(first=2, longest=3600, jitter=0.5)
 _LONGEST_ASKED = 86_400
 
 
@@ -22,7 +22,7 @@ def _asked_seconds(text: str, now: datetime) -> float:
 
 def retry_at(now: datetime, failures: int, reply: Reply | NoReply) -> datetime:
     """After 1 to 2 seconds, twice that for each further failure, and not before Retry-After."""
-    seconds = min(2.0 ** min(failures, 20), _LONGEST_BACKOFF) * random.uniform(0.5, 1)
+    seconds = _BACKOFF.seconds(failures)
     if isinstance(reply, Reply) and (asked := reply.headers.get("Retry-After")):
         seconds = max(seconds, min(_asked_seconds(asked, now), _LONGEST_ASKED))
     return now + timedelta(seconds=seconds)

@@ -4,7 +4,7 @@ import json
 import os
 import signal
 
-from restante.app.server.supervisor import next_pause
+from restante.app.server.supervisor import Place
 from tests.support.agents import Space
 from tests.support.cli import msg as msg
 from tests.support.operated import operated
@@ -41,8 +41,8 @@ async def test_workers_that_cannot_start_end_the_server_with_the_cause(msg, tmp_
 
 
 def test_a_worker_that_keeps_dying_is_replaced_ever_more_slowly():
-    pause, pauses = 0, []
+    place, pauses = Place(0), []
     for _ in range(11):
-        pauses.append(pause := next_pause(pause, lived=1))
+        pauses.append(place.next_pause(lived=1))
     assert pauses == [0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 6.4, 12.8, 25.6, 30, 30]
-    assert next_pause(pause, lived=60) == 0.1
+    assert place.next_pause(lived=60) == 0.1

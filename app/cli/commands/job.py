@@ -8,6 +8,9 @@ import click
 from restante.app.cli import exits, inputs, views
 from restante.app.cli.frame import Frame, pass_frame
 from restante.app.cli.terminal import quote
+from restante.schema.core.backoff import Backoff
+
+_POLLING = Backoff(first=0.02, longest=2, growth=1.5)
 
 wait_option = click.option(
     "--wait", is_flag=True, help="Wait for the job to end, and exit with 1 unless it succeeded."
@@ -23,10 +26,10 @@ def _job(data: views.Data) -> Iterator[str]:
 
 
 def show_job(frame: Frame, id: str, wait: bool) -> None:
-    job, pause = frame.call("job.get", {"id": id}), 0.02
+    job, polls = frame.call("job.get", {"id": id}), 1
     while wait and not job["finished_at"]:
-        time.sleep(pause)
-        job, pause = frame.call("job.get", {"id": id}), min(pause * 1.5, 2)
+        time.sleep(_POLLING.seconds(polls))
+        job, polls = frame.call("job.get", {"id": id}), polls + 1
     frame.show(job, _job)
     if wait and job["state"] != "succeeded":
         raise click.exceptions.Exit(exits.FAILED)

@@ -13,6 +13,7 @@ from restante.app.client.consumer.journal import INVALID_STATE, Entry, Journal, 
 from restante.app.client.files import LocalPath
 from restante.app.client.watching import Data, Outage, Report, log_warning
 from restante.schema.core import errors
+from restante.schema.core.backoff import Backoff
 from restante.schema.core.errors import RestanteError, quoted
 from restante.schema.core.limits import WAIT_SECONDS
 from restante.schema.operations.mail.claims import ALREADY_PROCESSED, CLAIM_LAPSED
@@ -51,10 +52,6 @@ def identify(client: "Client", consumer: str) -> str:
     return str(result.envelope["subject"])
 
 
-def back_off(attempt: int, first: float) -> float:
-    return min(first * (1 << min(attempt - 1, 16)), 3600)
-
-
 class EngineOptions(TypedDict, total=False):
     consumer: str
     retry_seconds: float  # the pause after a first failure; each further one doubles it
@@ -78,7 +75,7 @@ class Engine(ABC):
         self.busy = False  # whether an action is under way
         self.stopping = False
         self._client, self._consumer = client, consumer
-        self._retry_seconds, self._report = retry_seconds, report
+        self._backoff, self._report = Backoff(first=retry_seconds, longest=3600), report
         self._journal = Journal(Path(path).resolve())
         self._folders = Folders(self._journal.path)
 

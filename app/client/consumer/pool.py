@@ -7,13 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Unpack
 
-from restante.app.client.consumer.engine import (
-    Engine,
-    EngineOptions,
-    Handler,
-    back_off,
-    is_refusal,
-)
+from restante.app.client.consumer.engine import Engine, EngineOptions, Handler, is_refusal
 from restante.app.client.consumer.job import Job
 from restante.app.client.consumer.journal import Entry
 from restante.app.client.files import LocalPath
@@ -109,7 +103,7 @@ class PoolWorker(Engine):
                 self._act(job, handler)
         if self._open_entry(entry.item_id).state == "failed":
             self._drop(entry.item_id)
-            self._give_back(entry.claim, back_off(job.attempt, self._retry_seconds))
+            self._give_back(entry.claim, self._backoff.seconds(job.attempt))
 
     def _give_back(self, claim: str | None, pause: float) -> None:
         """Holding the claim for a pause keeps every worker from trying again at once."""

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Unpack
 
-from restante.app.client.consumer.engine import Engine, EngineOptions, Handler, back_off, is_gone
+from restante.app.client.consumer.engine import Engine, EngineOptions, Handler, is_gone
 from restante.app.client.consumer.job import Job
 from restante.app.client.consumer.journal import Entry
 from restante.app.client.files import LocalPath
@@ -134,6 +134,6 @@ class Consumer(Engine):
             self._journal.update(item_id, state=state, reason=reason)
             self._tell(item_id, state, reason)
         else:
-            pause = back_off(job.attempt, self._retry_seconds)
+            pause = self._backoff.seconds(job.attempt)
             self._journal.update(item_id, state="pending", reason=reason, due=time.time() + pause)
             self._tell(item_id, f"due again in {pause:g} s", reason)

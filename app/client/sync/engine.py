@@ -2,7 +2,6 @@
 
 import errno
 import os
-import random
 import time
 from collections.abc import Callable, Iterable
 from functools import cache, partial
@@ -21,9 +20,11 @@ from restante.app.client.sync.report import Event, Ignored, Report
 from restante.app.client.sync.scan import Scan
 from restante.app.client.sync.state import Link
 from restante.schema.core import errors
+from restante.schema.core.backoff import Backoff
 from restante.schema.core.errors import RestanteError
 
 _ROUNDS = 12
+_AFTER_CONFLICT = Backoff(first=0.01, longest=1.28, jitter=1)
 
 
 class FolderSync:
@@ -114,7 +115,7 @@ class FolderSync:
                     if error.code != errors.REVISION_CONFLICT.name or number == _ROUNDS:
                         raise
                     link.sending = {}
-                    time.sleep(random.uniform(0, 0.005 * 2 ** min(number, 8)))
+                    time.sleep(_AFTER_CONFLICT.seconds(number))
                     continue
                 if pull and changes.metadata:  # a moved file may have brought a new bit along
                     puller.take_modes(scan)
