@@ -6,7 +6,7 @@ from aiohttp import web
 
 from restante.app.http.answers import json_answer
 from restante.app.http.reading import query_arguments, read
-from restante.resolvers.browse.continuations import claimed
+from restante.resolvers.browse.continuations import stated_read
 from restante.schema.core import errors
 from restante.schema.core.registry import REGISTRY, AnyOperation
 from restante.schema.operations.browse.discovery import READ_SEGMENT
@@ -53,4 +53,4 @@ async def text(request: web.Request) -> web.Response:
 @routes.get("/_r/c/{cursor}")
 async def continuation(request: web.Request) -> web.Response:
     cursor = request.match_info["cursor"]
-    return await _answer(request, REGISTRY.find_versioned(claimed(cursor)[0]), cursor=cursor)
+    return await _answer(request, REGISTRY.find_versioned(stated_read(cursor)[0]), cursor=cursor)

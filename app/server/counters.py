@@ -44,8 +44,8 @@ class Counts:
             name: (self._reserve(len(self.codes)), self._reserve(_cells_of(_SECONDS)))
             for name in names
         }
-        self.batch_size = self._reserve(_cells_of(_WRITES))
-        self.batch_seconds = self._reserve(_cells_of(_SECONDS))
+        self.transaction_writes = self._reserve(_cells_of(_WRITES))
+        self.transaction_seconds = self._reserve(_cells_of(_SECONDS))
         self.statuses = self._reserve(_STATUSES)
         self.queued, self.waiting = self._reserve(1), self._reserve(1)
         self.rows = [
@@ -93,9 +93,9 @@ class Counts:
         yield from (requests, latency, responses)
 
         size = HistogramMetricFamily("restante_batch_size", "Writes that shared a transaction.")
-        yield self._histogram(size, [], self.batch_size, _WRITES)
+        yield self._histogram(size, [], self.transaction_writes, _WRITES)
         time = HistogramMetricFamily("restante_batch_seconds", "Time from lock to commit.")
-        yield self._histogram(time, [], self.batch_seconds, _SECONDS)
+        yield self._histogram(time, [], self.transaction_seconds, _SECONDS)
 
         rows = [self.rows[worker] for worker in living]
         for name, meaning, value in (
@@ -126,8 +126,8 @@ class Counter(Monitor):
             self._observe(seconds, _SECONDS, event.seconds)
 
     def committed(self, writes: int, seconds: float) -> None:
-        self._observe(self._counts.batch_size, _WRITES, writes)
-        self._observe(self._counts.batch_seconds, _SECONDS, seconds)
+        self._observe(self._counts.transaction_writes, _WRITES, writes)
+        self._observe(self._counts.transaction_seconds, _SECONDS, seconds)
 
     def queued(self, change: int) -> None:
         self._row[self._counts.queued] += change

@@ -99,4 +99,4 @@ class CallerQuota:
         return await self.aside(partial(parse_json, data))
 
 
-QUOTAS = web.AppKey("shares", Quotas)
+QUOTAS = web.AppKey("quotas", Quotas)

@@ -24,12 +24,12 @@ def token_hash(token: str) -> bytes:
 
 
 def secret_hash(purpose: str, secret: str) -> bytes:
-    """Finds a secret that is no Bearer token, and can never be taken for one."""
+    """The lookup key of a secret that is not a Bearer token. It never equals a token's hash."""
     return hashlib.sha512(f"{purpose}\0{secret}".encode()).digest()
 
 
 def check_envelope(packet: Packet, service: str, writes: bool, now: datetime) -> None:
-    """That the packet is meant for this server, whole and fresh."""
+    """Check that the packet is meant for this server, whole and fresh."""
     if packet.target_service != service:
         raise errors.WRONG_SERVICE(
             f"target_service must be exactly {service}.", field="target_service"
@@ -57,7 +57,7 @@ class Authenticator:
     def __init__(
         self, database: Database, principals: dict[bytes | str, Principal] | None = None
     ) -> None:
-        self._database = database.lane("unproven")  # a flood of made-up tokens gets one share
+        self._database = database.lane("unproven")  # a flood of made-up tokens has one quota
         self._principals = {} if principals is None else principals
 
     async def _look_up(self, query: str, key: bytes | str) -> Principal | None:

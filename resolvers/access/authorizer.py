@@ -23,7 +23,7 @@ ALL_MEMORY = "~memory"
 
 
 def _observed(grants: Mapping[str, str], resource: Resource) -> bool:
-    """Whether it is or lies in a message or a collection that the grants lay open."""
+    """Whether it is or lies in a message or a collection that the subject observes."""
     if ALL_MAIL not in grants:
         return False
     types = {row.type for row in resource.lineage()}
@@ -115,7 +115,7 @@ def under_ceiling(caller: Caller, resource: Resource) -> bool:
 def readable_among(
     caller: Caller, grants: Mapping[str, str], resources: Iterable[Resource]
 ) -> list[Resource]:
-    """Those that the caller may read. Alike siblings that nothing names share one verdict."""
+    """Those that the caller may read. Siblings with equal rights are judged only once."""
     named = caller.ceiling.resources or ()
     verdicts: dict[object, bool] = {}
     readable = []

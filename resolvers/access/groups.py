@@ -10,7 +10,7 @@ from restante.storage.postgres.rows import GroupRow
 
 
 async def _groups_among(context: Context, names: Collection[str]) -> dict[str, GroupRow]:
-    """A subject goes first: it may have taken an ended group's name, or be an old `all`."""
+    """Where a subject and a group have one name, the name means the subject."""
     members = await context.members(name for name in names if not context.cache.knows_group(name))
     others = [name for name in names if name not in members]
     if not others:

@@ -42,7 +42,7 @@ def path_of(cursor: str | None) -> str | None:
     return cursor and f"/_r/c/{cursor}"
 
 
-def claimed(cursor: str) -> tuple[str, str | None]:
+def stated_read(cursor: str) -> tuple[str, str | None]:
     """The operation and the target that a cursor says it is for. `resume` checks both."""
     match peek(cursor):
         case [str(name), str() | None as target, *_] if re.fullmatch(r"\w*", target or ""):
@@ -52,5 +52,5 @@ def claimed(cursor: str) -> tuple[str, str | None]:
 
 async def locate(sql: Sql, name: str | None, cursor: str | None) -> int | None:
     """The space of an anonymous read that names its resource, or else has a cursor."""
-    name = name or (cursor and claimed(cursor)[1])
+    name = name or (cursor and stated_read(cursor)[1])
     return await space_of(sql, name) if name else None

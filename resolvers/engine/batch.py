@@ -88,7 +88,7 @@ async def _open_children(executor: Executor, parent: Request) -> list[Request]:
             "more than that. Split it.",
             field="requests",
         )
-    for _ in bodies[1:]:  # the batch itself has paid for the first
+    for _ in bodies[1:]:  # the batch's own request has counted as one write
         executor.rate.spend(parent.principal.subject)
     children, ids = [], {parent.request_id}
     for index, body in enumerate(bodies):
@@ -134,7 +134,7 @@ async def _run_children(unit: Unit, _: AtomicArguments, children: Sequence[Reque
                     f"The results pass {PAGE_WEIGHT} bytes in all. Split the batch."
                 )
             used = list(stored.needs if stored else dict.fromkeys(unit.needs))
-            if unit.caller.credential != parent.credential:  # which is shown the result too
+            if unit.caller.credential != parent.credential:  # the batch's caller sees it too
                 unit.caller = parent
                 await unit.recheck(child.operation, used)
         needs += [f"operation {child.operation.versioned_name}", *used]

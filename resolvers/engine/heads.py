@@ -16,7 +16,7 @@ class Heads:
         self._task: asyncio.Task[None] | None = None
 
     def current(self, space: int) -> asyncio.Future[SpaceRow | None]:
-        """The row as a statement that starts after this call sees it, if it is there."""
+        """The space's row, or None, read by a statement that starts after this call."""
         loop = asyncio.get_running_loop()
         answer: asyncio.Future[SpaceRow | None] = loop.create_future()
         self._waiting.append((space, answer))

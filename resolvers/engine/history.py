@@ -39,7 +39,7 @@ def split_mark(mark: str, position: int) -> tuple[int, int]:
 
 
 def head_mark(context: Context, position: int | None = None) -> str:
-    """Stands for all that a read can see."""
+    """The mark of the newest feed item that this read can see."""
     space = context.space
     assert space.head_at or not space.seq, "A write has not read the time of the feed's head."
     return mark(space.seq, space.head_at, position)

@@ -4,8 +4,8 @@ An entry is first a row of `ledger`, written in the transaction that it describe
 commit it is copied to each store. So an entry in a store that the database lacks has been lost, and
 `admin/ledger_replay.py` applies it again. Entries hold ids and names, never a secret.
 
-Entries are filed under the place of the database that made them. A copy that is opened at another
-place takes over what is there once, and from then on neither side sees what the other adds.
+Entries are filed under the place (the address) of the database that made them. A copy that is
+opened at another place takes over those entries once. From then on the two keep separate ledgers.
 """
 
 import asyncio
@@ -43,7 +43,7 @@ class Ledger:
         return self._authorities.get(space, 0)
 
     def note_authority(self, space: int, authority: int, at_least: int) -> None:
-        """`at_least` is the highest from before the statement that read `authority` began."""
+        """Notice a counter that went back. `at_least` is the highest seen before it was read."""
         if authority < at_least:
             self.behind = True
             self._authorities.clear()
@@ -60,11 +60,11 @@ class Ledger:
             try:
                 async with asyncio.timeout(_ANSWER_SECONDS):
                     await self._put(store, ids)
-            except Exception as error:  # the revocation has committed, and must be answered so
+            except Exception as error:  # the revocation has committed, so the answer is a success
                 _warn(error)
 
     async def enter_call(self, job: str, attempt: int) -> bool:
-        """Whether this attempt is new. Not filed by place: no copy may repeat another's call."""
+        """Record a tool call; False if this or any other copy of the database has made it."""
         key = f"ledger/calls/{job}.{attempt}"
         for store in self._stores:
             try:

@@ -55,7 +55,7 @@ _ADDED: list[tuple[frozenset[str], str | None, Describe]] = []
 
 
 def adds_facts(*names: str, of_type: str | None = None) -> Callable[[Describe], Describe]:
-    """Register what gives these facts for a batch of readable resources, a mapping for each."""
+    """Register what gives these facts for a list of readable resources, a mapping for each."""
 
     def register(describe: Describe) -> Describe:
         _ADDED.append((frozenset(names), of_type, describe))

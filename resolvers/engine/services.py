@@ -1,4 +1,4 @@
-"""What outlives a request."""
+"""What all requests of one process share: storage, keys, caches and wake-ups."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -41,15 +41,14 @@ class Services:
     monitors: list[Monitor] = field(default_factory=list)
     authority_caches: AuthorityCaches = field(default_factory=AuthorityCaches)
     alarms: Alarms = field(default_factory=Alarms)
-    principals: dict[bytes | str, Principal] = field(
-        default_factory=dict
-    )  # the Authenticator's cache
+    # The Authenticator's cache.
+    principals: dict[bytes | str, Principal] = field(default_factory=dict)
 
     def part(self, kind: type[T]) -> T:
         part: T = self.parts[kind]
         return part
 
     def forget_principals(self) -> errors.RestanteError:
-        """For one that only a lost history knew. Gives the refusal; a retry is right."""
+        """Empty the principal cache after the database has gone back. Gives a retryable error."""
         self.principals.clear()
         return errors.SERVER_BUSY(retry_after=1)

@@ -200,7 +200,7 @@ class Signals:
 
 
 def _same(seen: SpaceRow, head: SpaceRow) -> bool:
-    return seen == head or seen == head._replace(head_at=None)  # as a write saw it
+    return seen == head or seen == head._replace(head_at=None)  # writes leave `head_at` unset
 
 
 def _abridged(subjects: set[str] | None) -> Collection[str]:

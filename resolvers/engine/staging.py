@@ -40,9 +40,9 @@ class NeedsStagingError(errors.RestanteError):
 
 
 class Staging(Context):
-    """A read by a caller who is admitted to a write, and who may reserve keys and store blobs.
+    """The context of a write's `prepare`. It reads, reserves blob keys and stores blobs.
 
-    A step that only reads blobs reserves nothing. Whatever it authorized is checked again in
+    A step that only reads blobs reserves nothing. Whatever it authorized is checked again under
     the lock. A stored blob is deleted unless the write refers to it (`contents.keep`).
     """
 
@@ -89,7 +89,7 @@ class Staging(Context):
             return resource_id
 
         resource_id = await self._commits.submit(self.space.id, reserve, request.subject)
-        if self.resource_id not in ("", resource_id):  # earlier keys went with an ended one
+        if self.resource_id not in ("", resource_id):  # the earlier reservation has ended
             raise RESERVATION_ENDED()
         self.resource_id = resource_id
         self._keys += keys

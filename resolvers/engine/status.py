@@ -18,8 +18,9 @@ async def status(context: Context, arguments: StatusArguments) -> RequestState:
         try:
             await context.recheck(REGISTRY.find_versioned(stored.operation), stored.needs)
         except errors.RestanteError as refusal:
-            if refusal.code != errors.NOT_FOUND.name:  # which here would mean "send it again"
+            if refusal.code != errors.NOT_FOUND.name:
                 raise
+            # To the caller, not_found would mean that the request never ran.
             raise errors.PERMISSION_DENIED(COMMITTED_BUT_CLOSED, field="request_id") from None
         if not stored.result:
             return RequestState(state="pending", result=None)

@@ -137,6 +137,6 @@ class SharedTransaction:
         self._has_savepoint = True
 
     def forget_authority(self) -> None:
-        """From here on these writes see uncommitted authority, which no others may share."""
+        """Switch to a private cache, since other requests must not see uncommitted authority."""
         self.cache = AuthorityCache(self.space)
         self.authority_changed = True

@@ -55,10 +55,10 @@ def decode_data(text: str) -> bytes:
 
 
 def check_digest(measured: str | None, given: Collection[str | None], field: str) -> None:
-    for claimed in given:
-        if claimed not in (None, measured):
+    for stated in given:
+        if stated not in (None, measured):
             raise DIGEST_MISMATCH(
-                f"The bytes have the digest {measured}, not {claimed}. "
+                f"The bytes have the digest {measured}, not {stated}. "
                 "Check the digest, or send the right bytes.",
                 field=field,
             )

@@ -28,7 +28,7 @@ from restante.storage.blobs.store import (
 T = TypeVar("T")
 
 BLOCK_SIZE = 1 << 20
-_LEAST_CHUNK = 4096  # what a tiny one counts for, so that few are held at once
+_LEAST_CHUNK = 4096  # a smaller chunk counts as this much, so that few are held at once
 LIST_PAGE = 1000
 LINK_ATTEMPTS = 20
 UNFINISHED = ".unfinished"  # No key starts with a dot.
@@ -207,7 +207,7 @@ class FolderBlobStore(BlobStore):
                 os.link(draft.path, self._root / key)  # Unlike a rename, it never replaces.
                 break
             except FileExistsError:
-                self._flush(folders)  # The caller may now rely on a rival's unflushed link.
+                self._flush(folders)  # Another put made the link, and may not have flushed it.
                 raise BlobExists(key) from None
             except FileNotFoundError:  # A delete removed the folder, still empty.
                 if not attempts_left:

@@ -70,10 +70,10 @@ async def move_blobs(source: Ownership, target: Ownership) -> Moved:
         # that a release without labels let a server use.
         if old and _successor(old.id) != new.id:
             raise _one_store(moved)
-        await target.claim()
+        await target.bind()
     else:
         if not (old and old.moved_to and record and old.id == record["id"]):
-            await source.claim()
+            await source.bind()
         if not (old := await read_owner(source.store)):
             raise source.elsewhere(record)
         source.require_same_database(old.model_copy(update={"moved_to": None}))

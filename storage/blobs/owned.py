@@ -21,12 +21,12 @@ class OwnedBlobStore(BlobStore):
 
     @classmethod
     async def open(cls, sql: Sql, store: BlobStore) -> "OwnedBlobStore":
-        """Creates and claims nothing."""
+        """Neither creates the store nor binds it to the database."""
         return cls(await Ownership.of(sql, store))
 
     async def create(self) -> None:
-        """Also claims and probes the store, or raises WrongBlobStore."""
-        await self.pair.claim()
+        """Also binds the store to the database and probes it, or raises WrongBlobStore."""
+        await self.pair.bind()
         await self._store.check_health()
         await self.renew_heartbeat()
 
@@ -67,7 +67,7 @@ class OwnedBlobStore(BlobStore):
 
     async def put(self, key: str, chunks: AsyncIterable[bytes]) -> StoredBlob:
         stored = await self._store.put(key, chunks)
-        await self._require_own()  # afterwards, so that a move has every blob that passes this
+        await self._require_own()  # after the put, so that a concurrent move misses no blob
         return stored
 
     async def put_bytes(self, key: str, data: bytes) -> StoredBlob:

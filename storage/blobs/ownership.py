@@ -107,7 +107,7 @@ class Ownership:
 
     async def check(self) -> tuple[Row | None, Owner | None]:
         """Raises unless the store is this database's, or may become so without harm."""
-        # A claim writes the record, the label, then the record. Another process may be making one.
+        # Another process may be in `bind`, which writes the record, the label, then the record.
         while True:
             record, owner = await self.record(), await read_owner(self.store)
             try:
@@ -122,7 +122,7 @@ class Ownership:
     async def _judge(self, record: Row | None, owner: Owner | None) -> None:
         if owner and record and owner.id == record["id"]:
             self.require_same_database(owner, copied_too=self.is_local)
-            # Elsewhere than last time, it may be an old copy of the store.
+            # A store at a new place may be an old copy, which lacks newer blobs.
             if record["place"] != self.store.place and not all(await self.sample()):
                 raise self.elsewhere(record)
             return
@@ -160,7 +160,7 @@ class Ownership:
         if owner.database != self.database and not (copied_too and owner.place != self.store.place):
             raise self.foreign(owner, None)
 
-    async def claim(self) -> str:
+    async def bind(self) -> str:
         """Checks, then binds the two if they are not yet bound. Gives the id that they share."""
         while True:
             record, owner = await self.check()

@@ -1,4 +1,4 @@
-"""Create, start and stop one cluster. Callers take turns: nothing here runs concurrently."""
+"""Create, start and stop one cluster. Callers hold a lock: nothing here runs concurrently."""
 
 import os
 import shutil

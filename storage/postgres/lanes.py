@@ -1,4 +1,4 @@
-"""Each caller's share of something scarce, so that a flood holds up only its sender."""
+"""Each caller's quota of something scarce, so that a flood holds up only its sender."""
 
 import asyncio
 from collections import Counter

@@ -13,7 +13,7 @@ class SpaceRow(NamedTuple):
     authority: int
     retained_from: int
     last_fence: int
-    head_at: datetime | None = None  # no column: the time of the item `seq`, which only reads get
+    head_at: datetime | None = None  # not a column: the time of feed item `seq`, set for reads
 
 
 class ConsumerRow(NamedTuple):

@@ -36,7 +36,9 @@ left join lateral (
     where space = $space and f.type = 'lease' and id = f.resource limit 1
 ) l on true
 left join lateral (
-    select string_agg(name || case when new is null then ' (deleted)' else '' end, ', ' order by name)
+    select string_agg(
+        name || case when new is null then ' (deleted)' else '' end, ', ' order by name
+    )
     from (
         select name, new from git_ref_changes
         where space = $space and f.type = 'repository' and repository = f.resource and seq = f.seq

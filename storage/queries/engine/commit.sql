@@ -11,7 +11,7 @@ release unit; savepoint unit
 rollback to unit
 
 -- name: flush
--- The arrays come in the order of storage.rows.BUFFERED.
+-- The arrays come in the order of BUFFERED in storage/postgres/rows.py.
 -- A writer without the lock gives the authority and feed number that it counted on. Unless
 -- they still hold and its request ids are new, nothing is written and no row is returned.
 with head as (
@@ -24,10 +24,16 @@ with head as (
     ))
     returning id
 ),
-resources as (insert into resources select * from unnest($2::resources[]) where exists (table head)),
-revisions as (insert into revisions select * from unnest($3::revisions[]) where exists (table head)),
+resources as (
+    insert into resources select * from unnest($2::resources[]) where exists (table head)
+),
+revisions as (
+    insert into revisions select * from unnest($3::revisions[]) where exists (table head)
+),
 feed as (insert into feed select * from unnest($4::feed[]) where exists (table head)),
-deliveries as (insert into deliveries select * from unnest($5::deliveries[]) where exists (table head)),
+deliveries as (
+    insert into deliveries select * from unnest($5::deliveries[]) where exists (table head)
+),
 requests as (insert into requests select * from unnest($6::requests[]) where exists (table head)),
 presence as (
     update presence set wrote_at = $7
@@ -105,7 +111,7 @@ on conflict (space, id) do update set
      excluded.overdue, excluded.note_seq, excluded.announced_seq, excluded.wake_at)
 
 -- name: bump_authority
--- To the clock's microseconds, so that no value of a lost history comes again to revive a cache.
+-- From the clock, so that a database that has gone back cannot repeat a value that is cached.
 update spaces
 set authority = greatest(authority + 1, @clock())
 where id = $space

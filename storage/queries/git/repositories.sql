@@ -43,7 +43,8 @@ limit 1
 -- name: move_refs
 -- $2 to $5 are names, old and new ids and peeled ones. $6 to $8 are the feed item's.
 with change as (
-    select * from unnest($2::text[], $3::text[], $4::text[], $5::text[]) as c (name, old, new, peeled)
+    select * from unnest($2::text[], $3::text[], $4::text[], $5::text[])
+    as c (name, old, new, peeled)
 ), deleted as (
     delete from git_refs
     where space = $space and repository = $1

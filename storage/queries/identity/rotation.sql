@@ -22,7 +22,7 @@ where space = $space and subject = $1 and finished_at is null
   and credential in (select id from family)
 
 -- name: hold_work
--- Locks the work items of what credential $2 of subject $1 took on before $3, or at any time if null.
+-- Locks the work items of what credential $2 of subject $1 took on before $3 (null: at any time).
 select id from work_queue
 where space = $space and id = any(array(
     select id from webhooks

@@ -12,7 +12,7 @@ from restante.app.graphql.engine import default_engine
 from restante.app.graphql.failures import Refusal
 from restante.app.server.settings import Settings
 from restante.resolvers.access.authenticator import check_envelope
-from restante.resolvers.browse.continuations import claimed
+from restante.resolvers.browse.continuations import stated_read
 from restante.resolvers.engine.cursors import Cursors, peek
 from restante.schema.codec import b64, canonical_json, dump_json, parse_json
 from restante.schema.core import errors
@@ -103,7 +103,7 @@ def cursor(data: bytes) -> None:
     for binding, forged in (("a", text), ("a", b64(data)), ("a", made + "A" + text), ("b", made)):
         peek(forged)
         with suppress(RestanteError):
-            claimed(forged)
+            stated_read(forged)
         with suppress(RestanteError):
             raise AssertionError(f"{forged!r} was taken for {_CURSORS.decode(binding, forged)}")
 
