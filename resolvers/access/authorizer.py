@@ -5,6 +5,7 @@ from enum import IntEnum
 
 from restante.resolvers.access.cache import Resource
 from restante.resolvers.access.caller import Caller
+from restante.storage.postgres.rows import ResourceRow
 
 
 class Need(IntEnum):
@@ -35,6 +36,10 @@ def in_team(caller: Caller, team: Collection[str] | None) -> bool:
     return team is not None and (
         caller.role == "owner" or caller.subject in team or not caller.groups.isdisjoint(team)
     )
+
+
+def sent_or_received(subject: str, message: ResourceRow) -> bool:
+    return subject == message.owner or subject in (message.readers or ())
 
 
 def _in_topic(caller: Caller, grants: Mapping[str, str], topic: Resource) -> Need:
@@ -70,9 +75,9 @@ def allowed(caller: Caller, grants: Mapping[str, str], resource: Resource) -> Ne
     if caller.role == "root":
         return Need.OWN
     me = caller.subject if caller.is_member else ""
-    named = me in (row.readers or ()) or in_team(caller, row.team) or _observed(grants, resource)
-    if row.type == "message":
-        return Need.READ if named or me == row.owner else Need.NOTHING
+    let_in = in_team(caller, row.team) or _observed(grants, resource)
+    if row.type == "message":  # lists narrow by the same rule in SQL: the macro `party_to`
+        return Need.READ if let_in or sent_or_received(me, row) else Need.NOTHING
     if row.type == "topic" or parent is None:
         return _in_topic(caller, grants, resource)
     if parent.row.type == "post":  # an attachment
@@ -80,6 +85,7 @@ def allowed(caller: Caller, grants: Mapping[str, str], resource: Resource) -> Ne
     if parent.row.type == "collection" and row.owner:  # an upload that no revision has published
         return min(allowed(caller, grants, parent), Need.READ) if row.owner == me else Need.NOTHING
 
+    named = let_in or me in (row.readers or ())
     most = Need.READ if named or (row.type == "user" and caller.is_member) else Need.NOTHING
     # Rights flow down the tree, but not into something private.
     most = max(most, _GRANTED[grants.get(row.id)])

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from restante.resolvers.access.authorizer import sent_or_received
 from restante.resolvers.access.cache import Resource
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.history import head_mark
@@ -72,10 +73,7 @@ async def _passed_while_closed(context: Context, resource: Resource, position: P
 def _is_own_mail(context: Context, resource: Resource) -> bool:
     """A message's sender and recipients never lose it or its attachments."""
     me = context.caller.subject
-    return any(
-        row.type == "message" and (me == row.owner or me in (row.readers or ()))
-        for row in resource.lineage()
-    )
+    return any(row.type == "message" and sent_or_received(me, row) for row in resource.lineage())
 
 
 async def step(context: Context, start: Position, limit: int, head: int, *, stored: bool) -> Step:

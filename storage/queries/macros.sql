@@ -20,7 +20,7 @@ else (select count(*) from feed where space = {0} and seq > {1} and seq <= {2}) 
 
 -- macro: party_to
 -- Whether the subject {1} sent or was sent the message {0}, or reads it with a task's team. Null
--- stands for an observer of all mail.
+-- stands for an observer of all mail. A test holds it equal to `allowed` in access/authorizer.py.
 ({1}::text is null or {0}.owner = {1} or {1} = any({0}.readers) or {0}.team is not null and (
     {0}.team && array(
         select {1} union all select 'all'
