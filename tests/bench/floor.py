@@ -1,4 +1,4 @@
-"""The floor: a bare handler that parses a send and does one INSERT, or returns 50 rows."""
+"""The floor: bare handlers that parse a request and run one statement."""
 
 import asyncio
 import sys
@@ -10,6 +10,22 @@ from aiohttp import web
 
 from tests.bench.text import prose
 
+_TASKS = """
+create table tasks (id bigserial primary key, title text, body text, state text default 'ready');
+create index on tasks (id) where state = 'ready'
+"""
+# For each step of a task: its statement, and the arguments that this takes.
+_STEPS = {
+    "task.create": ("insert into tasks (title, body) values ($1, $2) returning id", "title body"),
+    "task.claim": (
+        """update tasks set state = 'working' where id = (
+            select id from tasks where state = 'ready' order by id limit 1 for update skip locked
+        ) returning *""",
+        "",
+    ),
+    "task.update": ("update tasks set state = $2 where id = $1 returning *", "id state"),
+}
+
 
 async def _no_reset(connection: object) -> None:
     pass
@@ -18,6 +34,7 @@ async def _no_reset(connection: object) -> None:
 async def main(database_url: str, port: int) -> None:
     pool = await asyncpg.create_pool(database_url, min_size=20, max_size=20, reset=_no_reset)
     await pool.execute("create table floor (id bigserial primary key, recipient text, body text)")
+    await pool.execute(_TASKS)
     add = "insert into floor (recipient, body) values ($1, $2) returning id"
     await pool.executemany(add, [("bob", prose()) for _ in range(1000)])
 
@@ -32,6 +49,15 @@ async def main(database_url: str, port: int) -> None:
         items = [dict(row) for row in rows]
         return web.Response(body=orjson.dumps({"items": items}), content_type="application/json")
 
+    async def task_step(request: web.Request) -> web.Response:
+        arguments = orjson.loads(await request.read())["arguments"]
+        statement, names = _STEPS[request.path[1:]]
+        rows: list[asyncpg.Record] = []
+        while not rows:  # a claim misses a task that is newer than its snapshot
+            rows = await pool.fetch(statement, *(arguments[name] for name in names.split()))
+        data = {"items": [dict(row) for row in rows]}
+        return web.Response(body=orjson.dumps({"data": data}), content_type="application/json")
+
     async def health(request: web.Request) -> web.Response:
         return web.Response()
 
@@ -39,6 +65,7 @@ async def main(database_url: str, port: int) -> None:
     app.add_routes(
         [web.post("/insert", insert), web.post("/page", page), web.get("/-/health", health)]
     )
+    app.add_routes(web.post(f"/{name}", task_step) for name in _STEPS)
     runner = web.AppRunner(app, access_log=None)
     await runner.setup()
     await web.TCPSite(runner, "127.0.0.1", port, backlog=4096).start()

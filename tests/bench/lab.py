@@ -137,6 +137,8 @@ class Lab:
         self.stack = stack
         self.folder = folder
         self.quick = quick
+        # Each round's share of a case's count. The first only warms up.
+        self.rounds = (0.1, 1) if quick else (0.1, 1, 1, 1)
         self._cluster_url = cluster_url
         self._floor_url: str | None = None
         self._has_table = False
@@ -187,7 +189,7 @@ class Lab:
         self._servers.append(server)
         return server
 
-    async def _floor(self) -> str:
+    async def floor_url(self) -> str:
         if self._floor_url is None:
             port, database = reserve_port(), await self.database()
             process = await self.start(
@@ -198,7 +200,7 @@ class Lab:
         return self._floor_url
 
     async def insert_floor(self, connections: int = 32, size: int = 1024, count: int = 0) -> Case:
-        url = await self._floor()
+        url = await self.floor_url()
 
         def request() -> bytes:
             arguments = {"to": ["bob"], "body": prose(size)}
@@ -209,7 +211,7 @@ class Lab:
         )
 
     async def page_floor(self, connections: int = 32) -> Case:
-        url = await self._floor()
+        url = await self.floor_url()
         request = post(url, "/page", {"arguments": {"limit": 50}})
         return Case(
             url, lambda: request, b'"items"', 6000 if connections > 1 else 2000, connections
@@ -218,7 +220,7 @@ class Lab:
     async def time(self, *cases: Case) -> Sequence[Timing]:
         """The median of three rounds, in which the cases take turns, after a short warm-up."""
         rounds: list[list[Timing]] = []
-        for share in (0.1, 1) if self.quick else (0.1, 1, 1, 1):
+        for share in self.rounds:
             rounds.append([])
             for case in cases:
                 count = max(int(self.size(case.count) * share), case.connections)

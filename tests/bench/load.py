@@ -3,8 +3,9 @@
 import asyncio
 import re
 import statistics
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from time import perf_counter
 from typing import Any, cast
 
@@ -12,6 +13,9 @@ import orjson
 from yarl import URL
 
 _LENGTH = re.compile(rb"content-length: (\d+)", re.IGNORECASE)
+
+# Yields each request of one connection, and is sent its answer's body.
+Dialogue = Generator[bytes, bytes, None]
 
 
 @dataclass(frozen=True)
@@ -45,20 +49,22 @@ def post(url: str, path: str, body: Any, headers: Mapping[str, str] | None = Non
 
 
 class _Connection(asyncio.Protocol):
-    def __init__(self, requests: Iterator[bytes], expect: bytes, latencies: list[float]) -> None:
+    def __init__(self, requests: Dialogue, expect: bytes, latencies: list[float]) -> None:
         self.done: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._requests, self._expect, self._latencies = requests, expect, latencies
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
 
-    def send_next(self) -> None:
-        self._answer, self._size, self._sent = b"", 0, perf_counter()
-        if request := next(self._requests, None):
-            self._transport.write(request)
-        else:
+    def send_next(self, body: bytes | None = None) -> None:
+        try:
+            request = next(self._requests) if body is None else self._requests.send(body)
+        except StopIteration:
             self.done.set_result(None)
             self._transport.close()
+        else:
+            self._answer, self._size, self._sent = b"", 0, perf_counter()
+            self._transport.write(request)
 
     def data_received(self, data: bytes) -> None:
         answer = self._answer = self._answer + data
@@ -69,7 +75,7 @@ class _Connection(asyncio.Protocol):
             return
         self._latencies.append(perf_counter() - self._sent)
         if answer.startswith(b"HTTP/1.1 200") and self._expect in answer:
-            self.send_next()
+            self.send_next(answer.partition(b"\r\n\r\n")[2])
         else:
             self.done.set_exception(RuntimeError(f"Unexpected answer: {answer[:600]!r}"))
             self._transport.close()
@@ -81,12 +87,18 @@ class _Connection(asyncio.Protocol):
 
 async def load(url: str, requests: Sequence[bytes], connections: int, expect: bytes) -> Timing:
     """Send each request once. Any answer but a 200 that contains `expect` stops the benchmark."""
-    loop, target, queue = asyncio.get_running_loop(), URL(url), iter(requests)
+    queue = iter(requests)
+    return await converse(url, [(request for request in queue) for _ in range(connections)], expect)
+
+
+async def converse(url: str, dialogues: Sequence[Dialogue], expect: bytes = b"") -> Timing:
+    """The same with a connection for each dialogue, whose requests may depend on answers."""
+    loop, target = asyncio.get_running_loop(), URL(url)
     latencies: list[float] = []
     opened = []
-    for _ in range(connections):
+    for dialogue in dialogues:
         _, connection = await loop.create_connection(
-            lambda: _Connection(queue, expect, latencies), str(target.host), target.port or 80
+            partial(_Connection, dialogue, expect, latencies), str(target.host), target.port or 80
         )
         opened.append(connection)
     started = perf_counter()
