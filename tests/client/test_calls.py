@@ -161,7 +161,7 @@ def test_typed_methods_check_their_keywords_and_have_docs():
     with pytest.raises(TypeError, match="tokn"):
         Client(tokn="t")
     assert "reply_to" in inspect.signature(client.message_send).parameters
-    assert "The recipients" in client.message_send.__doc__
+    assert "to: Handles" in client.message_send.__doc__
 
 
 @pytest.mark.parametrize(

@@ -90,6 +90,18 @@ async def test_a_file_stays_on_the_server_while_its_new_name_is_refused(alice, p
     assert await a.run() == {"Docs/y.md": "deleted_remote", "fine.md": "sent"}
 
 
+async def test_a_binary_file_that_was_moved_and_edited_stays_until_it_is_uploaded(alice, machine):
+    made = await alice.call("identity.token_create", ceiling={"operations": ["memory.*"]})
+    whole, narrow = machine(alice), machine(alice, token=made["token"])
+    for side in whole, narrow:
+        side.write({"old.png": b"\0old", "stale.md": "stale\n", "top.md": "top\n"})
+        await side.run()
+    narrow.write({"old.png": None, "new.png": b"\0new", "stale.md": None})
+    expected = {"old.png": "refused", "new.png": "refused", "stale.md": "deleted_remote"}
+    assert await narrow.run() == expected
+    assert (await texts(alice)).keys() == {"old.png", "top.md"}
+
+
 async def test_a_move_that_a_token_cannot_carry_deletes_nothing(alice, pair, machine):
     a, _ = pair
     made = await alice.call("identity.token_create", ceiling={"operations": ["memory.*"]})

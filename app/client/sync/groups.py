@@ -17,6 +17,8 @@ class Groups:
     paths: list[list[str]] = field(default_factory=list)
     # New paths whose name is taken until a deletion in the same or an earlier group.
     blockers: dict[str, str] = field(default_factory=dict)
+    # New paths that are no known move. A binary file's edits cannot be told from a new file.
+    arrivals: set[str] = field(default_factory=set)
 
 
 def waits_for(path: str) -> str:
@@ -55,7 +57,7 @@ def make_groups(link: Link, scan: Scan, plan: Plan, changes: set[str]) -> Groups
         return deleted.issuperset(group), deleted.isdisjoint(group), group[0]
 
     ready = (group for group in groups if faults.keys().isdisjoint(group))
-    return Groups(sorted(ready, key=place), blockers)
+    return Groups(sorted(ready, key=place), blockers, new - {*partners.values(), *faults})
 
 
 def _partners(link: Link, scan: Scan, plan: Plan, deleted: set[str]) -> dict[str, str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from os.path import splitext
 from pathlib import Path
 
 from restante.app.client.blocking import Client
@@ -53,8 +54,11 @@ class Changes:
 
     def sendable(self, delta: Delta) -> Delta:
         refused, blockers, whole = self.scan.refused, self.groups.blockers, []
+        unsent = {splitext(path)[1]: path for path in self.groups.arrivals & refused.keys()}
         for group in delta.groups:
             needed = [*group, *(blockers[path] for path in group if path in blockers)]
+            if self.scan.files.keys().isdisjoint(group):  # a lone deletion may have become one
+                needed += filter(None, (unsent.get(splitext(path)[1]) for path in group))
             if stuck := next((path for path in needed if path in refused), None):
                 refused |= {path: waits_for(stuck) for path in group if path not in refused}
             else:
