@@ -36,7 +36,7 @@ where space = $space and id = any(array(
 for update
 
 -- name: move_work
--- The nudge keeps a round that read the old credential from saving its refusal.
+-- Setting `nudged` makes a run that read the old credential try again, not store its refusal.
 with moved as (
     update webhooks set credential = $2 where space = $space and id = any($1::text[]) returning id
 ),
