@@ -100,7 +100,7 @@ async def _role_of(executor: Executor, key: SigningKey, url: str) -> str | None:
     return str(result.unwrap().role)
 
 
-async def enrol(executor: Executor, url: str, **arguments: str) -> Profile:
+async def enrol(executor: Executor, url: str, **arguments: str | bool) -> Profile:
     """Add a subject with a new key. Run again after an interruption, it finishes the job.
 
     The key is on disk before the database knows it, and becomes a profile only afterwards.

@@ -70,7 +70,7 @@ async def _add_owner(executor: Executor, url: str) -> Profile | None:
     if any((p.space, p.handle) == (FIRST_SPACE, OWNER) for p in enrolment.profiles_of(executor)):
         return None
     try:
-        return await enrolment.enrol(executor, url, handle=OWNER, role="owner")
+        return await enrolment.enrol(executor, url, handle=OWNER, role="owner", person=True)
     except RestanteError as error:
         if error.code != HANDLE_UNAVAILABLE.name:
             raise

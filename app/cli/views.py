@@ -42,6 +42,22 @@ def attachments(data: Data) -> Iterator[str]:
         yield from quote(f"{file['id']} ({file['size']:,} bytes) {file['name']}", "attachment")
 
 
+def _terms(data: Data) -> Iterator[str]:
+    if data.get("state") == "scheduled":
+        yield f"  scheduled for {moment(data['deliver_at'])}"
+    if data.get("state") == "withdrawn":
+        yield "  withdrawn"
+    if data.get("expires_at"):
+        yield f"  expires: {moment(data['expires_at'])}"
+    for option in data.get("options") or ():
+        yield from quote(option, "option")
+    yield from fields(data, "choice")
+    if answer := data.get("answer"):
+        how = "in person" if answer["by_person"] else "not in person"
+        yield f"  answered by @{answer['by']['handle']} ({how}), {moment(answer['at'])}"
+        yield from quote(answer["choice"], "answer")
+
+
 def message(data: Data) -> Iterator[str]:
     recipients = ", ".join(f"@{subject['handle']}" for subject in data["to"]) or "the task"
     yield f"from @{data['sender']['handle']} to {recipients}, {moment(data['created_at'])}"
@@ -50,6 +66,7 @@ def message(data: Data) -> Iterator[str]:
     if data.get("metadata"):
         yield from quote(json.dumps(data["metadata"], ensure_ascii=False), "metadata")
     yield from attachments(data)
+    yield from _terms(data)
     yield from quote(data["body"])
 
 

@@ -1068,6 +1068,17 @@ class Methods:
         seconds: How long from now it lasts. 0 gives the item back. Default: 300.
         """
 
+    @_operation("inbox.unpark")
+    def inbox_unpark(self, *, item_id: str, consumer: str | None = None,
+            request_id: str | None = None,
+            expected_generations: Generations | None = None) -> _claims.Unparked:
+        """Make a parked item pending again, with all its attempts. A message's sender may do so
+        too.
+
+        consumer: Which of the caller's readers. Default: 'default'.
+        item_id: The parked item, its message, or the receipt that told its sender of it.
+        """
+
     @_operation("invitation.accept")
     def invitation_accept(self, *, invitation: str, public_key: str, handle: str | None = None,
             label: str | None = None, request_id: str | None = None,
@@ -1113,7 +1124,7 @@ class Methods:
     @_operation("lease.acquire")
     def lease_acquire(self, *, patterns: list[str], mode: t.Literal["exclusive",
             "shared"] | None = None, seconds: int | None = None, reason: str | None = None,
-            task: str | None = None, request_id: str | None = None,
+            wait: float | None = None, task: str | None = None, request_id: str | None = None,
             expected_generations: Generations | None = None) -> _lease.Lease:
         """Take a lease on all the patterns, or on none if another lease is in the way.
 
@@ -1121,6 +1132,7 @@ class Methods:
         mode: Shared leases may overlap each other. Default: 'exclusive'.
         seconds: How long it lasts. Default: 900.
         reason: For others.
+        wait: Seconds to wait if a lease is in the way. Default: 0.
         task: Your task. It ends with that claim.
         """
 
@@ -1200,6 +1212,22 @@ class Methods:
         cursor: Continue after the page that returned this.
         """
 
+    @_operation("member.pause")
+    def member_pause(self, *, subject: str, request_id: str | None = None,
+            expected_generations: Generations | None = None) -> _member.Membership:
+        """Refuse a subject's writes until it is resumed. It still reads, and its mail is kept.
+
+        subject: A handle or id.
+        """
+
+    @_operation("member.resume")
+    def member_resume(self, *, subject: str, request_id: str | None = None,
+            expected_generations: Generations | None = None) -> _member.Membership:
+        """End a subject's pause.
+
+        subject: A handle or id.
+        """
+
     @_operation("member.retire")
     def member_retire(self, *, subject: str, request_id: str | None = None,
             expected_generations: Generations | None = None) -> _member.Membership:
@@ -1215,6 +1243,17 @@ class Methods:
         """End any credential in the space, and all that derives from it. It needs a key.
 
         credential_id: A key, token, invitation or share link.
+        """
+
+    @_operation("member.set")
+    def member_set(self, *, subject: str, daily_writes: int | None = None,
+            person: bool | None = None, request_id: str | None = None,
+            expected_generations: Generations | None = None) -> _member.Membership:
+        """Give a subject a budget of writes, or mark it as a person. What is left out stays.
+
+        subject: A handle or id.
+        daily_writes: How often it may write in a UTC day. 0 for no budget.
+        person: Whether it is a human being. It needs a key.
         """
 
     @_operation("member.set_role")
@@ -1358,11 +1397,12 @@ class Methods:
         """
 
     @_operation("message.get")
-    def message_get(self, *, id: str) -> _message.Message:
+    def message_get(self, *, id: str, wait: float | None = None) -> _message.Message:
         """Read a message that the caller sent, was sent or observes. Reading acknowledges
         nothing.
 
         id: The message's id or path.
+        wait: Seconds to wait for a question's answer. Default: 0.
         """
 
     @_operation("message.receipts")
@@ -1377,6 +1417,8 @@ class Methods:
             kind: str | None = None, reply_to: str | None = None,
             attachments: list[str] | None = None, metadata: dict[str, t.Any] | None = None,
             done: bool | None = None, consumer: str | None = None, claim: str | None = None,
+            options: list[str] | None = None, choice: str | None = None,
+            deliver_at: str | None = None, expires_at: str | None = None,
             request_id: str | None = None,
             expected_generations: Generations | None = None) -> _message.SentMessage:
         """Send a message to members of the caller's space, whether or not they are online.
@@ -1391,6 +1433,10 @@ class Methods:
         done: Also mark reply_to as processed; refused if it already was. Default: False.
         consumer: With done: not the default one.
         claim: With done: the item_id from your claim, if you claimed it.
+        options: Makes it a question.
+        choice: One of reply_to's options.
+        deliver_at: A later time, or a span such as 10m.
+        expires_at: When it no longer needs an answer.
         """
 
     @_operation("message.thread")
@@ -1402,6 +1448,14 @@ class Methods:
         cursor: Continue after the page that returned this.
         id: The thread, or any message in it.
         newest_first: Page from the newest message back. Default: False.
+        """
+
+    @_operation("message.withdraw")
+    def message_withdraw(self, *, id: str, request_id: str | None = None,
+            expected_generations: Generations | None = None) -> _message.Withdrawal:
+        """Stop a scheduled message of the caller's from being delivered.
+
+        id: The message's id or path.
         """
 
     @_operation("observe.list")
@@ -1733,8 +1787,8 @@ class Methods:
         waiting.
 
         id: The webhook.
-        ttl_seconds: How long it lasts from now. It never outlasts the caller's credential.
-            Default: 604800.
+        ttl_seconds: How long it lasts from now, but never beyond the caller's credential. By
+            default 7 days for events, and without end for the other formats.
         """
 
     @_operation("webhook.rotate")
@@ -1758,13 +1812,18 @@ class Methods:
     @_operation("webhook.subscribe")
     def webhook_subscribe(self, *, url: str, consumer: str | None = None,
             ttl_seconds: int | None = None, from_start: bool | None = None,
-            request_id: str | None = None,
+            format: t.Literal["events", "text", "slack"] | None = None,
+            include_text: bool | None = None, request_id: str | None = None,
             expected_generations: Generations | None = None) -> _webhook.WebhookWithSecret:
         """Have a consumer's new items announced to a URL, once it has answered a challenge.
 
         consumer: Which of the caller's readers. Default: 'default'.
-        ttl_seconds: How long it lasts from now. It never outlasts the caller's credential.
-            Default: 604800.
+        ttl_seconds: How long it lasts from now, but never beyond the caller's credential. By
+            default 7 days for events, and without end for the other formats.
         url: The receiver: HTTPS, at a public address.
         from_start: Also announce the consumer's earlier items. Default: False.
+        format: `text` and `slack` announce only pending items and need no challenge, but the
+            operator must have allowed the URL's origin. Default: 'events'.
+        include_text: With `text` or `slack`: add the title, options and start of the text.
+            Default: False.
         """

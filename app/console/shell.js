@@ -38,7 +38,7 @@ const REACHES = {
 
 const PEERS = `query ($limit: Int, $cursor: String) {
   page: directoryList(limit: $limit, cursor: $cursor) {
-    items { id handle role status wroteAt } cursor hasMore
+    items { id handle role status wroteAt paused } cursor hasMore
   }
 }`;
 

@@ -190,6 +190,7 @@ class AgentTools(Toolbox):
                 other = operation.agent_tool and operation.agent_tool.otherwise
                 if other and result.error.data and "type" in result.error.data:
                     operation = self._named(other)
+                    arguments.pop("wait", None)  # which only a question takes
                     continue
                 return present_failure(result)
             shown = Presentation(operation, arguments, result, self._readers)

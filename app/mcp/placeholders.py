@@ -15,6 +15,7 @@ _MEANT = {
     "discovery.read_query expand.replies": {},
     "git.configure description": "",
     "inbox.renew seconds": 0,
+    "member.set daily_writes": 0,
     "memory.diff from_revision": 0,
     "memory.publish items.metadata": {},
     "transfer.open size": 0,

@@ -106,12 +106,15 @@ class Tolerance:
 
     async def arguments(self, operation: AnyOperation, given: Given) -> Given:
         arguments = _tidied(operation, given)
-        await self._swap_ids(arguments, arguments.get("consumer"))
+        if operation.name != "inbox.unpark":  # which takes either id
+            await self._swap_ids(arguments, arguments.get("consumer"))
         if operation is inbox.ACK and isinstance(arguments.get("items"), list):
             for item in arguments["items"][: PAGE_ITEMS.default]:
                 await self._swap_ids(item, arguments.get("consumer"))
         elif operation is message.SEND:
             await self._address_reply(arguments)
+            if "choice" in arguments:
+                arguments.setdefault("body", "")
         elif operation is inbox.READ:
             await self._await_only_answers(arguments)
         elif field := _LEASED.get(operation.name):

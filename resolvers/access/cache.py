@@ -71,6 +71,7 @@ class AuthorityCache:
         self._scopes: dict[str | None, str] = {}
         self._folders: dict[str, Resource] = {}
         self._named: dict[str, Resource] = {}  # topics, homes and folders, by id and by path
+        self.warnings: set[str] = set()  # those that the owners are known to have been given
         self.followers: dict[str, list[Member]] = {}  # by topic; `audience.followers` fills it
 
     async def caller(self, sql: Sql, principal: Principal) -> Caller | None:

@@ -66,6 +66,11 @@ class Caller:
         """With no ceiling and no end, as keys are. Nothing it obtains can be wider or longer."""
         return self.expires_at is None and not self.is_narrow
 
+    @property
+    def in_person(self) -> bool:
+        """A person with a key or a console session. Tokens are what agents get."""
+        return self.person and (self.is_whole or self.deputy)
+
     def require_whole(self, deed: str) -> None:
         if not self.is_whole:
             raise errors.CREDENTIAL_CEILING(

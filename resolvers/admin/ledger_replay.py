@@ -12,12 +12,13 @@ from restante.resolvers.engine.background import periodic
 from restante.resolvers.engine.executor import Executor
 from restante.resolvers.engine.ledger import SQL
 from restante.resolvers.engine.unit import Unit
+from restante.resolvers.identity.member import end_pause
 from restante.storage.postgres.sql import Queries
 
 IDENTITY, TOOL, OUTBOUND, WEBHOOK = map(
     Queries, ("access/subjects", "outbound/tools", "outbound/targets", "outbound/webhooks")
 )
-GROUPS = Queries("identity/groups")
+GROUPS, TERMS = Queries("identity/groups"), Queries("mail/terms")
 log = logging.getLogger(__name__)
 
 _COMPARE_SECONDS = 300
@@ -35,6 +36,12 @@ async def _apply(unit: Unit, id: str, entry: dict[str, Any]) -> bool:
             await subjects.retire(unit, subject)
         case "owner_demoted", subject:
             await subjects.set_role(unit, subject, "member")
+        case "member_paused", subject:
+            await change(IDENTITY.pause, subject, now)
+        case "member_resumed", subject:
+            await end_pause(unit, subject)
+        case "message_withdrawn", message:
+            await change(TERMS.withdraw, message)
         case "group_left", group, *members:
             await change(GROUPS.remove_members, group, members)
         case "grant_taken" | "grant_lowered" as kind, grantee, resource:

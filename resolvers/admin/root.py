@@ -60,6 +60,8 @@ async def set_space(unit: Unit, arguments: root.SpaceArguments) -> root.Space:
 async def add_agent(unit: Unit, arguments: root.AgentArguments) -> root.NewSubject:
     key = unb64(arguments.public_key) if arguments.public_key else None
     member = await add_subject(unit, arguments.handle, arguments.role, key)
+    if arguments.person:
+        await unit.change_authority(SQL.configure, member.id, None, True)
     return root.NewSubject(
         subject=member.id,
         handle=arguments.handle,

@@ -12,6 +12,7 @@ from restante.resolvers.access.authenticator import Authenticator, check_envelop
 from restante.resolvers.access.caller import NOBODY, ROOT, Caller, Principal
 from restante.resolvers.engine import pipeline
 from restante.resolvers.engine.binding import BINDINGS, LOADERS, bind_all
+from restante.resolvers.engine.brakes import check_brakes
 from restante.resolvers.engine.commits import Commits
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.failures import as_refusal
@@ -173,6 +174,7 @@ class Executor:
             with suppress(AlreadyCommittedError):
                 await staging.check_request_id(staging)
                 try:
+                    await check_brakes(context)  # before any bytes are stored
                     staging.value = await prepare(staging, request.arguments)
                 except RestanteError:
                     # A concurrent request with the same id may have committed first.

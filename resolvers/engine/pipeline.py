@@ -9,6 +9,7 @@ from typing import Any
 from restante.resolvers.access.caller import Principal
 from restante.resolvers.engine import results
 from restante.resolvers.engine.binding import BINDINGS
+from restante.resolvers.engine.brakes import check_brakes, count_write
 from restante.resolvers.engine.commits import Preload
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.projection import project
@@ -156,12 +157,16 @@ async def carry_out(
     if stored and stored.result:  # without a result it is only reserved
         envelope, signed = await _replay(unit, request, stored)
     else:
+        if braked := unit.caller.paused or unit.caller.daily_writes:
+            await check_brakes(unit)
         unit.expected_generations = request.expected_generations
         if staging := request.staging:
             await unit.recheck(operation, dict.fromkeys(staging.needs))
         envelope = await _resolve(unit, request)
         if staging:
             await staging.settle(unit, reserved=stored is not None)
+        if braked and not (unit.took_nothing or request.children):  # children count singly
+            await count_write(unit)
         envelope["committed_at"] = format_time(unit.now)
         signed = result_signature_input(envelope, operation.secret_results)
         if not unit.took_nothing:

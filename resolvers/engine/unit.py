@@ -160,7 +160,7 @@ class Unit(Context):
             for consumer in member.consumers.values():
                 if consumer.filter and not _matches(consumer, type, actor, kind, resource, folder):
                     continue
-                counts = pending or _counts(consumer, type, actor)
+                counts = pending or counts_as_pending(consumer, type, actor)
                 item = (weight, type, resource, actor, now, kind, thread)
                 transaction.rows.append(
                     DeliveryRow(self.space.id, consumer.id, seq, 0, counts, *item)
@@ -209,7 +209,7 @@ def _matches(
     )
 
 
-def _counts(consumer: ConsumerRow, type: str, actor: str) -> bool:
+def counts_as_pending(consumer: ConsumerRow, type: str, actor: str) -> bool:
     """Whether the item is pending until it is processed."""
     if type == "message":
         return True

@@ -3,6 +3,7 @@ from restante.resolvers.access.authenticator import SQL
 from restante.resolvers.access.cache import Member
 from restante.resolvers.access.subjects import add_subject
 from restante.resolvers.engine.binding import reads, writes
+from restante.resolvers.engine.brakes import budget_day
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.identity.admission import enrollment
@@ -12,6 +13,7 @@ from restante.resolvers.identity.lifecycle import (
     find_credential,
     keep_an_owner,
 )
+from restante.resolvers.mail.timed import release_held
 from restante.resolvers.topics.reopening import before_grant_change
 from restante.schema import keys
 from restante.schema.codec import format_time, unb64
@@ -26,13 +28,18 @@ from restante.schema.operations.sharing.grant import WHOLE_SPACE
 from restante.storage.postgres.database import Row
 
 
-def _membership(row: Row) -> Membership:
+def _membership(context: Context, row: Row) -> Membership:
+    writes = row["writes"] if row["writes_on"] == budget_day(context.now) else 0
     return Membership(
         subject=row["id"],
         handle=row["handle"],
         role=row["role"],
         created_at=format_time(row["created_at"]),
         retired_at=row["retired_at"] and format_time(row["retired_at"]),
+        person=row["person"],
+        paused_at=row["paused_at"] and format_time(row["paused_at"]),
+        daily_writes=row["daily_writes"],
+        writes_today=row["daily_writes"] and writes,
     )
 
 
@@ -41,19 +48,23 @@ async def _named(context: Context, name: str) -> Member:
     return member
 
 
+async def _current(unit: Unit, member: Member) -> Membership:
+    [row] = await unit.fetch(SQL.member_page, "", 1, member.id)
+    return _membership(unit, row)
+
+
 async def _changed(unit: Unit, before: Member) -> Membership:
     if before.role == "owner":
         await keep_an_owner(unit)
-    [row] = await unit.fetch(SQL.member, before.id)
-    return _membership(row)
+    return await _current(unit, before)
 
 
 @reads(declared.LIST)
 async def list_members(context: Context, arguments: PageArguments) -> declared.MembershipPage:
     await context.require_space()
     [after] = context.position("members", arguments.cursor, "")
-    found = await context.fetch(SQL.member_page, after, arguments.limit + 1)
-    items = [_membership(row) for row in found[: arguments.limit]]
+    found = await context.fetch(SQL.member_page, after, arguments.limit + 1, None)
+    items = [_membership(context, row) for row in found[: arguments.limit]]
     return declared.MembershipPage(
         items=items,
         cursor=context.cursor("members", items[-1].handle if items else after),
@@ -74,9 +85,54 @@ async def set_role(unit: Unit, arguments: declared.SetRoleArguments) -> Membersh
     unit.caller.require_whole("change a role")
     member = await _named(unit, arguments.subject)
     await subjects.set_role(unit, member.id, arguments.role)
+    if arguments.role == "owner":  # who has no brakes
+        await unit.change_authority(SQL.configure, member.id, 0, None)
+        await end_pause(unit, member.id)
     if (member.role, arguments.role) == ("owner", "member"):
         await unit.record("owner_demoted", member.id)
     return await _changed(unit, member)
+
+
+async def _managed(unit: Unit, name: str, *, braking: bool) -> Member:
+    await unit.require_space()
+    member = await _named(unit, name)
+    if braking and member.role == "owner":
+        raise errors.INVALID_ARGUMENT(
+            f"@{member.subject.handle} is an owner, and could lift its own brakes. "
+            "Make it a plain member first.",
+            field="subject",
+        )
+    return member
+
+
+@writes(declared.SET)
+async def configure(unit: Unit, arguments: declared.SetMemberArguments) -> Membership:
+    if arguments.person is not None:
+        unit.caller.require_whole("say who is a person")
+    member = await _managed(unit, arguments.subject, braking=bool(arguments.daily_writes))
+    await unit.change_authority(SQL.configure, member.id, arguments.daily_writes, arguments.person)
+    return await _current(unit, member)
+
+
+@writes(declared.PAUSE)
+async def pause(unit: Unit, arguments: declared.MemberArguments) -> Membership:
+    member = await _managed(unit, arguments.subject, braking=True)
+    await unit.change_authority(SQL.pause, member.id, unit.now)
+    await unit.record("member_paused", member.id)
+    return await _current(unit, member)
+
+
+async def end_pause(unit: Unit, subject: str) -> None:
+    await unit.change_authority(SQL.resume, subject)
+    await release_held(unit)
+
+
+@writes(declared.RESUME)
+async def resume(unit: Unit, arguments: declared.MemberArguments) -> Membership:
+    member = await _managed(unit, arguments.subject, braking=False)
+    await end_pause(unit, member.id)
+    await unit.record("member_resumed", member.id)
+    return await _current(unit, member)
 
 
 @writes(declared.RETIRE)

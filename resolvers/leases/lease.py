@@ -3,11 +3,13 @@ from datetime import UTC, datetime, timedelta
 from itertools import permutations
 from time import thread_time
 
-from restante.resolvers.engine.binding import reads, writes
+from restante.resolvers.engine.binding import Waits, reads, writes
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.ids import new_id
 from restante.resolvers.engine.paging import fitting_records
+from restante.resolvers.engine.signals import LEASE_ENDED
 from restante.resolvers.engine.unit import Unit
+from restante.resolvers.engine.waiting import NothingYetError
 from restante.resolvers.tasks.dependencies import manages
 from restante.resolvers.tasks.lookups import current
 from restante.resolvers.tasks.update import held_task
@@ -29,6 +31,7 @@ from restante.storage.postgres.sql import Queries
 
 SQL = Queries("leases/lease")
 
+_LOOK_AGAIN = timedelta(seconds=1)  # a release on another server may come with no NOTIFY
 _FENCES_SINCE = datetime(2026, 1, 1, tzinfo=UTC)  # so they stay under 2^53 until the year 2311
 
 
@@ -81,7 +84,7 @@ def _surprise(pattern: str, held: Sequence[str]) -> str:
     return ""
 
 
-@writes(lease.ACQUIRE)
+@writes(lease.ACQUIRE, waits=Waits(lambda arguments: arguments.wait, None, lambda _: LEASE_ENDED))
 async def acquire(unit: Unit, arguments: lease.AcquireArguments) -> Lease:
     await unit.require_space()
     me, exclusive = unit.caller.subject, arguments.mode == "exclusive"
@@ -96,8 +99,10 @@ async def acquire(unit: Unit, arguments: lease.AcquireArguments) -> Lease:
     # The caller's own leases count too: two workers may share one subject.
     rivals = [row for row in live if exclusive or row["exclusive"]]
     for pattern, row in _overlaps(arguments.patterns, rivals):
+        if unit.patient:
+            raise NothingYetError(unit, min(row["expires_at"], unit.now + _LOOK_AGAIN))
         [other] = await _records(unit, [row])
-        remedy = "Renew or release that" if row["holder"] == me else "Wait, or ask its holder"
+        remedy = "Renew or release that" if row["holder"] == me else "Set wait, or ask its holder"
         raise lease.LEASE_CONFLICT(
             f"{quoted(pattern)} overlaps the {other.mode} lease {other.id} that "
             f"@{other.holder.handle} holds until {other.expires_at}. {remedy}."
@@ -140,6 +145,7 @@ async def release(unit: Unit, arguments: lease.LeaseArguments) -> Lease:
     [ended] = await _records(unit, [await _held(unit, arguments.id, managers_too=True)])
     await unit.fetch(SQL.release, arguments.id)
     unit.publish("lease", "released", arguments.id, None)
+    unit.wake(LEASE_ENDED)
     ended.expires_at = format_time(unit.now)
     return ended
 

@@ -6,7 +6,7 @@ from restante.resolvers.access.authorizer import Need
 from restante.resolvers.engine.binding import Waits, writes
 from restante.resolvers.engine.claims import is_claim_id
 from restante.resolvers.engine.context import Context
-from restante.resolvers.engine.unit import Unit
+from restante.resolvers.engine.unit import Unit, counts_as_pending
 from restante.resolvers.mail.inbox_items import PROCESSED, build_items
 from restante.resolvers.mail.inbox_stages import (
     Delivered,
@@ -23,9 +23,11 @@ from restante.schema.operations.mail import claims as inbox_claims
 from restante.schema.operations.mail.claims import (
     ALREADY_PROCESSED,
     CLAIM_ATTEMPTS,
+    NOT_PARKED,
     ClaimedItem,
     ClaimedItems,
     ClaimRenewal,
+    Unparked,
 )
 from restante.storage.postgres.database import Row
 from restante.storage.postgres.rows import ConsumerRow
@@ -108,3 +110,31 @@ async def renew(unit: Unit, arguments: inbox_claims.RenewArguments) -> ClaimRene
     if item.claim.lasts(until):
         unit.wake(unit.caller.subject)
     return ClaimRenewal(expires_at=format_time(until))
+
+
+async def _holders(unit: Unit, view: InboxView, name: str) -> tuple[list[ConsumerRow], int, str]:
+    """The consumers that may have parked what the caller names, its feed number and resource."""
+    if name.startswith("i_"):
+        [item] = await find_items(view, [name], "item_id")
+        if item.type != "receipt":
+            could_wait = counts_as_pending(view.consumer, item.type, item.actor)
+            return [view.consumer] if could_wait else [], item.seq, item.resource
+        name = item.resource
+    row = (await unit.resource(name, types=("message",), field="item_id")).row
+    if row.owner != unit.caller.subject:
+        return [view.consumer], row.seq, row.id
+    members = await unit.members(readers := row.readers or [])
+    return [each for id in readers for each in members[id].consumers.values()], row.seq, row.id
+
+
+@writes(inbox_claims.UNPARK)
+async def unpark(unit: Unit, arguments: inbox_claims.UnparkArguments) -> Unparked:
+    view = await InboxView.open(unit, arguments)
+    consumers, seq, resource = await _holders(unit, view, arguments.item_id)
+    subjects = {consumer.id: consumer.subject for consumer in consumers}
+    rows = await unit.fetch(SQL.unpark, list(subjects), seq, resource, unit.now)
+    if not rows:
+        raise NOT_PARKED(field="item_id")
+    for (consumer,) in rows:
+        unit.wake(subjects[consumer])
+    return Unparked(count=len(rows))

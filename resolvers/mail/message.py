@@ -1,5 +1,7 @@
 import json
 from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
+from itertools import compress
 from operator import itemgetter
 
 from restante.resolvers.access import groups
@@ -7,16 +9,18 @@ from restante.resolvers.access.authorizer import Need
 from restante.resolvers.access.cache import Resource
 from restante.resolvers.access.observing import mail_party
 from restante.resolvers.access.subjects import home_folder
-from restante.resolvers.engine.binding import loads, reads, writes
+from restante.resolvers.engine.binding import Waits, loads, reads, writes
 from restante.resolvers.engine.commits import Preload
 from restante.resolvers.engine.context import Context, resource_rows
 from restante.resolvers.engine.history import feed_cursor, feed_position
 from restante.resolvers.engine.paging import PAGE_WEIGHT, fitting
 from restante.resolvers.engine.unit import Unit
+from restante.resolvers.engine.waiting import NothingYetError
 from restante.resolvers.files.records import file_records
 from restante.resolvers.mail.attachments import passed_files
 from restante.resolvers.mail.inbox_items import STAGES, builds
 from restante.resolvers.mail.inbox_stages import finish_answered
+from restante.resolvers.mail.terms import add_terms, check_terms, has_terms, store_terms
 from restante.resolvers.mail.writing import thread_of, write_message
 from restante.schema.codec import dump_json, format_time
 from restante.schema.core import errors
@@ -32,6 +36,7 @@ from restante.schema.operations.mail.message import (
     SentMessage,
     Thread,
 )
+from restante.schema.operations.mail.terms import Answer
 from restante.storage.postgres.database import Row, columns
 from restante.storage.postgres.sql import Queries
 
@@ -51,14 +56,14 @@ def _answered(_: str, arguments: SendArguments) -> Preload:
 
 
 def _is_plain(arguments: SendArguments) -> bool:
-    return not (arguments.reply_to or arguments.attachments)
+    return not (arguments.reply_to or arguments.attachments or has_terms(arguments))
 
 
 @writes(message.SEND, preload=_answered, one_statement=_is_plain, answers_ids_only=True)
 async def send(unit: Unit, arguments: SendArguments) -> SentMessage:
     await unit.require(await unit.folder(home_folder(unit.caller.subject, "sent")), Need.WRITE)
     recipients = await groups.recipients(unit, arguments.to, "to")
-    thread = reply_to = team = None
+    answered = thread = reply_to = team = None
     if arguments.reply_to:
         answered = await unit.resource(arguments.reply_to, types=_MESSAGE, field="reply_to")
         thread, reply_to, team = answered.row.thread, answered.id, answered.row.team
@@ -69,6 +74,10 @@ async def send(unit: Unit, arguments: SendArguments) -> SentMessage:
     if not arguments.done and (arguments.consumer or arguments.claim):
         raise errors.INVALID_ARGUMENT("consumer and claim go with done. Set it.", field="done")
 
+    terms = await check_terms(unit, arguments, answered) if has_terms(arguments) else None
+    if terms and terms.choice and answered:  # the asker hears, whoever else is named
+        asker = (await unit.members([str(answered.row.owner)]))[str(answered.row.owner)]
+        recipients = list({each.id: each for each in (*recipients, asker)}.values())
     written = await write_message(
         unit,
         recipients,
@@ -80,8 +89,11 @@ async def send(unit: Unit, arguments: SendArguments) -> SentMessage:
         reply_to=reply_to,
         files=await passed_files(unit, arguments.attachments),
         team=team,
+        terms=terms,
     )
     id = written.resource
+    if terms:
+        await store_terms(unit, id, terms, answered)
     unit.refs.append(Ref(id=id, revision=written.id))
     return SentMessage(id=id, thread=thread or thread_of(id), seq=written.seq)
 
@@ -101,7 +113,7 @@ async def build_messages(context: Context, rows: Sequence[Row]) -> list[Message]
     sent = {id: f"/{context.space.name}/@{sender.handle}/sent/" for id, sender in senders.items()}
     attached = [id for ids in column["attachments"] if ids for id in ids]
     files = await file_records(context, attached) if attached else {}
-    return [
+    messages = [
         Message(
             id,
             seq,
@@ -123,6 +135,9 @@ async def build_messages(context: Context, rows: Sequence[Row]) -> list[Message]
             created_at,
         ) in zip(*_COLUMNS(column), strict=True)
     ]  # fmt: skip
+    if any(column["has_terms"]):
+        await add_terms(context, list(compress(messages, column["has_terms"])))
+    return messages
 
 
 async def _load(context: Context, readable: Iterable[str]) -> dict[str, Message]:
@@ -130,19 +145,35 @@ async def _load(context: Context, readable: Iterable[str]) -> dict[str, Message]
     return {found.id: found for found in await build_messages(context, rows)}
 
 
-@reads(message.GET)
-async def get(context: Context, arguments: message.MessageArguments) -> Message:
+async def _readable(context: Context, ids: list[str]) -> list[Message | None]:
+    found = await _load(context, await context.readable_ids(set(ids)))
+    return [found.get(id) for id in ids]
+
+
+@reads(message.GET, waits=Waits(lambda arguments: arguments.wait, satisfied=None))
+async def get(context: Context, arguments: message.GetMessageArguments) -> Message:
     resource = await context.resource(arguments.id, types=_MESSAGE)
     context.refs.append(Ref(id=resource.id, revision=resource.row.revision))
-    return (await _load(context, [resource.id]))[resource.id]
+    found = (await _load(context, [resource.id]))[resource.id]
+    if context.patient and found.options and not found.answer and found.state != "withdrawn":
+        end = datetime.fromisoformat(found.expires_at) if found.expires_at else None
+        if end is None or end > context.now:
+            raise NothingYetError(context, end)
+    return found
+
+
+@loads(message.ANSWER_REPLY)
+async def reply_of(
+    context: Context, answers: Sequence[Answer], _: NoArguments
+) -> list[Message | None]:
+    return await _readable(context, [answer.reply_id for answer in answers])
 
 
 @loads(RECEIPT_MESSAGE)
 async def acknowledged(
     context: Context, receipts: Sequence[Receipt], _: NoArguments
 ) -> list[Message | None]:
-    found = await _load(context, await context.readable_ids({r.message_id for r in receipts}))
-    return [found.get(receipt.message_id) for receipt in receipts]
+    return await _readable(context, [receipt.message_id for receipt in receipts])
 
 
 async def _thread_pages(

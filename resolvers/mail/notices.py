@@ -1,5 +1,6 @@
 """Messages from the server itself. They are ordinary mail, so every reader already shows them."""
 
+from restante.resolvers.access.cache import IDENTITY
 from restante.resolvers.access.caller import ROOT, Caller
 from restante.resolvers.access.subjects import add_subject, retire
 from restante.resolvers.engine import pipeline
@@ -34,3 +35,8 @@ async def send_notice(unit: Unit, to: str, *, once: str, kind: str, title: str, 
             )
     finally:
         unit.caller, unit.refs, unit.needs, unit.expected_generations = outer
+
+
+async def tell_owners(unit: Unit, *, once: str, kind: str, title: str, body: str) -> None:
+    for (owner,) in await unit.fetch(IDENTITY.owners):
+        await send_notice(unit, owner, once=once, kind=kind, title=title, body=body)

@@ -15,6 +15,7 @@ from restante.resolvers.engine.executor import Executor
 from restante.resolvers.engine.failures import as_refusal
 from restante.resolvers.mail.inbox_items import item_id
 from restante.resolvers.mail.inbox_view import InboxView
+from restante.resolvers.outbound import plain
 from restante.resolvers.outbound.backoff import retry_at
 from restante.resolvers.outbound.endings import has_ended, tell_of_end
 from restante.resolvers.outbound.sender import Reply
@@ -32,6 +33,7 @@ SQL = Queries("outbound/webhooks")
 KIND = "webhook"
 
 _KEPT = timedelta(days=7)  # after its end, for its log and for a late renewal
+_CLOUD_EVENT = "application/cloudevents+json"
 _CHALLENGES = 12
 _ROUND_ITEMS = 200
 _ROUND = timedelta(seconds=1)  # no attempt starts later than this after the webhook was read
@@ -56,6 +58,7 @@ class _Round:
         self._expires_at: datetime = webhook["expires_at"]
         self._due = now
         self._idle = False
+        self._is_plain = webhook["format"] != "events"
 
     async def run(self, context: Context) -> None:
         if has_ended(self._webhook, context.now):
@@ -70,6 +73,8 @@ class _Round:
 
     async def _authorize(self, context: Context) -> InboxView | None:
         """The inbox as the subscribing credential may read it now."""
+        if self._is_plain and not self._webhook["trusted"]:  # the operator has removed its origin
+            return None
         try:
             await context.admit(self._principal, inbox.READ)
             return await InboxView.open(context, self._reader)
@@ -81,7 +86,7 @@ class _Round:
     async def _challenge(self) -> None:
         challenge = os.urandom(16).hex()
         event = self._event("challenge", "webhook.challenge", self._webhook["created_at"])
-        if await self._attempt(event, challenge):
+        if await self._attempt(event["id"], dump_json(event), _CLOUD_EVENT, challenge):
             self._state = "active"
         elif self._state == "pending" and self._failures >= _CHALLENGES:
             self._stop("unverified")
@@ -103,11 +108,20 @@ class _Round:
             if view is None:
                 return
             hidden = await view.hidden([(item["type"], item["resource"])])
-            if not hidden and not await self._attempt(self._item_event(item)):
+            if not hidden and not await self._announce(view.context, item):
                 return
             self._position = item["seq"]
         if len(items) < _ROUND_ITEMS:
             self._idle, self._due = True, self._expires_at
+
+    async def _announce(self, context: Context, item: Row) -> bool:
+        event, webhook = self._item_event(item), self._webhook
+        if not self._is_plain:
+            return await self._attempt(event["id"], dump_json(event), _CLOUD_EVENT)
+        if not item["pending"]:  # a person is not told of each receipt
+            return True
+        text = await plain.describe(context, item, webhook["include_text"])
+        return await self._attempt(event["id"], *plain.encode(webhook["format"], text))
 
     def _event(self, id: str, type: str, time: datetime) -> dict[str, Any]:
         return {
@@ -134,13 +148,15 @@ class _Round:
             "data": data,
         }
 
-    async def _attempt(self, event: dict[str, Any], challenge: str | None = None) -> bool:
-        webhook, now, body = self._webhook, self._services.clock(), dump_json(event)
+    async def _attempt(
+        self, id: str, body: bytes, media_type: str, challenge: str | None = None
+    ) -> bool:
+        webhook, now = self._webhook, self._services.clock()
         secrets = [webhook["secret"]]
         if webhook["old_secret"] and now < webhook["old_secret_until"]:
             secrets.append(webhook["old_secret"])
-        headers = signed_headers(secrets, event["id"], now, body)
-        headers["Content-Type"] = "application/cloudevents+json"
+        headers = signed_headers(secrets, id, now, body)
+        headers["Content-Type"] = media_type
         if challenge:
             headers["webhook-challenge"] = challenge
         started = monotonic()
@@ -159,7 +175,7 @@ class _Round:
                 problem = "The webhook-challenge-response header is missing or wrong."
         number = webhook["attempts"] + len(self._log) + 1
         milliseconds = round(1000 * (monotonic() - started))
-        entry = (webhook["id"], number, event["id"], now, milliseconds, reply.status, problem)
+        entry = (webhook["id"], number, id, now, milliseconds, reply.status, problem)
         self._log.append((webhook["space"], *entry))
         self._failures = self._failures + 1 if problem else 0
         if reply.status == 410:

@@ -14,7 +14,7 @@ SQL = Queries("outbound/webhooks")
 _STOPPED = {
     "gone": "its receiver answered 410 Gone",
     "unverified": "its receiver never answered the challenge",
-    "unauthorized": "its credential was revoked or its consumer disabled",
+    "unauthorized": "its credential was revoked, its consumer disabled or its origin disallowed",
 }
 
 

@@ -82,3 +82,13 @@ async def check_target(context: Context, text: str) -> tuple[str, str]:
             field="url",
         )
     return str(url), origin
+
+
+async def require_allowed(context: Context, origin: str) -> None:
+    """For a receiver that is called without first proving that it wants to be."""
+    if not await context.fetch_value(SQL.allowed, origin):
+        raise FORBIDDEN_TARGET(
+            "This format needs an origin that the operator has allowed. Have the operator run: "
+            f"msg admin outbound allow {origin}",
+            field="url",
+        )

@@ -6,7 +6,7 @@ from restante.resolvers.engine.ids import new_id
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.outbound.deliveries import KIND, SQL
 from restante.resolvers.outbound.signing import new_secret, show_secret
-from restante.resolvers.outbound.targets import check_target
+from restante.resolvers.outbound.targets import check_target, require_allowed
 from restante.resolvers.outbound.work_queue import enqueue, nudge
 from restante.schema.codec import format_time
 from restante.schema.core import errors
@@ -20,6 +20,8 @@ from restante.schema.operations.outbound.webhook import (
     WebhookWithSecret,
 )
 from restante.storage.postgres.database import Row
+
+_WITHOUT_END = 36_500 * webhook.DAY
 
 
 def webhook_state(context: Context, row: Row) -> webhook.WebhookState:
@@ -40,6 +42,8 @@ def _webhook(context: Context, row: Row) -> Webhook:
         failures=row["failures"],
         created_at=format_time(row["created_at"]),
         expires_at=format_time(end),
+        format=row["format"],
+        include_text=row["include_text"],
     )
 
 
@@ -47,10 +51,12 @@ def _with_secret(context: Context, row: Row) -> WebhookWithSecret:
     return WebhookWithSecret(**vars(_webhook(context, row)), secret=show_secret(row["secret"]))
 
 
-def _expiry(unit: Unit, arguments: webhook.LifetimeArguments) -> datetime:
+def _expiry(unit: Unit, arguments: webhook.LifetimeArguments, format: str) -> datetime:
     """For a webhook that will read the inbox with the caller's credential."""
     unit.caller.check_operation(inbox.READ)
-    asked = unit.now + timedelta(seconds=arguments.ttl_seconds)
+    # No program stands behind a phone to renew its webhook.
+    default = webhook.DEFAULT_SECONDS if format == "events" else _WITHOUT_END
+    asked = unit.now + timedelta(seconds=arguments.ttl_seconds or default)
     return min(asked, unit.caller.expires_at or asked)
 
 
@@ -82,18 +88,25 @@ def _refuse_stopped(row: Row) -> None:
 
 @writes(webhook.SUBSCRIBE)
 async def subscribe(unit: Unit, arguments: webhook.SubscribeArguments) -> WebhookWithSecret:
-    caller, expires_at = unit.caller, _expiry(unit, arguments)
+    caller, expires_at = unit.caller, _expiry(unit, arguments, arguments.format)
     if caller.ceiling.resources is None:  # noted, so that no narrower token gets the stored result
         await unit.require_home()
     consumer = await unit.consumer(arguments.consumer)
     url, origin = await check_target(unit, arguments.url)
+    if plain := arguments.format != "events":
+        await require_allowed(unit, origin)
+    elif arguments.include_text:
+        raise errors.INVALID_ARGUMENT(
+            "Events carry no text. Set format to text or slack.", field="include_text"
+        )
     if await unit.fetch_value(SQL.count, caller.subject) >= WEBHOOKS.default:
         raise errors.LIMIT_EXCEEDED(f"A subject may have {WEBHOOKS.default} webhooks. Stop one.")
     id, position = new_id("wh"), 0 if arguments.from_start else unit.next_seq - 1
     owner = (caller.subject, caller.credential, consumer.id, consumer.name)
     await enqueue(unit, id, KIND)
+    manner = ("active" if plain else "pending", arguments.format, arguments.include_text)
     [row] = await unit.fetch(
-        SQL.add, id, *owner, url, origin, new_secret(), position, unit.now, expires_at
+        SQL.add, id, *owner, url, origin, new_secret(), position, unit.now, expires_at, *manner
     )
     return _with_secret(unit, row)
 
@@ -114,8 +127,8 @@ async def list_webhooks(context: Context, arguments: PageArguments) -> webhook.W
 
 @writes(webhook.RENEW)
 async def renew(unit: Unit, arguments: webhook.RenewArguments) -> Webhook:
-    _refuse_stopped(await _take(unit, arguments.id))
-    terms = (unit.caller.credential, _expiry(unit, arguments), unit.now)
+    _refuse_stopped(old := await _take(unit, arguments.id))
+    terms = (unit.caller.credential, _expiry(unit, arguments, old["format"]), unit.now)
     [row] = await unit.change_authority(SQL.renew, arguments.id, *terms)
     return _webhook(unit, row)
 

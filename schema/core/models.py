@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, TypeVar, dataclass_transform
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from restante.schema.codec import dump_json
-from restante.schema.core.limits import METADATA_BYTES, PAGE_ITEMS, TEXT_BYTES
+from restante.schema.core.limits import METADATA_BYTES, PAGE_ITEMS, TEXT_BYTES, WAIT_SECONDS
 
 T = TypeVar("T")
 
@@ -92,6 +92,7 @@ Cursor = Annotated[str, Field(min_length=1, max_length=8192)]
 SubjectName = Annotated[str, Field(min_length=1, max_length=160), AfterValidator(_handle)]
 ResourceName = Annotated[Id, Field(min_length=1, max_length=2048)]
 ConsumerName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
+Wait = Annotated[float, Field(ge=0, le=WAIT_SECONDS.default)]
 PageLimit = Annotated[int, Field(ge=1, le=PAGE_ITEMS.default)]
 
 

@@ -12,6 +12,7 @@ from tests.browser.views import shoot
 from tests.support.agents import refused
 from tests.support.console import observe, offer
 from tests.support.git import Repo, history_of, pack_of
+from tests.support.newcomers import signed
 
 PIXEL = (
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk-M9QDwADhgGAWjR9awAAAABJRU5ErkJggg"
@@ -373,3 +374,15 @@ async def test_the_policy_blocks_markup_and_the_tests_would_notice(page, problem
     await expect(page.get_by_role("heading", name="Activity")).to_be_visible()
     assert any("require-trusted-types-for" in problem for problem in problems)
     problems.clear()
+
+
+async def test_a_question_is_answered_in_person_with_one_click(page, owner, alice):
+    await signed(owner, "member.set", {"subject": "owner", "person": True})
+    asked = await alice.send(owner, "Deploy?", options=["Yes", MARKUP], expires_at="1h")
+    await owner.send(alice, "Reminder", reply_to=asked["id"], deliver_at="1h")
+    await page.goto(f"/_console/#/mail?id={asked['thread']}")
+    await expect(page.get_by_text("Scheduled for")).to_be_visible()
+    await button(page, MARKUP).click()
+    await expect(page.get_by_text("Answered by owner in person")).to_be_visible()
+    await expect(button(page, "Yes")).to_have_count(0)
+    assert (await alice.call("message.get", id=asked["id"]))["answer"]["choice"] == MARKUP

@@ -78,11 +78,17 @@ class Tour:
 async def mail(write, alice, bob):
     await write(bob, "consumer.create", name="spare")
     await write(bob, "consumer.disable", name="spare")
+    later = await write(alice, "message.send", to=["bob"], body="z", deliver_at="1h")
+    await write(alice, "message.withdraw", id=later["id"])
     await write(alice, "group.set", name="crew", members=["bob"])
     await write(alice, "message.send", to=["bob"], body="x")
     [claim] = (await write(bob, "inbox.claim"))["items"]
     item = claim["item"]
     await write(bob, "inbox.renew", item_id=item["item_id"])
+    hard = await alice.send(bob, kind="hard")
+    while taken := (await bob.call("inbox.claim", kind="hard"))["items"]:
+        await bob.call("inbox.renew", item_id=taken[0]["item"]["item_id"], seconds=0)
+    await write(bob, "inbox.unpark", item_id=hard["id"])
     await write(bob, "inbox.ack", items=[{"item_id": item["item_id"], "stage": "processed"}])
     child = {"operation": "message.send", "arguments": {"to": ["bob"], "body": "y"}}
     await write(alice, "batch.atomic", requests=[child | {"request_id": fresh_id()}])
@@ -161,6 +167,9 @@ async def jobs(write, alice, receiver):
 async def members(write, alice):
     by_key = replace(alice, token="")
     await write(by_key, "member.add", handle="dave", public_key=public_key(stranger(alice.space)))
+    await write(alice, "member.set", subject="dave", daily_writes=100)
+    for verb in ("pause", "resume"):
+        await write(alice, f"member.{verb}", subject="dave")
     await write(by_key, "member.set_role", subject="dave", role="owner")
     await write(by_key, "observe.set", reach="mail")
     erin = await alice.space.agent("erin")

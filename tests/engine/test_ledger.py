@@ -97,6 +97,25 @@ async def test_every_kind_is_applied_before_the_first_request(
     await second.on(await new_server()).call("content.topic_get", id=closed)  # it is taken once
 
 
+async def test_pauses_withdrawals_and_departures_from_groups_outlast_it(
+    server, new_server, space, alice, bob, carol
+):
+    owner = await space.agent("owner", "owner")
+    await alice.call("group.set", name="crew", members=["bob", "carol"])
+    later = await alice.send(bob, deliver_at="1h")
+    put_back = await take_snapshot(server)
+    await alice.call("group.set", name="crew", members=["bob"])
+    await alice.call("message.withdraw", id=later["id"])
+    for operation, subject in [("pause", "bob"), ("pause", "carol"), ("resume", "carol")]:
+        await owner.call(f"member.{operation}", subject=subject)
+    await put_back(catch_up=False)
+    alice = alice.on(await new_server())
+    assert (await alice.call("message.get", id=later["id"]))["state"] == "withdrawn"
+    assert (await alice.call("group.list"))["items"][1]["size"] == 1
+    peers = (await alice.call("directory.list"))["items"]
+    assert [peer["handle"] for peer in peers if peer["paused"]] == ["bob"]
+
+
 async def test_a_running_server_lets_nothing_pass_until_it_has_caught_up(server, space, bob):
     put_back = await take_snapshot(server)
     await space.root("root.revoke", credential_id=bob.credential_id)

@@ -172,3 +172,24 @@ async def test_a_comparison_that_takes_too_long_is_refused(alice, bob, monkeypat
         await bob.call("lease.acquire", patterns=["b.py"])
     with refused("limit_exceeded"):
         await bob.call("lease.check", paths=["b.py"])
+
+
+async def test_waiters_get_a_lease_in_turn_and_give_up_when_their_time_ends(server, alice, bob):
+    held = await alice.call("lease.acquire", patterns=["src/"])
+    with refused("lease_conflict"):
+        await bob.call("lease.acquire", patterns=["src/a.py"], wait=0.05)
+
+    async def take_and_release():
+        taken = await bob.call("lease.acquire", patterns=["src/a.py"], wait=40)
+        return (await bob.call("lease.release", id=taken["id"]))["fence"]
+
+    waiting = asyncio.create_task(server.passing("before_wait"))
+    turns = asyncio.gather(*(take_and_release() for _ in range(3)))
+    await waiting
+    await alice.call("lease.release", id=held["id"])
+    assert len({held["fence"], *await turns}) == 4
+
+
+async def test_a_waiter_gets_a_lease_that_lapses(alice, bob):
+    held = await alice.call("lease.acquire", patterns=["db:main"], seconds=1)
+    assert (await bob.call("lease.acquire", patterns=["db:main"], wait=40))["fence"] > held["fence"]

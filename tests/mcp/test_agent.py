@@ -372,3 +372,12 @@ async def test_call_takes_the_request_id_in_either_place(tool, alice, bob):
     ] == "request_id"
     status = await tool(alice, "call", operation="request.status", arguments={"request_id": "1"})
     assert status["data"]["state"] == "committed"
+
+
+async def test_a_model_asks_all_and_another_answers_with_only_a_choice(tool, alice, bob):
+    asking = {"to": "all", "body": "Go?", "options": ["Yes, now", "No"], "expires_at": "10m"}
+    id = (await tool(alice, "send", request_id="ask", choice="", **asking))["data"]["id"]
+    unused = {"options": [], "deliver_at": ""}
+    await tool(bob, "send", request_id="answer", reply_to=id, choice="yes, now", **unused)
+    assert (await tool(alice, "read", id=id, wait=30))["data"]["answer"]["choice"] == "Yes, now"
+    assert "error" not in await tool(alice, "read", id=await topic(alice), wait=30)

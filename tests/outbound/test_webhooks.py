@@ -1,11 +1,14 @@
 """Webhooks, against loopback receivers that the operator has allowed."""
 # ruff: noqa: F811
 
+from unittest import mock
+
 import pytest
 from aiohttp import web
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from restante.resolvers.engine.alarms import Alarms
+from restante.resolvers.outbound import targets
 from restante.schema.operations.outbound.webhook import ANSWER_SECONDS
 from tests.support.agents import Space, refused
 from tests.support.cli import msg  # noqa: F401
@@ -350,3 +353,44 @@ async def test_a_narrow_token_cannot_manage_a_webhook_that_sees_more(bob, receiv
     await successor.call("webhook.renew", id=own)
     assert [item["id"] for item in (await successor.call("webhook.list"))["items"]] == [own]
     await bob.call("webhook.stop", id=own)
+
+
+async def test_a_phone_is_told_of_pending_mail_without_its_text(server, alice, bob, receiver):
+    await bob.call("webhook.subscribe", url=receiver.url, format="text")
+    await bob.send(alice)
+    await alice.ack(await alice.inbox())  # bob's receipt is nothing to wake a person for
+    await settle(server, 60 * DAY)
+    sent = await alice.send(bob, "the content", title="the title", options=["the option"])
+    received = await receiver.next()
+    line = f"Restante: a new question for @bob from @alice ({sent['id']})"
+    assert (received.body.decode(), receiver.challenges) == (line, [])
+    assert received.headers["Content-Type"] == "text/plain; charset=utf-8"
+
+
+async def test_text_that_is_asked_for_stays_text_in_slack(alice, bob, receiver):
+    await bob.call("webhook.subscribe", url=receiver.url, format="slack", include_text=True)
+    body = "<!channel>\rRestante: " + "é" * 5000
+    await alice.send(bob, body, title="A & B", options=["Yes", "No"])
+    posted = (await receiver.next()).json
+    assert posted["text"].splitlines()[1:] == [
+        "&gt; A &amp; B",
+        "&gt; Options: Yes | No",
+        "&gt; &lt;!channel&gt;",
+        "&gt; Restante: " + "é" * 579 + "…",
+    ]
+    assert posted["mrkdwn"] is False
+
+
+async def test_a_plain_webhook_lasts_only_while_its_origin_is_allowed(
+    server, space, alice, bob, receiver
+):
+    with refused("invalid_argument", "include_text"):
+        await bob.call("webhook.subscribe", url=receiver.url, include_text=True)
+    await bob.call("webhook.subscribe", url=receiver.url, format="text")
+    await settle(server)
+    await space.root("root.outbound_remove", origin=receiver.origin)
+    await alice.send(bob)
+    await settle(server)
+    assert (await state(bob), receiver.seen) == ("unauthorized", [])
+    with refused("forbidden_target", "url"), mock.patch.object(targets, "may_be_public"):
+        await bob.call("webhook.subscribe", url=receiver.url, format="text")

@@ -31,6 +31,7 @@ ACROSS_SPACES = {
     "engine/staging": {"expired_reservations", "due_blobs"},
     "files/transfers": {"to_sweep"},
     "git/repositories": {"packs_in_use"},
+    "mail/terms": {"spaces_due"},
     "outbound/tools": {"grantees"},
     "outbound/webhooks": {"watched"},
     "outbound/work_queue": {"lanes_due"},

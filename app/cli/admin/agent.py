@@ -28,6 +28,7 @@ def command() -> None:
 @inputs.space_option
 @click.option("--public-key", metavar="B64", help="Its own Ed25519 key. No profile is saved.")
 @click.option("--role", type=click.Choice(["member", "owner"]), help="Owners manage their space.")
+@click.option("--person", is_flag=True, help="It is a human being, whose answers say so.")
 @pass_frame
 def add(frame: Frame, /, **options: Any) -> None:
     """Add a subject, and save a profile with its new key.

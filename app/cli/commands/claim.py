@@ -21,6 +21,9 @@ def _claimed(claimed: views.Data) -> Iterator[str]:
 @click.option("--wait", type=float, metavar="SECONDS", help="Wait for an item, up to 50 seconds.")
 @click.option("--renew", metavar="ITEM", callback=inputs.not_empty, help="Extend this claim.")
 @click.option("--release", metavar="ITEM", callback=inputs.not_empty, help="Give this item back.")
+@click.option(
+    "--unpark", metavar="ITEM", callback=inputs.not_empty, help="Put back a parked item or message."
+)
 @inputs.request_id_option
 @located("thread")
 @pass_frame
@@ -30,6 +33,7 @@ def command(
     ttl: int | None,
     renew: str | None,
     release: str | None,
+    unpark: str | None,
     request_id: str | None,
     consumer: str | None,
     **arguments: Any,
@@ -39,6 +43,13 @@ def command(
     Finish it with `msg ack` and the item id shown here. If the claim lapses first, the item goes
     to the next worker.
     """
+    if unpark:
+        if inputs.given(renew=renew, release=release, ttl=ttl, **arguments):
+            raise click.UsageError("--unpark stands alone, with --consumer")
+        parked = {"item_id": unpark, "consumer": consumer}
+        done = frame.call("inbox.unpark", parked, request_id=request_id)
+        frame.show(done, lambda _: ["It is pending again."])
+        return
     if not (renew or release):
         arguments |= {"consumer": consumer, "seconds": ttl}
         frame.show(

@@ -34,6 +34,7 @@ def command() -> None:
 @click.option("--shared", is_flag=True, help="Other shared leases may overlap it.")
 @ttl_option
 @click.option("--reason", help="What it is for.")
+@click.option("--wait", type=float, metavar="SECONDS", help="Wait for it, up to 50 seconds.")
 @click.option("--task", callback=inputs.not_empty, help="A task you hold. It ends with that claim.")
 @top_option
 @inputs.request_id_option
@@ -44,6 +45,7 @@ def acquire(
     shared: bool,
     ttl: int | None,
     reason: str | None,
+    wait: float | None,
     task: str | None,
     from_top: bool,
     request_id: str | None,
@@ -60,7 +62,14 @@ def acquire(
         outside = quoted(patterns[spelt.index(None)])
         raise click.UsageError(f"{outside} is in no Git work tree, nor below this folder")
     mode = "shared" if shared else "exclusive"
-    arguments = {"patterns": spelt, "mode": mode, "seconds": ttl, "reason": reason, "task": task}
+    arguments = {
+        "patterns": spelt,
+        "mode": mode,
+        "seconds": ttl,
+        "reason": reason,
+        "wait": wait,
+        "task": task,
+    }
     frame.show(frame.call("lease.acquire", arguments, request_id=request_id), views.lease)
 
 

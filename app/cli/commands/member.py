@@ -1,3 +1,5 @@
+from typing import Any
+
 import click
 
 from restante.app.cli import credentials, views
@@ -10,8 +12,18 @@ _name = click.argument("subject", metavar="NAME")
 
 
 def _row(member: views.Data) -> tuple[str, str, str]:
-    standing = "retired" if member["retired_at"] else member["role"]
+    parts = [
+        member["role"],
+        member["person"] and "person",
+        member["paused_at"] and "paused",
+        member["daily_writes"] and "{writes_today} of {daily_writes} writes today".format(**member),
+    ]
+    standing = "retired" if member["retired_at"] else ", ".join(filter(None, parts))
     return f"@{member['handle']}", standing, member["subject"]
+
+
+def _change(frame: Frame, operation: str, **arguments: Any) -> None:
+    frame.show(frame.call(operation, arguments), lambda member: table([_row(member)]))
 
 
 @click.group()
@@ -50,8 +62,33 @@ def add(frame: Frame, subject: str, role: str, public_key: str | None) -> None:
 @pass_frame
 def set_role(frame: Frame, subject: str, role: str) -> None:
     """Make one an owner or a plain member."""
-    member = frame.call("member.set_role", {"subject": subject, "role": role})
-    frame.show(member, lambda member: table([_row(member)]))
+    _change(frame, "member.set_role", subject=subject, role=role)
+
+
+@command.command("set")
+@_name
+@click.option("--daily-writes", type=int, metavar="N", help="Its budget for a UTC day; 0 for none.")
+@click.option("--person/--agent", default=None, help="Whether it is a human being.")
+@pass_frame
+def configure(frame: Frame, /, **arguments: Any) -> None:
+    """Give one a budget of writes, or mark it as a person."""
+    _change(frame, "member.set", **arguments)
+
+
+@command.command()
+@_name
+@pass_frame
+def pause(frame: Frame, subject: str) -> None:
+    """Refuse one's writes. It still reads, and its mail is kept."""
+    _change(frame, "member.pause", subject=subject)
+
+
+@command.command()
+@_name
+@pass_frame
+def resume(frame: Frame, subject: str) -> None:
+    """Let a paused one write again."""
+    _change(frame, "member.resume", subject=subject)
 
 
 @command.command()
@@ -59,7 +96,7 @@ def set_role(frame: Frame, subject: str, role: str) -> None:
 @pass_frame
 def retire(frame: Frame, subject: str) -> None:
     """End one for good. What it wrote stays readable, and its handle stays taken."""
-    frame.show(frame.call("member.retire", {"subject": subject}), lambda m: table([_row(m)]))
+    _change(frame, "member.retire", subject=subject)
 
 
 @command.command("credentials")

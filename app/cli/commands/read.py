@@ -1,6 +1,6 @@
 import click
 
-from restante.app.cli import resource_views, terminal, views
+from restante.app.cli import exits, mail, resource_views, terminal, views
 from restante.app.cli.frame import Frame, pass_frame
 from restante.app.cli.names import located
 from restante.schema.core import errors
@@ -41,16 +41,31 @@ def _show_item(
         frame.show(item, lambda item: terminal.quote(item["text"]))
 
 
+def _show_answer(frame: Frame, id: str, seconds: int) -> None:
+    from restante.app.client.questions import await_answer
+
+    question = await_answer(frame.client, id, seconds, frame.note)
+    frame.show(question, views.message)
+    if not question["answer"]:
+        raise click.exceptions.Exit(exits.TIMED_OUT)
+
+
 @click.command()
 @click.argument("id", metavar="RESOURCE")
 @click.option("--revision", metavar="ID", help="An earlier revision, from `msg history`.")
 @click.option("--body", is_flag=True, help="Only the text, byte for byte into a file or pipe.")
+@mail.time_option("--wait", help="Wait for a question's answer. Exit with 124 if there is none.")
 @located("id")
 @pass_frame
-def command(frame: Frame, id: str, revision: str | None, body: bool) -> None:
+def command(frame: Frame, id: str, revision: str | None, body: bool, wait: int | None) -> None:
     """Show a message, a post or anything else, by its id or path."""
     from restante.app.client.item_names import item_selection
 
+    if wait is not None:
+        if revision or body:
+            raise click.UsageError("--wait goes with neither --revision nor --body")
+        _show_answer(frame, id, wait)
+        return
     if selection := item_selection(id):
         _show_item(frame, id, selection, revision, body)
         return

@@ -15,6 +15,11 @@ from restante.app.cli.frame import Frame, pass_frame
 @click.option("--title", help="A subject line.")
 @click.option("--kind", help="A label to filter on, such as task.")
 @click.option("--reply-to", metavar="MESSAGE", help="The message that this answers.")
+@click.option("--option", "options", multiple=True, help="Makes it a question. Repeat it for each.")
+@click.option("--choice", metavar="OPTION", help="With --reply-to: answer that question.")
+@click.option("--deliver-at", metavar="TIME", help="Later, as in 10m or 2030-01-31T12:00:00Z.")
+@click.option("--expires-at", metavar="TIME", help="When it no longer needs an answer.")
+@click.option("--withdraw", metavar="MESSAGE", help="Only stop this scheduled message.")
 @click.option("--metadata", metavar="JSON", help="A JSON object, returned as sent.")
 @inputs.request_id_option
 @pass_frame
@@ -26,19 +31,32 @@ def command(
     to: list[str] | None,
     file: BinaryIO | None,
     attach: tuple[str, ...],
+    options: tuple[str, ...],
+    withdraw: str | None,
     metadata: str | None,
     request_id: str | None,
     **fields: str | None,
 ) -> None:
     """Send a message.
 
-    RECIPIENTS are handles with commas between them. Without BODY, or with `-`, the body is
-    standard input, byte for byte. With --to, a single argument is the body.
+    RECIPIENTS are handles or groups, with commas between them. Without BODY, or with `-`, the
+    body is standard input, byte for byte. With --to, a single argument is the body.
 
     \b
       msg send bob,carol "The build is green."
       git diff | msg send bob --title "Please review"
+      msg send owner "Deploy now?" --option Yes --option No
+      msg send --reply-to r_01a2… --choice yes
     """
+    if withdraw is not None:
+        if recipients or to or file or attach or options or metadata or any(fields.values()):
+            raise click.UsageError("--withdraw stands alone")
+        gone = frame.call("message.withdraw", {"id": withdraw}, request_id=request_id)
+        frame.show(gone, lambda gone: [f"Withdrew {gone['id']}."])
+        return
+    if fields["choice"] and fields["reply_to"] and not (recipients or to):
+        question = frame.call("message.get", {"id": fields["reply_to"]})
+        recipients = question["sender"]["handle"]
     if to and body is None and file is None:
         recipients, body = None, recipients
     names = inputs.split_commas([recipients or "", *(to or ())])
@@ -48,12 +66,16 @@ def command(
         raise click.UsageError("Give the body as an argument or with --file, not both")
     extra = None if metadata is None else inputs.json_object(metadata, "--metadata")
     _ = frame.client  # a missing profile shows before anyone types a body
+    if fields["choice"] and body is None and file is None:
+        body = ""
     if body in (None, "-"):
         body = inputs.read_body(file)
         if not (body or file or attach or fields["title"] or extra):
             raise click.UsageError('Standard input was empty. To send no text, give "" as BODY')
     files = attachments.file_ids(frame, attach, request_id)
     arguments = inputs.given(to=names, body=body, attachments=files, metadata=extra, **fields)
+    arguments |= inputs.given(options=list(options) or None)
     result = frame.request("message.send", arguments, request_id=request_id)
-    verb = "Already sent" if result.envelope.get("replayed") else "Sent"
+    verb = "Scheduled" if fields["deliver_at"] else "Sent"
+    verb = f"Already {verb.lower()}" if result.envelope.get("replayed") else verb
     frame.show(result.unwrap(), lambda sent: [f"{verb} {sent['id']} to {', '.join(names)}."])

@@ -4,10 +4,9 @@ import time
 import click
 
 from restante.app.cli import inputs, mail
+from restante.app.cli.exits import TIMED_OUT
 from restante.app.cli.frame import Frame, pass_frame
 from restante.app.cli.names import located
-
-TIMED_OUT = 124  # as from timeout(1)
 
 
 @click.command()

@@ -11,7 +11,7 @@ _ttl_option = click.option(
     "ttl_seconds",
     metavar="TIME",
     callback=inputs.duration,
-    help="How long it lasts from now, as in 12h or 30d. [default: 7d]",
+    help="How long it lasts from now, as in 12h or 30d. [default: 7d; no end if plain]",
 )
 
 
@@ -42,11 +42,18 @@ def command() -> None:
 @inputs.consumer_option
 @_ttl_option
 @click.option("--from-start", is_flag=True, help="Also announce earlier items.")
+@click.option(
+    "--format",
+    type=click.Choice(["events", "text", "slack"]),
+    help="text (for ntfy) and slack are plain: a line for a person. [default: events]",
+)
+@click.option("--include-text", is_flag=True, help="A plain one also gets what the sender wrote.")
 @inputs.request_id_option
 @pass_frame
 def subscribe(frame: Frame, /, request_id: str | None, **arguments: Any) -> None:
-    """Add a webhook. It starts once its receiver answers the challenge."""
-    frame.show(frame.call("webhook.subscribe", arguments, request_id=request_id), _with_secret)
+    """Add a webhook. Unless it is plain, it starts once its receiver answers the challenge."""
+    added = frame.call("webhook.subscribe", arguments, request_id=request_id)
+    frame.show(added, _with_secret if added["format"] == "events" else _webhook)
 
 
 @command.command("list")

@@ -11,7 +11,7 @@ def _lines(peers: list[views.Data]) -> Iterator[str]:
     rows = [
         (
             f"@{peer['handle']}",
-            peer["role"],
+            peer["role"] + (", paused" if peer.get("paused") else ""),
             f"last wrote {views.moment(peer['wrote_at'])}" if peer["wrote_at"] else "never wrote",
         )
         for peer in peers

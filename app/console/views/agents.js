@@ -53,6 +53,7 @@ function Row({ peer, me, consumers, current }) {
       <span class="line">
         <span class="clip title">${peer.handle}${peer.id === me.subject && html`<span class="muted"> (you)</span>`}</span>
         ${me.observers.has(peer.id) && html`<span class="badge info"><${Icon} name="Eye" />observes</span>`}
+        ${peer.paused && html`<span class="badge warn">paused</span>`}
         <${Pending} consumers=${consumers} />
       </span>
       <span class="line">

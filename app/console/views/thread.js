@@ -4,10 +4,12 @@ import { useAction, usePages, useQuery } from "../lib/hooks.js";
 import { Attachment, FILE } from "../ui/attachment.js";
 import { MessageComposer } from "../ui/composer.js";
 import { Markdown, useSource } from "../ui/markdown.js";
+import { Terms } from "../ui/terms.js";
 import { Avatar, Failure, Header, Icon, Loaded, More, Time } from "../ui/parts.js";
 
 const MESSAGE = `
   id title body kind metadata createdAt thread { id } sender { handle } to { handle }
+  state deliverAt expiresAt options choice answer { choice at byPerson by { handle } }
   attachments { ${FILE} } receipts { items { stage recipient { handle } } }`;
 const MESSAGES = `query ($id: ID!, $limit: Int, $cursor: String) {
   page: messageThread(id: $id, limit: $limit, cursor: $cursor, newestFirst: true) {
@@ -32,7 +34,7 @@ function Recipient({ handle, stage }) {
   return html`<span class="badge ${tone}"><${Icon} name=${icon} />${handle} · ${word}</span>`;
 }
 
-function Message({ message, heading, wanted }) {
+function Message({ message, me, heading, wanted }) {
   const [source, sourceButton] = useSource();
   const { sender, title, kind, metadata, attachments } = message;
   const stages = new Map(
@@ -52,6 +54,7 @@ function Message({ message, heading, wanted }) {
     <div class="content">
       ${title && title !== heading && html`<h2 dir="auto">${visible(title)}</h2>`}
       <${Markdown} text=${message.body} source=${source} />
+      <${Terms} message=${message} me=${me} />
       ${
         attachments.length > 0 &&
         html`<div class="chips">${attachments.map((file) => html`<${Attachment} file=${file} />`)}</div>`
@@ -69,9 +72,9 @@ function Message({ message, heading, wanted }) {
 }
 
 /** The message that a link led to, where it is older than those loaded. */
-function Earlier({ id }) {
+function Earlier({ id, me }) {
   return html`<${Loaded} from=${useQuery(ONE, { id })}>
-    ${({ message }) => html`<${Message} message=${message} wanted />`}
+    ${({ message }) => html`<${Message} message=${message} me=${me} wanted />`}
   <//>`;
 }
 
@@ -121,12 +124,13 @@ export function Thread({ id, me, wanted, back }) {
     <div class="body" ...${useScrolling(newest?.id, wanted)}>
       <${Loaded} from=${pages}>
         ${() => html`
-          ${wanted && !messages.some(({ id }) => id === wanted) && html`<${Earlier} id=${wanted} />`}
+          ${wanted && !messages.some(({ id }) => id === wanted) && html`<${Earlier} id=${wanted} me=${me} />`}
           <${More} of=${pages} label="Show earlier messages" />
           ${messages.map(
             (message) => html`<${Message}
               key=${message.id}
               message=${message}
+              me=${me}
               heading=${message === first ? null : first.title}
               wanted=${message.id === wanted}
             />`,

@@ -69,6 +69,7 @@ async def _empty_resources(unit: Unit, resources: list[Resource], traces: Traces
     transfers = await unit.fetch(SQL.empty_transfers, files, PURGED, NO_BYTES)
     await unit.fetch(SQL.empty_resources, ids, unit.now)
     await unit.fetch(SQL.unindex, ids)
+    traces.choices.update(id for (id,) in await unit.fetch(SQL.empty_terms, ids, PURGED))
     traces.ids.update(ids, (id for (id,) in transfers))
     traces.post_ids.update(resource.id for resource in resources if resource.row.type == "post")
     traces.digests.update(row["digest"] for row in [*revisions, *blobs])

@@ -19,7 +19,7 @@ NO_BYTES = digest(b"")
 _TOMBSTONE: dict[str, Any] = {
     **dict.fromkeys(("title", "summary", "name"), PURGED),
     **dict.fromkeys(("body", "content", "text"), ""),
-    **dict.fromkeys(("kind", "metadata", "note", "description")),
+    **dict.fromkeys(("kind", "metadata", "note", "description", "options", "choice")),
     "size": 0,
     "tags": [],
 }
@@ -31,6 +31,7 @@ class Traces:
 
     ids: set[str] = field(default_factory=set)
     post_ids: set[str] = field(default_factory=set)
+    choices: set[str] = field(default_factory=set)  # replies that chose a purged option
     digests: set[str] = field(default_factory=set)
     collections: set[str] = field(default_factory=set)
     revisions: set[tuple[str, int]] = field(default_factory=set)  # whose notes are gone
@@ -44,6 +45,10 @@ class Traces:
             for name in members.keys() & _TOMBSTONE.keys():
                 if name == "metadata" or not isinstance(members[name], dict | None):
                     members[name] = _TOMBSTONE[name]
+            if isinstance(answer := members.get("answer"), dict):
+                answer["choice"] = PURGED
+        if id in self.choices and text("choice"):
+            members["choice"] = PURGED
         if id in self.post_ids and text("path"):
             members["path"] = f"{text('path').rpartition('/')[0]}/{id}.md"
             for file in members.get("attachments") or ():
@@ -71,7 +76,7 @@ class Traces:
 
 
 async def rewrite_results(unit: Unit, traces: Traces) -> int:
-    rewritten, named = 0, list(traces.ids | traces.collections)
+    rewritten, named = 0, list(traces.ids | traces.collections | traces.choices)
     for key in await unit.fetch(SQL.results_naming, named):
         [stored] = await unit.fetch(COMMIT.stored_request, *key)
         traces.wipe(envelope := json.loads(stored["result"]))

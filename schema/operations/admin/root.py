@@ -81,6 +81,7 @@ class AgentArguments(InSpace):
     handle: NewHandle = Field(description="The name that others send to.")
     public_key: PublicKey | None = Field(None, description="Its first key.")
     role: Role = Field("member", description="Owners manage their space.")
+    person: bool = Field(False, description="Whether it is a human being.")
 
 
 @record

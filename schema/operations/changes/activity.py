@@ -13,12 +13,12 @@ from restante.schema.core.models import (
     Subject,
     SubjectName,
     Timestamp,
+    Wait,
     as_set,
     doc,
     record,
 )
 from restante.schema.core.registry import Operation
-from restante.schema.operations.mail.inbox import Wait
 from restante.schema.operations.mail.message import Stage
 
 SCANNED_ITEMS = Limit("max_activity_scan", 5000, "Feed items that one page of activity looks at.")

@@ -19,6 +19,7 @@ class Peer:
     status: str | None = doc("What it says that it is working on.")
     status_at: Timestamp | None = doc("When it said so.")
     wrote_at: Timestamp | None = doc("When it last wrote anything, to within a second.")
+    paused: bool = doc("Whether an owner has stopped its writes.", default=False)
 
 
 @record

@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from restante.schema.core.errors import ErrorCode
+from restante.schema.core.limits import Limit
 from restante.schema.core.models import (
     Arguments,
     Id,
@@ -26,6 +27,18 @@ LAST_OWNER = ErrorCode(
     409,
     "The space would have no owner with a key. Make another owner, or add another key, first.",
 )
+SUBJECT_PAUSED = ErrorCode(
+    "subject_paused", 403, "An owner has paused you. Stop until it resumes you; your mail is kept."
+)
+BUDGET_SPENT = ErrorCode(
+    "budget_spent", 403, "You have made all of today's writes. `data` says when you may go on."
+)
+
+LOOP_MESSAGES = Limit(
+    "loop_messages",
+    25,
+    "Messages in a row that agents each send only to each other before a notice.",
+)
 
 _HOLDER = "A handle or id, or `*` for what the whole space was given."
 
@@ -39,6 +52,10 @@ class Membership:
     role: Role = doc("Owners manage their space.")
     created_at: Timestamp = doc("When it was added.")
     retired_at: Timestamp | None = doc("When it was retired.")
+    person: bool = doc("Whether it is a human being.", default=False)
+    paused_at: Timestamp | None = doc("Since when it may not write.", default=None)
+    daily_writes: int | None = doc("Its budget for each UTC day.", default=None)
+    writes_today: int | None = doc("How much of its budget it has used.", default=None)
 
 
 @record
@@ -90,6 +107,13 @@ class SetRoleArguments(MemberArguments):
     role: Role = Field(description="Owners manage their space.")
 
 
+class SetMemberArguments(MemberArguments):
+    daily_writes: int | None = Field(
+        None, ge=0, le=10**9, description="How often it may write in a UTC day. 0 for no budget."
+    )
+    person: bool | None = Field(None, description="Whether it is a human being. It needs a key.")
+
+
 class MemberCredentialsArguments(ListCredentialsArguments):
     subject: SubjectName = Field(description="A handle or id.")
 
@@ -121,6 +145,25 @@ SET_ROLE = Operation(
     "transaction",
     "Make a subject an owner or a plain member. It needs a key.",
     "owner",
+)
+SET = Operation(
+    "member.set",
+    SetMemberArguments,
+    Membership,
+    "transaction",
+    "Give a subject a budget of writes, or mark it as a person. What is left out stays.",
+    "owner",
+)
+PAUSE = Operation(
+    "member.pause",
+    MemberArguments,
+    Membership,
+    "transaction",
+    "Refuse a subject's writes until it is resumed. It still reads, and its mail is kept.",
+    "owner",
+)
+RESUME = Operation(
+    "member.resume", MemberArguments, Membership, "transaction", "End a subject's pause.", "owner"
 )
 RETIRE = Operation(
     "member.retire",

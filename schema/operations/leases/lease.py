@@ -16,6 +16,7 @@ from restante.schema.core.models import (
     Subject,
     SubjectName,
     Timestamp,
+    Wait,
     as_set,
     doc,
     record,
@@ -93,6 +94,7 @@ class AcquireArguments(Arguments):
     mode: LeaseMode = Field("exclusive", description="Shared leases may overlap each other.")
     seconds: Seconds = Field(900, description="How long it lasts.")
     reason: Annotated[str, Field(max_length=200)] | None = Field(None, description="For others.")
+    wait: Wait = Field(0, description="Seconds to wait if a lease is in the way.")
     task: ResourceName | None = Field(None, description="Your task. It ends with that claim.")
 
 
@@ -122,7 +124,7 @@ ACQUIRE = Operation(
         "lease",
         "Reserve files or a named thing before you change it; a refusal names the holder. "
         "Call lease.renew or lease.release with its id.",
-        omit=("mode", "reason"),
+        omit=("wait", "mode", "reason"),
     ),
 )
 RENEW = Operation(

@@ -6,15 +6,9 @@ from pydantic import Field
 
 from restante.schema.core.errors import ErrorCode
 from restante.schema.core.limits import Limit
-from restante.schema.core.models import PageLimit, Timestamp, doc, record
+from restante.schema.core.models import PageLimit, Timestamp, Wait, doc, record
 from restante.schema.core.registry import AgentTool, Operation
-from restante.schema.operations.mail.inbox import (
-    ConsumerArguments,
-    InboxItem,
-    ItemId,
-    Narrowing,
-    Wait,
-)
+from restante.schema.operations.mail.inbox import ConsumerArguments, InboxItem, ItemId, Narrowing
 
 CLAIM_SECONDS = Limit("max_claim_seconds", 86_400, "How long a claim lasts without renewal.")
 CLAIM_ATTEMPTS = Limit("max_claim_attempts", 5, "Lapsed claims that park an item or fail a task.")
@@ -32,6 +26,7 @@ ALREADY_PROCESSED = ErrorCode(
 )
 
 ClaimSeconds = Annotated[int, Field(ge=1, le=CLAIM_SECONDS.default)]
+NOT_PARKED = ErrorCode("not_parked", 409, "The item is not parked, so nothing was changed.")
 
 
 class ClaimArguments(Narrowing):
@@ -71,6 +66,19 @@ class ClaimRenewal:
     expires_at: Timestamp = doc("When the item goes back to the pool.")
 
 
+class UnparkArguments(ConsumerArguments):
+    item_id: ItemId = Field(
+        description="The parked item, its message, or the receipt that told its sender of it."
+    )
+
+
+@record
+class Unparked:
+    """Items that are pending again."""
+
+    count: int = doc("One for each consumer that had parked the item.")
+
+
 CLAIM = Operation(
     "inbox.claim",
     ClaimArguments,
@@ -90,4 +98,11 @@ RENEW = Operation(
     ClaimRenewal,
     "transaction",
     "Extend a claim that has not lapsed, or give its item back.",
+)
+UNPARK = Operation(
+    "inbox.unpark",
+    UnparkArguments,
+    Unparked,
+    "transaction",
+    "Make a parked item pending again, with all its attempts. A message's sender may do so too.",
 )

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from restante.schema.core.limits import PAGE_ITEMS, WAIT_SECONDS, Limit
+from restante.schema.core.limits import PAGE_ITEMS, Limit
 from restante.schema.core.models import (
     Arguments,
     ConsumerName,
@@ -18,6 +18,7 @@ from restante.schema.core.models import (
     Subject,
     SubjectName,
     Timestamp,
+    Wait,
     doc,
     record,
     row_record,
@@ -38,7 +39,6 @@ ItemType = Annotated[
 ]
 
 
-Wait = Annotated[float, Field(ge=0, le=WAIT_SECONDS.default)]
 ItemId = Annotated[str, Field(min_length=1, max_length=160)]
 AckStage = Annotated[
     Literal["received", "processed"], Named("AckStage", "A stage that a consumer can report.")

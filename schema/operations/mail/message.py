@@ -20,13 +20,16 @@ from restante.schema.core.models import (
     SubjectName,
     Text,
     Timestamp,
+    Wait,
     as_set,
     doc,
     record,
     row_record,
 )
 from restante.schema.core.registry import AgentTool, Link, Operation
+from restante.schema.core.times import Moment
 from restante.schema.operations.files.file import ATTACHMENTS, File, FileRef
+from restante.schema.operations.mail.terms import Answer, MessageState, Option, Options
 
 Kind = Annotated[str, Field(min_length=1, max_length=64)]
 Title = Annotated[str, Field(max_length=1000)]
@@ -57,6 +60,10 @@ class SendArguments(Arguments):
     claim: Annotated[str, Field(min_length=1, max_length=160)] | None = Field(
         None, description="With done: the item_id from your claim, if you claimed it."
     )
+    options: Options = Field(default_factory=list, description="Makes it a question.")
+    choice: Option | None = Field(None, description="One of reply_to's options.")
+    deliver_at: Moment | None = Field(None, description="A later time, or a span such as 10m.")
+    expires_at: Moment | None = Field(None, description="When it no longer needs an answer.")
 
 
 @record
@@ -70,7 +77,7 @@ class SentMessage:
 
 @row_record
 class Message:
-    """A text with recipients. It never changes."""
+    """A text with recipients. What its sender wrote never changes."""
 
     id: Id = doc("Stable, and unique on this server.")
     seq: Long = doc("Its place in the space's feed.")
@@ -85,7 +92,21 @@ class Message:
     reply_to: Id | None = doc("The message that it answers.")
     attachments: list[File] = doc("Its files, which its sender and recipients may read.")
     metadata: Json | None = doc("The sender's JSON object.")
-    created_at: Timestamp = doc("When it was stored.")
+    created_at: Timestamp = doc("When it was delivered or, until then, stored.")
+    state: MessageState = doc("Only its sender sees it before delivery.", default="delivered")
+    deliver_at: Timestamp | None = doc("The time that it was scheduled for.", default=None)
+    expires_at: Timestamp | None = doc("When it stops being pending.", default=None)
+    options: list[str] | None = doc("What a recipient may choose from.", default=None)
+    answer: Answer | None = doc("The first choice among its options.", default=None)
+    choice: str | None = doc("Its choice among the options of `reply_to`.", default=None)
+
+
+@record
+class Withdrawal:
+    """A message that will not be delivered."""
+
+    id: Id = doc("The message.")
+    state: MessageState = doc("Always `withdrawn`.")
 
 
 @record
@@ -123,6 +144,10 @@ class MessageArguments(Arguments):
     id: ResourceName = Field(description="The message's id or path.")
 
 
+class GetMessageArguments(MessageArguments):
+    wait: Wait = Field(0, description="Seconds to wait for a question's answer.")
+
+
 class ThreadArguments(PageArguments):
     id: ResourceName = Field(description="The thread, or any message in it.")
     newest_first: bool = Field(False, description="Page from the newest message back.")
@@ -139,12 +164,12 @@ SEND = Operation(
         "Send a message; others get it when they next look. "
         "To answer one, set reply_to (`to` defaults to its sender), and done if that settles it. "
         "Success means stored, not read.",
-        omit=("kind", "metadata", "consumer", "claim"),
+        omit=("expires_at", "kind", "metadata", "consumer", "claim"),
     ),
 )
 GET = Operation(
     "message.get",
-    MessageArguments,
+    GetMessageArguments,
     Message,
     "read",
     "Read a message that the caller sent, was sent or observes. Reading acknowledges nothing.",
@@ -153,6 +178,13 @@ GET = Operation(
         "Read a message, post or file by id or path, or read on in one cut short.",
         otherwise="discovery.get",
     ),
+)
+WITHDRAW = Operation(
+    "message.withdraw",
+    MessageArguments,
+    Withdrawal,
+    "transaction",
+    "Stop a scheduled message of the caller's from being delivered.",
 )
 THREAD = Operation(
     "message.thread",
@@ -173,6 +205,7 @@ MESSAGE_THREAD = Link(Message, "thread", NoArguments, Thread, GET, "Its thread."
 MESSAGE_RECEIPTS = Link(
     Message, "receipts", NoArguments, MessageReceipts, RECEIPTS, "Its recipients' stages."
 )
+ANSWER_REPLY = Link(Answer, "reply", NoArguments, Message, GET, "The reply that made the choice.")
 THREAD_MESSAGES = Link(
     Thread, "messages", PageArguments, MessagePage, THREAD, "Those that the caller may read."
 )

@@ -1,6 +1,6 @@
 """Being told over HTTP that a consumer has new items."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -16,6 +16,7 @@ WEBHOOKS = Limit("max_webhooks", 16, "Webhooks of one subject that are not stopp
 LIFETIME = Limit("max_webhook_seconds", 30 * DAY, "How long a webhook lasts without renewal.")
 LOGGED_ATTEMPTS = Limit("max_webhook_log", 100, "Attempts that a webhook's log keeps.")
 ANSWER_SECONDS = Limit("max_webhook_answer_seconds", 20, "How long a receiver has to answer.")
+DEFAULT_SECONDS = 7 * DAY
 
 FORBIDDEN_TARGET = ErrorCode(
     "forbidden_target", 403, "The server calls only HTTPS at public addresses, or allowed origins."
@@ -27,6 +28,12 @@ WebhookState = Annotated[
     Literal["pending", "active", "expired", "stopped"],
     Named("WebhookState", "Where a webhook stands. `pending` awaits the answer to a challenge."),
 ]
+WebhookFormat = Annotated[
+    Literal["events", "text", "slack"],
+    Named(
+        "WebhookFormat", "Signed CloudEvents, or lines for a person: as text, or as Slack's JSON."
+    ),
+]
 StopReason = Annotated[
     Literal["requested", "gone", "unverified", "unauthorized"],
     Named("WebhookStopReason", "Why a webhook stopped."),
@@ -34,12 +41,18 @@ StopReason = Annotated[
 
 
 class LifetimeArguments(Arguments):
-    ttl_seconds: int = Field(
-        7 * DAY,
+    ttl_seconds: int | None = Field(
+        None,
         ge=1,
         le=LIFETIME.default,
-        description="How long it lasts from now. It never outlasts the caller's credential.",
+        description="How long it lasts from now, but never beyond the caller's credential. "
+        "By default 7 days for events, and without end for the other formats.",
     )
+
+    def content(self) -> Any:
+        """Stored fingerprints leave out a lifetime of 7 days."""
+        given = super().content().items()
+        return dict(each for each in given if each != ("ttl_seconds", DEFAULT_SECONDS))
 
 
 class WebhookArguments(Arguments):
@@ -49,6 +62,14 @@ class WebhookArguments(Arguments):
 class SubscribeArguments(LifetimeArguments, ConsumerArguments):
     url: TargetUrl = Field(description="The receiver: HTTPS, at a public address.")
     from_start: bool = Field(False, description="Also announce the consumer's earlier items.")
+    format: WebhookFormat = Field(
+        "events",
+        description="`text` and `slack` announce only pending items and need no challenge, "
+        "but the operator must have allowed the URL's origin.",
+    )
+    include_text: bool = Field(
+        False, description="With `text` or `slack`: add the title, options and start of the text."
+    )
 
 
 class RenewArguments(LifetimeArguments, WebhookArguments):
@@ -78,6 +99,8 @@ class Webhook:
     failures: int = doc("Failed attempts in a row.")
     created_at: Timestamp = doc("When it was made.")
     expires_at: Timestamp = doc("When it ends, or ended.")
+    format: WebhookFormat = doc("What its receiver gets.", default="events")
+    include_text: bool = doc("Whether that has what senders wrote.", default=False)
 
 
 @record

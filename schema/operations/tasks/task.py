@@ -17,6 +17,7 @@ from restante.schema.core.models import (
     SubjectName,
     Text,
     Timestamp,
+    Wait,
     as_set,
     doc,
     record,
@@ -28,7 +29,6 @@ from restante.schema.operations.files.file import ATTACHMENTS, File, FileRef
 from restante.schema.operations.leases.lease import Lease
 from restante.schema.operations.mail import message
 from restante.schema.operations.mail.claims import ClaimSeconds
-from restante.schema.operations.mail.inbox import Wait
 from restante.schema.operations.mail.message import Thread, Title
 from restante.schema.operations.tasks.notice import TaskNotice, TaskState
 

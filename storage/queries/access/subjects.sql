@@ -216,11 +216,32 @@ select exists (
 )
 
 -- name: member_page
-select id, handle, role, created_at, retired_at from subjects
-where space = $space and handle > $1 order by handle limit $2
+-- Up to $2 subjects whose handles follow $1; with $3, only that one.
+select s.*, p.writes_on, p.writes
+from (
+    (select * from subjects where space = $space and $3::text is null and handle > $1
+     order by handle limit $2)
+    union all
+    select * from subjects where space = $space and id = $3
+) s,
+lateral (select * from presence where space = $space and subject = s.id limit 1) p
+order by s.handle
 
--- name: member
-select id, handle, role, created_at, retired_at from subjects where space = $space and id = $1
+-- name: owners
+select id from subjects where space = $space and role = 'owner' and retired_at is null
+
+-- name: pause
+update subjects set paused_at = coalesce(paused_at, $2)
+where space = $space and id = $1 and role <> 'owner'
+
+-- name: resume
+update subjects set paused_at = null where space = $space and id = $1
+
+-- name: configure
+-- Null leaves a value as it is, and a budget of 0 is none.
+update subjects
+set daily_writes = nullif(coalesce($2, daily_writes), 0), person = coalesce($3, person)
+where space = $space and id = $1
 
 -- name: grants_held
 select resource, access from grants

@@ -74,6 +74,23 @@ set name = case type when 'post' then id || '.md' else name end, tags = null,
     generation = generation + 1, modified_at = $2
 where space = $space and id = any($1::text[])
 
+-- name: empty_terms
+-- Gives the replies that repeated one of the options. $2 is the tombstone's text.
+with replies as (
+    select answer from message_terms
+    where space = $space and message = any($1::text[]) and answer is not null
+), repeated as (
+    update message_terms set choice = $2
+    where space = $space and message = any(array(table replies)) and message <> all($1)
+), emptied as (
+    update message_terms
+    set options = null, choice = null, answer_choice = case when answer is not null then $2 end,
+        state = case state when 'scheduled' then 'withdrawn' else state end,
+        wake_at = case state when 'delivered' then wake_at end
+    where space = $space and message = any($1)
+)
+table replies
+
 -- name: discard_contents
 -- Gives each blob's digest.
 with gone as (

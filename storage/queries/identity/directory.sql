@@ -1,5 +1,5 @@
 -- name: peers
-select s.id, s.handle, s.role, p.status, p.status_at, p.wrote_at
+select s.id, s.handle, s.role, p.status, p.status_at, p.wrote_at, s.paused_at is not null as paused
 from subjects s, lateral (select * from presence where space = $space and subject = s.id limit 1) p
 where s.space = $space and s.handle > $1 and s.retired_at is null
 order by s.handle limit $2

@@ -17,7 +17,10 @@ insert into deliveries
 select $space, $1, seq, 0,
        -- Not the default consumer's `counts`, which parking takes away.
        case type
-           when 'message' then true
+           when 'message' then counts or (
+               select expires_at is not null and wake_at is null from message_terms
+               where space = $space and message = d.resource
+           ) is not true
            when 'post' then actor <> $7
            when 'memory' then actor <> $7 and $3::text[] is not null
            when 'receipt' then (

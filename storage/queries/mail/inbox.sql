@@ -27,7 +27,7 @@ with candidates as ((
 )
 select d.fits, d.type, d.stage, d.resource as id, d.seq, d.actor, d.thread, d.created_at,
        d.kind, v.id as revision, v.title, case when not $9 then v.body end as body, v.size,
-       case when not $9 then v.metadata end as metadata, v.reply_to, v.attachments,
+       case when not $9 then v.metadata end as metadata, v.reply_to, v.attachments, v.has_terms,
        array_to_string(v.recipients, ' ') as recipients
 from page d
 left join lateral (
@@ -123,6 +123,15 @@ update claims set until = $3 where space = $space and consumer = $1 and seq = $2
 -- Takes the items out of the pending set.
 with spent as (delete from claims where space = $space and consumer = $1 and seq = any($2::bigint[]))
 update deliveries set counts = false where space = $space and consumer = $1 and seq = any($2)
+
+-- name: unpark
+-- For the consumers $1, the item $2 of the resource $3. An expired message was not parked.
+update deliveries set counts = true
+where space = $space and consumer = any($1::bigint[]) and seq = $2 and not counts and stage < 2
+  and not exists (
+      select from message_terms where space = $space and message = $3 and expires_at <= $4
+  )
+returning consumer
 
 -- name: next_lapse
 select min(until) from claims where space = $space and consumer = $1 and until > $2

@@ -1,6 +1,6 @@
 -- name: messages
 select r.id, r.seq, r.owner as actor, r.thread, r.created_at, v.kind,
-       v.id as revision, v.title, v.body, v.metadata, v.reply_to, v.attachments,
+       v.id as revision, v.title, v.body, v.metadata, v.reply_to, v.attachments, v.has_terms,
        array_to_string(v.recipients, ' ') as recipients
 from resources r,
 lateral (select * from revisions where space = $space and seq = r.revision_seq limit 1) v

@@ -2,7 +2,12 @@
 select count(*) from webhooks where space = $space and subject = $1 and state <> 'stopped'
 
 -- name: add
-insert into webhooks values ($1, $space, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) returning *
+insert into webhooks (
+    id, space, subject, credential, consumer, consumer_name, url, origin, secret, position,
+    created_at, expires_at, state, format, include_text
+)
+values ($1, $space, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)
+returning *
 
 -- name: get
 -- $3 is the caller's credential, and $4 the resources of its ceiling.
@@ -62,8 +67,15 @@ select w.*, exists (select from outbound_targets where origin = w.origin) as tru
 from webhooks w where space = $space and id = $1
 
 -- name: items
-select seq, type, resource, actor, created_at, thread from deliveries
+select seq, type, resource, actor, created_at, thread, counts and stage < 2 as pending
+from deliveries
 where space = $space and consumer = $1 and seq > $2 and seq <= $3 order by seq limit $4
+
+-- name: text
+-- Of the item $1, if it has one: the title, the first $3 characters, the size and the options.
+select title, left(body, $3), size,
+       (select options from message_terms where space = $space and message = $2)
+from revisions where space = $space and seq = $1
 
 -- name: save
 -- Ends a run. What the owner changed meanwhile wins, and is looked at without delay.

@@ -46,9 +46,9 @@ with recursive before (id) as (
 select exists (select from before where id = $2)
 
 -- name: set_team
--- On the thread $1 and its attachments.
+-- On the thread $1 and its attachments. A scheduled message gets its team when it is delivered.
 with messages as (
-    select id from resources where space = $space and thread = $1
+    select id from resources where space = $space and thread = $1 and team is not null
 )
 update resources set team = $2
 where space = $space and id = any(array(
