@@ -1,8 +1,8 @@
 """What a space knows of authority: callers, members, grants and the folders above resources.
 
-An AuthorityCache holds for one value of the space's authority counter. Every request reads that
-counter, and every change to what is cached here gives it a value that it has never had, even in
-a lost history (`Unit.change_authority`).
+An AuthorityCache is valid for one value of the space's authority counter, which every request
+reads. `Unit.change_authority` sets the counter from the clock, so no value comes twice, even after
+the database has gone back to an older copy.
 """
 
 import hashlib
@@ -75,7 +75,7 @@ class AuthorityCache:
         self.followers: dict[str, list[Member]] = {}  # by topic; `audience.followers` fills it
 
     async def caller(self, sql: Sql, principal: Principal) -> Caller | None:
-        """None if the claim is remembered from a lost history."""
+        """None if the database no longer has the principal, as after it has gone back."""
         if principal.credential is None:
             return Caller(principal.subject, "root" if principal.subject == "root" else "anonymous")
         if principal.credential not in self._callers:
@@ -108,7 +108,7 @@ class AuthorityCache:
         """A mapping that holds at least those of the ids and names that exist."""
         if missing := [name for name in names if name not in self._groups]:
             found = [GroupRow(*row) for row in await sql.fetch(IDENTITY.groups, missing, ALL)]
-            # So that a subject with the name of a known group is known too.
+            # A subject may have the same name as a group, so load that too.
             await self.members(sql, [group.name for group in found])
             self._groups |= {key: group for group in found for key in (group.id, group.name)}
         return self._groups
@@ -123,7 +123,7 @@ class AuthorityCache:
         return self._grants[caller.subject]
 
     async def scope(self, sql: Sql, caller: Caller) -> str:
-        """A short tag that changes just when the caller's ceiling, grants or openings do."""
+        """A short tag of what the caller can see. It changes with ceiling, grants or openings."""
         if caller.credential not in self._scopes:
             view = canonical_json([caller.ceiling, await self.grants(sql, caller), caller.openings])
             self._scopes[caller.credential] = b64(hashlib.sha256(view).digest()[:6])
@@ -139,7 +139,7 @@ class AuthorityCache:
         if not missing:
             return self._folders
         rows = {row["id"]: ResourceRow(*row) for row in await sql.fetch(TREE.lineages, missing)}
-        # Holders of attachments are not kept: there is no end of them, and posts change freely.
+        # Posts and messages are not cached: they are many, and change without the counter.
         found = ChainMap[str, Resource]({}, self._folders)
 
         def place(id: str) -> Resource:

@@ -11,7 +11,7 @@ from restante.schema.operations.identity.whoami import Ceiling
 
 
 class Principal(NamedTuple):
-    """What a proof established. These facts never change; whether they still count does."""
+    """Who a checked proof names. It can be cached: expiry and revocation are checked apart."""
 
     credential: str | None
     space: int | None
@@ -36,8 +36,8 @@ class Caller:
     ceiling: Ceiling = field(default_factory=Ceiling)
     expires_at: datetime | None = None
     revoked: bool = False
-    deputy: bool = False  # a session that a whole credential opened
-    openings: int = 0  # changes to its view by other means than grants (see reopening.py)
+    deputy: bool = False  # a session opened by a credential with no ceiling and no expiry
+    openings: int = 0  # counts changes to what it sees, grants aside (topics/reopening.py)
     person: bool = False
     paused: bool = False
     daily_writes: int | None = None
@@ -63,7 +63,7 @@ class Caller:
 
     @property
     def is_whole(self) -> bool:
-        """With no ceiling and no end, as keys are. Nothing it obtains can be wider or longer."""
+        """Has no ceiling and no expiry, like a key, so it may obtain any other credential."""
         return self.expires_at is None and not self.is_narrow
 
     @property

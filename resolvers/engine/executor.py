@@ -89,7 +89,7 @@ class Executor:
             # 3. Authorize and resolve: a read at once, a write under the space's lock.
             attempt = partial(self._write if operation.writes else self._read, space or 0, request)
 
-            # 4. One that waits does so again on each piece of news, until it has something.
+            # 4. A request that waits repeats step 3 on each wake-up, until it has a result.
             if (waits := binding.waits) and (seconds := waits.seconds(request.arguments)):
                 watched = waits.watches(request.arguments) if waits.watches else principal.subject
                 result = await until_news(self.services, space or 0, watched, seconds, attempt)
@@ -152,7 +152,7 @@ class Executor:
             return await self._commit(space, request)
         except NeedsStagingError as needed:
             queue = self._staging_queues.setdefault(needed.resource, asyncio.Lock())
-        async with queue:  # side by side, all but one would stage in vain
+        async with queue:  # one at a time, since each commit makes the others' staging stale
             for _ in range(_STAGING_ATTEMPTS):
                 with suppress(NeedsStagingError):
                     return await self._stage_and_commit(space, request)
@@ -273,7 +273,7 @@ class Executor:
     # For work that the server does by itself
 
     async def context(self, space: int) -> Context:
-        """A read of the space as it is now. It is by nobody until it admits a principal."""
+        """A read of the space as it is now. It is anonymous until it admits a principal."""
         services = self.services
         at_least = services.ledger.highest_authority(space)
         if (head := await self._heads.current(space)) is None:

@@ -52,7 +52,7 @@ class Request:
     service: str | None = None  # the URL that it was made for, if it came as a packet
     in_url: bool = False  # so the transport's URL limit binds what follows from it
     body: AsyncIterable[bytes] | None = None  # raw bytes, for staging
-    staging: Staging | None = None  # that step, once it has run
+    staging: Staging | None = None  # set once the write has been staged
     patient: bool = False  # would rather wait than get nothing
     children: Sequence["Request"] = ()  # the requests inside it, once they are checked
     _fingerprint: bytes = b""
@@ -74,7 +74,7 @@ class Request:
         operation = version_of(self.operation)
         if not self.children:
             return operation.fingerprint(self.arguments, self.expected_generations)
-        # Whatever their proofs and spelling.
+        # The children count by id and meaning, not by their proofs or exact JSON.
         parts = [(c.request_id, c._fingerprint_as(version_of).hex()) for c in self.children]
         content = [operation.versioned_name, sorted(self.expected_generations), parts]
         return hashlib.sha256(canonical_json(content)).digest()

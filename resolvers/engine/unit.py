@@ -93,7 +93,7 @@ class Unit(Context):
     async def record(self, kind: str, *names: object) -> None:
         """Enter a revocation or a purge in the ledger. `ledger_replay` lists the kinds."""
         id, entry = new_id("e"), {"kind": kind, "space": self.space.root, "names": names}
-        await self.change_authority(LEDGER.add, id, entry)  # which shows if it is ever lost
+        await self.change_authority(LEDGER.add, id, entry)  # so that its loss would be noticed
         self._transaction.ledger_ids.append(id)
 
     async def look_up(self, lookup: Lookup[K, V], keys: Collection[K]) -> Mapping[K, V]:

@@ -16,10 +16,10 @@ from restante.schema.core import errors
 from restante.schema.operations.admin import purge as root_purge
 from restante.schema.operations.admin.purge import (
     PURGED,
-    DoomedResource,
     Purge,
     PurgeArguments,
     PurgePlan,
+    PurgeTarget,
 )
 from restante.storage.postgres.database import Sql
 
@@ -42,14 +42,12 @@ async def plan(context: Context, arguments: PurgeArguments) -> PurgePlan:
     rows = await context.fetch(SQL.revision_counts, [each.id for each in targets.resources])
     counts = {row["resource"]: row["count"] for row in rows}
     items = [
-        DoomedResource(
-            id=each.id, type=each.row.type, path=each.path, versions=counts.get(each.id, 1)
-        )
+        PurgeTarget(id=each.id, type=each.row.type, path=each.path, versions=counts.get(each.id, 1))
         for each in targets.resources
     ]
     collections = await context.readable_ids({version.collection for version in targets.versions})
     items += [
-        DoomedResource(id=id, type="item", path=f"{collections[id].path}/{path}", versions=count)
+        PurgeTarget(id=id, type="item", path=f"{collections[id].path}/{path}", versions=count)
         for (id, path), count in Counter((v.collection, v.path) for v in targets.versions).items()
     ]
     return PurgePlan(items=sorted(items, key=lambda item: item.id != targets.named.id))

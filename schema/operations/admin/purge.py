@@ -16,7 +16,7 @@ class PurgeArguments(Arguments):
 
 
 @record
-class DoomedResource:
+class PurgeTarget:
     """Something that a purge would empty."""
 
     id: Id = doc("The resource.")
@@ -29,7 +29,7 @@ class DoomedResource:
 class PurgePlan:
     """What a purge would empty."""
 
-    items: list[DoomedResource] = doc("What was named, then what shares its bytes.")
+    items: list[PurgeTarget] = doc("What was named, then what shares its bytes.")
 
 
 @record

@@ -121,7 +121,7 @@ select * from credentials where space = $space and id = $1
 select * from credentials where token_hash = $1
 
 -- name: revoke
--- What has expired needs no mark, and nothing below it is alive.
+-- An expired credential is skipped: all that derive from it have expired too.
 with recursive family (id) as (
     select id from credentials where space = $space and id = $1
     union all
@@ -141,7 +141,9 @@ select *, 1280 + octet_length(ceiling::text) as weight from credentials
 where space = $space and subject = $1 and revoked_at is null
   and (coalesce(expires_at, 'infinity'), id) < (coalesce($2::timestamptz, 'infinity'), $3)
   and coalesce(expires_at, 'infinity') > $4
-  and ($5::text is null or $5 = coalesce(purpose, case when public_key is null then 'token' else 'key' end))
+  and ($5::text is null or $5 = coalesce(
+      purpose, case when public_key is null then 'token' else 'key' end
+  ))
 order by coalesce(expires_at, 'infinity') desc, id desc
 limit $6
 
@@ -162,14 +164,14 @@ where space = $space and parent = $1 and revoked_at is null and expires_at > $3
 
 -- name: end_temporary
 update credentials set purpose = null
-where space = $space and id = $1 and purpose || '' = 'temporary'  -- by its key, not its purpose
+where space = $space and id = $1 and purpose || '' = 'temporary'  -- use the primary key
 
 -- name: lapsed_temporaries
 select id, space, subject from credentials
 where purpose = 'temporary' and expires_at <= $1 order by expires_at limit 20
 
 -- name: retire
--- Its credentials need no mark: `caller` looks at the subject too.
+-- Its credentials are not marked revoked, since `caller` checks the subject too.
 update subjects set retired_at = $2 where space = $space and id = $1 and retired_at is null
 
 -- name: end_observing
@@ -177,8 +179,8 @@ update subjects set retired_at = $2 where space = $space and id = $1 and retired
 delete from grants where space = $space and grantee = $1 and resource in ('~mail', '~memory')
 
 -- name: end_work
--- Stops the webhooks of the subject $1, of the credentials $2 or of the consumer $3. Their work items
--- and those of open jobs fall due, to record the end.
+-- Stops the webhooks of the subject $1, of the credentials $2 or of the consumer $3. Their work
+-- items and those of open jobs fall due, to record the end.
 with hooks as (
     select id from webhooks
     where space = $space and subject = $1 and state <> 'stopped'

@@ -1,4 +1,4 @@
--- A purge is rare, so some of these read a whole space and cost no write an index.
+-- A purge is rare, so some of these scan a whole space: an index for them would slow every write.
 
 -- name: attachments
 select id from resources where space = $space and parent = any($1::text[]) and type = 'file'
@@ -18,7 +18,7 @@ where space = $space and collection = $1 and ($2::text[] is null or path = any($
   and digest is not null
 
 -- name: file_digests
--- Empty files have nothing in common.
+-- Empty files are left out: their equal digests do not make them copies of each other.
 select distinct v.digest from resources r,
 lateral (select * from revisions where space = $space and seq = r.seq limit 1) v
 where r.space = $space and r.id = any($1::text[]) and v.size > 0

@@ -121,7 +121,9 @@ update claims set until = $3 where space = $space and consumer = $1 and seq = $2
 
 -- name: park
 -- Takes the items out of the pending set.
-with spent as (delete from claims where space = $space and consumer = $1 and seq = any($2::bigint[]))
+with spent as (
+    delete from claims where space = $space and consumer = $1 and seq = any($2::bigint[])
+)
 update deliveries set counts = false where space = $space and consumer = $1 and seq = any($2)
 
 -- name: unpark
