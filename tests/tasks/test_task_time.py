@@ -130,7 +130,10 @@ async def test_a_worker_that_cannot_take_the_task_passes_on_its_wake_up(timed):
 
 @pytest.mark.parametrize("notify", [True, False])
 async def test_a_worker_on_another_server_is_woken(timed, new_server, notify):
-    calls = [await waiting(timed.w1.on(await new_server(notify=notify)))]
+    here = timed.space.server
+    storage = {"database_url": here.settings.database_url, "data": here.settings.data}
+    other = await new_server(notify=notify, clock=here.clock, **storage)
+    calls = [await waiting(timed.w1.on(other))]
     id = await timed.create()
     later = await timed.create(after=[id])
     calls.append(await waiting(timed.w2, id=later))
