@@ -43,6 +43,7 @@ if t.TYPE_CHECKING:
     from restante.schema.operations.outbound import tool as _tool
     from restante.schema.operations.outbound import webhook as _webhook
     from restante.schema.operations.search import lexical as _lexical
+    from restante.schema.operations.search import query as _query
     from restante.schema.operations.sharing import grant as _grant
     from restante.schema.operations.sharing import observe as _observe
     from restante.schema.operations.sharing import share as _share
@@ -454,8 +455,8 @@ class Methods:
     def discovery_lexical_search(self, *, terms: str | None = None, scope: str | None = None,
             exact: str | None = None, not_terms: str | None = None, title: str | None = None,
             mode: t.Literal["all", "any"] | None = None, field: t.Literal["all", "name", "body",
-            "metadata"] | None = None, type: t.Literal["message", "post", "memory",
-            "file"] | None = None, author: str | None = None, owner: str | None = None,
+            "metadata"] | None = None, type: t.Literal["message", "post", "memory", "file",
+            "task"] | None = None, author: str | None = None, owner: str | None = None,
             tag: str | None = None, kind: str | None = None, state: t.Literal["active",
             "archived", "all"] | None = None, created_after: str | None = None,
             created_before: str | None = None, updated_after: str | None = None,
@@ -470,7 +471,7 @@ class Methods:
             "matched_in"]] | None = None, facets: list[t.Literal["type", "author",
             "tag"]] | None = None, suggest: bool | None = None, limit: int | None = None,
             cursor: str | None = None) -> _lexical.SearchPage:
-        """Find messages, posts, memory items and file names that the caller may read.
+        """Find messages, posts, memory items and files that the caller may read.
 
         terms: Words, or 'a phrase'.
         scope: Only in this topic, home or collection.
@@ -482,7 +483,7 @@ class Methods:
         type: Only this type.
         author: Only by this handle.
         owner: Only what this subject owns.
-        tag: Only posts with this tag.
+        tag: Only with this tag, of a post or in front matter.
         kind: Only messages of this kind.
         state: What lies in an archived topic counts as archived. Default: 'active'.
         created_after: At or after this date or time.
@@ -498,7 +499,7 @@ class Methods:
         snippet: Show the matching part of each text. Default: True.
         explain: Tell in which fields each hit matched. Default: False.
         fields: Fill only these fields of each hit, beside `id` and `type`.
-        facets: Count the ranked matches by these, on the first page.
+        facets: Count the best matches by these, on the first page.
         suggest: Complete or correct the last word of `terms`, on the first page. Default: False.
         limit: The most hits to return. Default: 50.
         cursor: Continues a search. Send it alone.
@@ -1484,6 +1485,26 @@ class Methods:
         """Look up one of the caller's writes. `not_found` means: send it again with the same id.
 
         request_id: The id that the caller gave the write.
+        """
+
+    @_operation("search.query")
+    def search_query(self, *, terms: str, mode: t.Literal["best", "all", "any"] | None = None,
+            scope: str | None = None, type: t.Literal["message", "post", "memory", "file",
+            "task"] | None = None, author: str | None = None, tag: str | None = None,
+            after: str | None = None, before: str | None = None, limit: int | None = None,
+            cursor: str | None = None) -> _query.PassagePage:
+        """Find the passages of memory, mail, posts, tasks and text files that answer a question.
+
+        terms: A question, or keywords.
+        mode: all, any: every item with these words or 'phrases'. Default: 'best'.
+        scope: Only in this topic, home or collection.
+        type: Only this type.
+        author: Only by this handle.
+        tag: Only with this tag, of a post or in front matter.
+        after: Only from this date or time on.
+        before: Only before this date or time.
+        limit: The most hits to return. Default: 10.
+        cursor: Continues a search. Repeat its other arguments.
         """
 
     @_operation("session.offer")

@@ -32,6 +32,8 @@ class Document:
     title: str | None
     kind: str | None
     has_attachment: bool
+    file: str | None  # holds its text, which `texts` lacks until that is fetched
+    size: int
     created_at: datetime
     modified_at: datetime
     texts: dict[TextField, str]
@@ -39,6 +41,21 @@ class Document:
     @property
     def key(self) -> Key:
         return self.resource.id, self.item
+
+    @property
+    def id(self) -> str:
+        if self.type == "task":  # its newest text is a message in its thread
+            return "r" + str(self.resource.row.thread)[1:]
+        return "/".join(filter(None, self.key))
+
+    @property
+    def path(self) -> str:
+        return "/".join(filter(None, [self.resource.path, self.item]))
+
+    @property
+    def caption(self) -> str:
+        """What its author called it, if anything."""
+        return self.texts["name"].replace("\n", ": ")
 
     @property
     def owner(self) -> str:
@@ -64,7 +81,7 @@ def _document(resource: Resource, row: Row) -> Document:
     return Document(
         resource=resource,
         item=item,
-        type="memory" if item else own.type,  # type: ignore[arg-type]
+        type="memory" if item else "task" if row["is_task"] else own.type,  # type: ignore[arg-type]
         version=row["version"],
         revision=row["shown"],
         author=own.owner if own.type == "post" and own.owner else row["author"],
@@ -72,6 +89,8 @@ def _document(resource: Resource, row: Row) -> Document:
         title=title,
         kind=row["kind"],
         has_attachment=row["has_attachment"],
+        file=row["file"],
+        size=row["size"],
         created_at=row["first_at"],
         modified_at=row["last_at"],
         texts={
@@ -82,11 +101,13 @@ def _document(resource: Resource, row: Row) -> Document:
     )
 
 
-async def load_documents(context: Context, keys: Collection[Key]) -> dict[Key, Document]:
-    """Those that exist and can be found. Not authorized."""
+async def load_documents(
+    context: Context, keys: Collection[Key], *, texts: bool = True
+) -> dict[Key, Document]:
+    """Those that exist and can be found. Without `texts`, only names. Not authorized."""
     if not keys:
         return {}
-    rows = await context.fetch(SQL.documents, *zip(*keys, strict=True))
+    rows = await context.fetch(SQL.documents, *zip(*keys, strict=True), texts)
     resources = await context.place([ResourceRow(*row[:_COLUMNS]) for row in rows])
     documents = map(_document, resources, rows)
     return {document.key: document for document in documents}

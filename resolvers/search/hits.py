@@ -43,15 +43,13 @@ async def build_hits(
     people = {id for one in found for id in (one.document.author, one.document.owner)}
     members, hits = await context.members(people), []
     for score, document, snippet, matched_in in found:
-        resource = document.resource
-        below = f"/{document.item}" if document.item else ""
         hit = SearchHit(
-            id=resource.id + below,
+            id=document.id,
             type=document.type,
-            ref=Ref(id=resource.id, revision=document.revision),
+            ref=Ref(id=document.resource.id, revision=document.revision),
             revision=document.revision,
             name=document.name,
-            path=resource.path + below,
+            path=document.path,
             title=document.title,
             author=members[document.author].subject,
             owner=members[document.owner].subject,

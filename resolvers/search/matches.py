@@ -1,83 +1,74 @@
-"""Gathers a search's matches from the index, newest first, in a time that has a bound."""
+"""Gathers the best matches of an exact search from the index, in a time that has a bound."""
 
 import asyncio
 import time
-from bisect import bisect_left, bisect_right
 from collections.abc import AsyncGenerator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.paging import fitting
 from restante.resolvers.search import labels
-from restante.resolvers.search.documents import SQL, Document, load_documents
-from restante.resolvers.search.labels import BLOCK_SIZES
+from restante.resolvers.search.documents import Document, load_documents
 from restante.resolvers.search.plan import Plan
+from restante.resolvers.search.visibility import narrowed
 from restante.schema.core.limits import MIB
-from restante.schema.operations.search.lexical import RANKED_MATCHES
+from restante.schema.operations.search.lexical import COUNTED_MATCHES
 from restante.storage.postgres.database import Row
+from restante.storage.postgres.sql import Queries
 
-_BLOCK_SECONDS = 0.25
-_MOST_PARTS = 16
+SQL = Queries("search/matches")
+
+_BLOCKS_AT_ONCE = 16
+_FEW_MATCHES = 10_000  # ranked by one statement, however far apart they are
 _LONG_TEXT = 16_000
-_WIDEST = len(BLOCK_SIZES) - 1
+
+Rank = tuple[str, int, int, int]  # sorts first what comes first
+
+
+def rank_of(row: Row) -> Rank:
+    return row["label"], -row["merit"], -row["seq"], -row["number"]
 
 
 @dataclass(frozen=True)
 class Window:
-    """The matches numbered from `bottom` up to some top. They are ranked among themselves."""
+    """The first matches among the feed items from `bottom` up to some top."""
 
     rows: list[Row]
     bottom: int  # 0 if nothing older matches
+    has_more: bool  # among those feed items
 
 
-def _blocks(space: int, level: int, top: int, timely: list[int] | None) -> str | None:
-    """The block around `top` or, with dates, the parts of it that can hold any: as a tsquery."""
-    if timely is None:
-        return labels.block(space, level, top)
-    inside = timely[bisect_left(timely, top - top % BLOCK_SIZES[level]) : bisect_right(timely, top)]
-    parts = ({labels.block(space, size, start) for start in inside} for size in range(level + 1))
-    return f"({'|'.join(next(p for p in parts if len(p) <= _MOST_PARTS))})" if inside else None
+async def _stretches(
+    context: Context, plan: Plan, top: int, bottom: int
+) -> list[tuple[list[str], int]]:
+    """The search in parts, newest first: the tsqueries of each, and its lowest feed number."""
+    size, space = labels.BLOCK_SIZE, context.space.id
+    if top - bottom <= size * _BLOCKS_AT_ONCE:
+        return [(plan.queries, bottom)]
+    starts = [s for (s,) in await context.fetch(SQL.blocks, bottom - size, top, *plan.times[:4])]
+    if starts and await context.fetch_value(SQL.few, plan.queries, _FEW_MATCHES):
+        return [(plan.queries, bottom)]
+    stretches = []
+    while starts:
+        taken, starts = starts[:_BLOCKS_AT_ONCE], starts[_BLOCKS_AT_ONCE:]
+        blocks = f"({'|'.join(labels.block(space, start) for start in taken)})"
+        stretches.append((narrowed(plan.queries, blocks), taken[-1] if starts else bottom))
+    return stretches
 
 
-async def _in_block(
-    context: Context, plan: Plan, block: str, level: int, bottom: int, top: int, most: int
-) -> list[Row] | None:
-    """The block's newest matches. None if it takes a smaller block to tell which those are."""
-    tsquery = "&".join([block, *plan.filters, *plan.wording])
-    limits = (most if level else None, most)
-    arguments = (tsquery, plan.ranking, bottom, top, *limits, *plan.times, *plan.wide_choices)
-    try:
-        async with asyncio.timeout(_BLOCK_SECONDS if level else None):
-            rows = await context.fetch(SQL.matches, *arguments)
-    except TimeoutError:
-        if not level:
-            raise
-        return None
-    return None if level and len(rows) == most else rows
-
-
-async def gather(context: Context, plan: Plan, top: int, bottom: int, deadline: float) -> Window:
-    """A rare word takes two statements. A common one fills the window from the newest blocks."""
+async def gather(
+    context: Context, plan: Plan, top: int, bottom: int, after: Rank | None, deadline: float
+) -> Window:
+    """All matches are ranked together, unless the deadline comes first."""
     rows: list[Row] = []
-    space, level, first, timely = context.space.id, 0, True, None
-    if any(plan.times):
-        timely = [start for (start,) in await context.fetch(SQL.blocks_in_time, *plan.times)]
-    while top >= max(bottom, 1):
-        room = RANKED_MATCHES.default - len(rows)
-        block = _blocks(space, level, top, timely)
-        found = await _in_block(context, plan, block, level, bottom, top, room + 1) if block else []
-        if found is None:
-            level -= 1
-            continue
-        rows += found[:room]
-        if len(found) > room:
-            return Window(rows, rows[-1]["number"])
-        start = top - top % BLOCK_SIZES[level]
-        if start > 1 and time.monotonic() > deadline:
-            return Window(rows, start)
-        aligned = max(n for n, size in enumerate(BLOCK_SIZES) if start % size == 0)
-        top, level, first = start - 1, _WIDEST if first else aligned, False
-    return Window(rows, bottom)
+    most, reached = COUNTED_MATCHES.default, bottom
+    for queries, reached in await _stretches(context, plan, top, bottom):
+        bounds = (reached, top, most + 1, *(after or [None] * 4), *plan.times)
+        rows += await context.fetch(SQL.matches, queries, plan.ranking, plan.order, *bounds)
+        rows = sorted(rows, key=rank_of)[: most + 1]
+        if time.monotonic() > deadline or (plan.order == "updated" and len(rows) > most):
+            break
+    return Window(rows[:most], reached, len(rows) > most)
 
 
 async def give_way(row: Row) -> None:
@@ -86,25 +77,44 @@ async def give_way(row: Row) -> None:
         await asyncio.sleep(0)
 
 
+async def _with_file_texts(
+    context: Context, found: list[tuple[Row, Document]]
+) -> list[tuple[Row, Document]]:
+    numbers = [row["number"] for row, document in found if document.file]
+    texts = dict(map(tuple, await context.fetch(SQL.file_texts, numbers))) if numbers else {}
+    return [
+        (row, replace(document, texts=document.texts | {"body": text}))
+        if (text := texts.get(row["number"]))
+        else (row, document)
+        for row, document in found
+    ]
+
+
+async def current(
+    context: Context, rows: Sequence[Row], *, texts: bool
+) -> list[tuple[Row, Document]]:
+    """The entries whose documents stand as they were indexed, and that the caller may read now."""
+    keys = {(row["resource"], row["item"]) for row in rows}
+    documents = await load_documents(context, keys, texts=texts)
+    readable = {r.id for r in await context.only_readable(d.resource for d in documents.values())}
+    found = [
+        (row, document)
+        for row in rows
+        if (document := documents.get((row["resource"], row["item"])))
+        and document.version == row["version"]
+        and document.resource.id in readable
+    ]
+    return await _with_file_texts(context, found) if texts else found
+
+
 async def checked(
     context: Context, plan: Plan, rows: Sequence[Row], step: int
 ) -> AsyncGenerator[tuple[Row, list[tuple[Row, Document]]]]:
-    """Step by step: the last row looked at, and the matches that still stand as they were
-    indexed and that the caller may read now."""
+    """Step by step: the last row looked at, and the current matches that the plan accepts."""
     while rows:
-        taken = fitting(rows, step, MIB)
-        documents = await load_documents(context, [(r["resource"], r["item"]) for r in taken])
-        readable = {
-            r.id for r in await context.only_readable(d.resource for d in documents.values())
-        }
-        matches = []
-        for row in taken:
-            if (
-                (document := documents.get((row["resource"], row["item"])))
-                and document.version == row["version"]
-                and document.resource.id in readable
-                and plan.accepts(document)
-            ):
+        taken, matches = fitting(rows, step, MIB), []
+        for row, document in await current(context, taken, texts=True):
+            if plan.accepts(document):
                 matches.append((row, document))
             await give_way(row)
         yield taken[-1], matches

@@ -28,8 +28,10 @@ def _words(text: str) -> list[str]:
 async def _words_opening(context: Context, plan: Plan, opening: str, top: int) -> Counter[str]:
     """How many of the newest names within the search's filters have each such word."""
     deadline = time.monotonic() + SEARCH_MILLISECONDS.default / 1000
-    plan = replace(plan, wording=[f"{MARKS['name']}{opening}:*"], clauses=[], ranking=[])
-    window, counts = await gather(context, plan, top, 0, deadline), Counter[str]()
+    plan = replace(
+        plan, wording=[f"{MARKS['name']}{opening}:*"], clauses=[], ranking=[], order="updated"
+    )
+    window, counts = await gather(context, plan, top, 0, None, deadline), Counter[str]()
     async with aclosing(checked(context, plan, window.rows, _FIRST_STEP)) as steps:
         async for _, matches in steps:
             for _, document in matches:

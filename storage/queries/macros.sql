@@ -69,3 +69,43 @@ from {0}, unnest(takers) as taker where state = 'ready'
     select coalesce(sum(weight), 0) from revisions
     where space = $space and seq = any(array[{0}.text_seq, {0}.note_seq])
 )
+
+-- macro: entry_matches
+-- Whether a search entry meets any of the tsqueries {0}, which are given as text.
+search_vector(labels, marked, words) @@ any((select {0}::text[]::tsquery[])::tsquery[])
+
+-- macro: dated_within
+-- Whether a passage's date is from {0} on and before {1}. Null stands for no bound.
+({0}::timestamptz is null or dated_at >= {0}) and ({1}::timestamptz is null or dated_at < {1})
+
+-- macro: passage_score
+-- For each `term` of the table `asked`, the best of its forms: `weight` times the entry's impact.
+(
+    select sum(best) from (
+        select max(asked.weight * impacts[width_bucket(strpos(spaced, asked.form), tiers)]) as best
+        from asked group by term
+    ) terms
+)
+
+-- macro: passage_words
+-- A search entry's lexemes between spaces, implied ones too, each in its place.
+replace(' ' || words || ' ', ' =', '  ') as spaced
+
+-- macro: passage_text
+-- That of the search entry {0}.
+coalesce({0}.text, (
+    select substr(body, {0}.start + 1, {0}.weight) from revisions
+    where space = $space
+      and seq = (select revision_seq from resources where space = $space and id = {0}.resource)
+), '')
+
+-- macro: in_search_lane
+-- Whether a feed item may change what the lane {0} of the search index holds.
+case {0} when 'mail' then type = 'message' or (type, event) in (('task', 'updated'), ('file', 'purged'))
+else type in ('post', 'file', 'memory') end
+
+-- macro: unembedded
+-- The numbers of the lane in `search_progress` {0} that lack a vector of the model {2}, by its row
+-- {1} of `search_embedded`. A lane's numbers begin at a multiple of 2^48.
+(int8multirange(int8range({0}.number >> 48 << 48, {0}.number, '(]'))
+ - case when {1}.model = {2} then {1}.numbers else int8multirange() end)

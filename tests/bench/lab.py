@@ -69,8 +69,11 @@ class Server:
     async def indexed(self) -> None:
         """Wait for the search index, whose work would otherwise fall into the next measurement."""
         database = self.executor.services.database
-        while self.process.returncode is None and await database.fetch(SEARCH.spaces_behind):
-            await asyncio.sleep(0.05)
+        for lane in ("notes", "mail"):
+            while self.process.returncode is None and await database.fetch(
+                SEARCH.spaces_behind, lane
+            ):
+                await asyncio.sleep(0.05)
 
     def memory_mib(self, measure: str = "VmRSS") -> float:
         """Resident memory now or, with `VmHWM`, at its peak."""

@@ -50,10 +50,9 @@ async def own(msg, new_server):
 async def test_all_is_well(msg, alice):
     msg.add_profile(alice)
     lines = (await msg("doctor")).ok().out.splitlines()
-    assert [line.split()[:2] for line in lines] == [
-        ["ok", name]
-        for name in ("client", "profile", "server", "clock", "credential", "database", "blobs")
-    ]
+    names = ("client", "profile", "server", "clock", "credential", "database", "blobs", "search")
+    assert [line.split()[:2] for line in lines] == [["ok", name] for name in names]
+    assert "by words alone" in lines[-1]
     assert not msg.data.exists()
 
 

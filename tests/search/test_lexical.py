@@ -3,11 +3,13 @@
 import asyncio
 import json
 import random
+from contextlib import asynccontextmanager
 
 import pytest
 
-from restante.resolvers.search import index, indexer, labels, matches, plan
+from restante.resolvers.search import index, indexer, labels, matches, progress, visibility
 from restante.resolvers.search.documents import SQL
+from restante.resolvers.search.lanes import Lane
 from restante.schema.codec import unb64
 from restante.schema.core.limits import Limit
 from restante.storage.postgres.sql import InSpace
@@ -36,6 +38,16 @@ async def remember(agent, revision, items, **arguments):
 def limit(default):
     """A smaller limit, which stays out of the published ones."""
     return type(Limit.__name__, (), {"default": default})
+
+
+@asynccontextmanager
+async def indexing(agent, lane):
+    """As while another server indexes that lane of the agent's space."""
+    database = agent.server.executor.services.database
+    [(space,)] = await database.fetch("select id from spaces where name = $1", agent.space.name)
+    async with database.transaction() as connection:
+        await InSpace(connection, space).fetch(SQL.take_lane, lane, lane.first_number)
+        yield
 
 
 TEXTS = {
@@ -178,11 +190,11 @@ async def test_names_rank_above_metadata_and_more_mentions_above_fewer(alice):
     assert "yak" not in await names(alice, "yak", field="body")
 
 
-@pytest.mark.parametrize("parts", [16, 2])
-async def test_dates_skip_the_blocks_that_cannot_match(new_server, monkeypatch, parts):
-    for module in (labels, matches):
-        monkeypatch.setattr(module, "BLOCK_SIZES", (2, 8, 16))
-    monkeypatch.setattr(matches, "_MOST_PARTS", parts)
+@pytest.mark.parametrize("few", [100, 0])
+async def test_dates_skip_the_blocks_that_cannot_match(new_server, monkeypatch, few):
+    monkeypatch.setattr(labels, "BLOCK_SIZE", 2)
+    monkeypatch.setattr(matches, "_BLOCKS_AT_ONCE", 3)
+    monkeypatch.setattr(matches, "_FEW_MATCHES", few)
     server = await new_server()
     alice = await (await Space.add(server)).agent("alice")
     folder, days, posts = await topic(alice), [], []
@@ -199,7 +211,7 @@ async def test_dates_skip_the_blocks_that_cannot_match(new_server, monkeypatch, 
         ({"updated_after": days[17]}, [3, 17, 18, 19]),
     ]:
         assert await names(alice, "ibis", order="name", **bounds) == [f"{n:02}" for n in expected]
-    monkeypatch.delattr(matches, "_in_block")
+    monkeypatch.delattr(matches.SQL, "matches")
     assert await names(alice, "ibis", created_before=days[0]) == []
     assert await names(alice, "ibis", updated_after="2999-01-01") == []
 
@@ -234,10 +246,10 @@ async def test_a_snippet_shows_the_match(alice):
     assert "the art of hoping" in hit["snippet"] and len(hit["snippet"]) <= 202
 
 
-@pytest.mark.parametrize("widest", [48, 0])
+@pytest.mark.parametrize("widest", [32, 1])
 async def test_what_is_hidden_changes_no_answer(alice, bob, carol, monkeypatch, widest):
-    monkeypatch.setattr(plan, "_WIDEST_CHOICE", widest)
-    monkeypatch.setattr(matches, "RANKED_MATCHES", limit(3))
+    monkeypatch.setattr(visibility, "_WIDEST_CHOICE", widest)
+    monkeypatch.setattr(matches, "COUNTED_MATCHES", limit(3))
     for count in (1, 2, 3):
         await alice.send(bob, "secret " * count)
 
@@ -288,13 +300,8 @@ async def test_old_text_stops_matching_even_while_the_index_is_behind(alice, ser
     await remember(alice, 0, {"changed": "heron", "deleted": "heron"})
     assert len(await names(alice, "heron")) == 3
     with monkeypatch.context() as patch:
-        patch.setattr(index, "CATCH_UP_ITEMS", limit(1))
-        async with server.executor.services.database.transaction() as other_indexer:
-            space = await other_indexer.fetchval(
-                "select id from spaces where name = $1", alice.space.name
-            )
-            while not (await InSpace(other_indexer, space).fetch(SQL.try_lock))[0][0]:
-                await asyncio.sleep(0)
+        patch.setattr(progress, "CATCH_UP_ITEMS", limit(1))
+        async with indexing(alice, Lane.NOTES):
             await edit(alice, made, "crane")
             await remember(alice, 1, {"changed": "crane"}, delete=["deleted"])
             page = await search(alice, "heron")
@@ -306,24 +313,23 @@ async def test_old_text_stops_matching_even_while_the_index_is_behind(alice, ser
 @pytest.mark.parametrize("order", ["relevance", "updated", "created", "name"])
 @pytest.mark.parametrize("milliseconds", [1000, 0])
 async def test_pages_reach_every_match_once(alice, monkeypatch, order, milliseconds):
-    monkeypatch.setattr(matches, "RANKED_MATCHES", limit(7))
-    monkeypatch.setattr(
-        "restante.resolvers.search.lexical.SEARCH_MILLISECONDS", limit(milliseconds)
-    )
-    monkeypatch.setattr(index, "_CHUNK_DOCUMENTS", 9)
+    monkeypatch.setattr(matches, "COUNTED_MATCHES", limit(7))
+    monkeypatch.setattr("restante.resolvers.search.walk.SEARCH_MILLISECONDS", limit(milliseconds))
+    monkeypatch.setattr(index, "CHUNK_DOCUMENTS", 9)
     monkeypatch.setattr(index, "_CHUNK_LEXEMES", 5)
     monkeypatch.setattr(index, "_LOADED_AT_ONCE", 4)
-    monkeypatch.setattr(matches, "_BLOCK_SECONDS", milliseconds)
-    for module in (labels, matches):
-        monkeypatch.setattr(module, "BLOCK_SIZES", (4, 8, 32))
+    monkeypatch.setattr(labels, "BLOCK_SIZE", 1)
+    monkeypatch.setattr(matches, "_BLOCKS_AT_ONCE", 2)
+    monkeypatch.setattr(matches, "_FEW_MATCHES", 0)
     chance = random.Random(2)
     texts = {
         f"n{n}": chance.choice(["red fox " * (n % 3 + 1), "fox red", "hen"]) for n in range(60)
     }
     await alice.call("memory.create", name="notes")
-    await remember(alice, 0, texts)
+    for revision in range(6):
+        await remember(alice, revision, dict(list(texts.items())[revision::6]))
     page = await search(alice, '"red fox"', order=order, limit=3)
-    assert page["cut_short"] or order == "updated"
+    assert page["cut_short"] == (not milliseconds)
     found = page["items"]
     while page["has_more"]:
         page = await alice.call(SEARCH, cursor=page["cursor"])
@@ -382,13 +388,13 @@ async def test_servers_index_unasked_and_a_failed_batch_is_done_again(new_server
 async def test_the_indexer_leaves_a_burst_alone_but_not_for_ever(new_server, monkeypatch):
     monkeypatch.setattr(indexer, "_BURST_ITEMS_PER_SECOND", -1)
     monkeypatch.setattr(indexer, "_PAUSE_SECONDS", 0.01)
-    monkeypatch.setattr(index, "CATCH_UP_ITEMS", limit(0))
+    monkeypatch.setattr(progress, "CATCH_UP_ITEMS", limit(0))
     server = await new_server()
     alice = await (await Space.add(server)).agent("alice")
     await alice.send(alice, "auk")
     await indexer.index_the_feed(server.executor)
     page = await search(alice, "auk")
-    assert (page["items"], page["index_behind"]) == ([], 2)
+    assert (page["items"], page["index_behind"]) == ([], 1)
     server.clock.advance(31)
     while (page := await search(alice, "auk"))["index_behind"]:
         await indexer.index_the_feed(server.executor)

@@ -6,7 +6,7 @@ from itertools import groupby
 
 import pytest
 
-from restante.resolvers.search import documents, index, letters
+from restante.resolvers.search import documents, letters, store
 from restante.resolvers.search.positions import LexemePositions
 from restante.resolvers.search.terms import Term, lexemes_sought
 from tests.search.test_lexical import SEARCH, limit, names, search
@@ -95,34 +95,36 @@ def test_no_long_run_of_marks_is_ever_sorted(monkeypatch, marks):
 
 @pytest.mark.parametrize("step", ["load", "entry", "put"])
 async def test_a_document_that_cannot_be_indexed_stops_no_other(alice, monkeypatch, caplog, step):
-    load, entry = documents._document, index.entry
+    load, entry = documents._document, store.entries
 
     def failing_load(resource, row):
         if row["title"] == "bad":
             raise RecursionError
         return load(resource, row)
 
-    def failing_entry(document, number):
-        made = entry(document, number)
+    def failing_entry(document, *rest):
+        [made] = entry(document, *rest)
         if document.title == "bad" and step == "entry":
             raise ValueError
-        return made._replace(tiers="no array") if document.title == "bad" else made
+        return [made._replace(tiers="no array") if document.title == "bad" else made]
 
     if step == "load":
         monkeypatch.setattr(documents, "_document", failing_load)
     else:
-        monkeypatch.setattr(index, "entry", failing_entry)
+        monkeypatch.setattr(store, "entries", failing_entry)
     sent = [await alice.send(alice, "wren", title=title) for title in ("one", "bad", "two")]
     assert sorted(await names(alice, "wren")) == ["one", "two"]
     assert (await search(alice, "wren"))["index_behind"] == 0
     assert f"Search leaves out {sent[1]['id']}" in caplog.text
+    said = (await alice.call("search.query", terms="wren"))["not_indexed"]
+    assert step == "load" or [item["reason"] for item in said] == ["failed"]
     caplog.clear()
 
 
 async def test_a_page_of_long_texts_ends_at_the_deadline(alice, monkeypatch):
     for _ in range(6):
         await alice.send(alice, "-" * 250_000 + " lark")
-    monkeypatch.setattr("restante.resolvers.search.lexical.SEARCH_MILLISECONDS", limit(0))
+    monkeypatch.setattr("restante.resolvers.search.walk.SEARCH_MILLISECONDS", limit(0))
     first = await search(alice, "lark")
     rest = await alice.call(SEARCH, cursor=first["cursor"])
     assert first["cut_short"] and not rest["has_more"]

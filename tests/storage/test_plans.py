@@ -35,8 +35,9 @@ ACROSS_SPACES = {
     "outbound/tools": {"grantees"},
     "outbound/webhooks": {"watched"},
     "outbound/work_queue": {"lanes_due"},
-    "search/index": {"spaces_behind", "written"},
     "tasks/tasks": {"due_spaces"},
+    "search/index": {"spaces_behind", "spaces_with_unread", "written"},
+    "search/vectors": {"spaces"},
 }
 # An operator's commands are rare, and may read a whole space.
 MAY_SCAN = {"admin/backup", "admin/purge", "blobs/owner"}

@@ -9,7 +9,7 @@ from restante.app.cli.frame import Frame
 from restante.app.client import Client
 from restante.schema.core.errors import RestanteError
 
-_NAMES = ("client", "profile", "server", "clock", "credential", "database", "blobs")
+_NAMES = ("client", "profile", "server", "clock", "credential", "database", "blobs", "search")
 _TIMEOUT_SECONDS = 10.0
 
 
@@ -32,6 +32,8 @@ def _over_the_network(frame: Frame) -> tuple[list[Finding], bool]:
                 f.status != "failed" for f in found if f.name in ("server", "clock", "database")
             ):
                 found.append(client.check_credential(identity))
+                if found[-1].status == "ok":
+                    found.append(client.check_search(identity))
     return found, urlsplit(anonymous.server).hostname in ("127.0.0.1", "localhost", "::1")
 
 

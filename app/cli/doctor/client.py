@@ -10,6 +10,7 @@ from restante.app.cli.frame import Frame
 from restante.app.client import Client, profiles
 from restante.app.client.errors import PROFILE_REQUIRED
 from restante.schema.core.errors import RestanteError
+from restante.schema.operations.search.query import MODELS_OFF
 
 
 def check_files() -> Finding:
@@ -64,3 +65,20 @@ def check_credential(client: Client) -> Finding:
     me = result.unwrap()
     until = f", until {me['expires_at']}" if me.get("expires_at") else ""
     return Finding("credential", "ok", f"@{me['handle']}, {me['role']} of /{me['space']}{until}.")
+
+
+def check_search(client: Client) -> Finding:
+    result = client.request("search.query", {"terms": "Does search work?", "limit": 1})
+    if error := result.error:
+        if error.code in ("credential_ceiling", "unknown_operation"):
+            return Finding("search", "skipped", error.message)
+        return Finding.of_error("search", error)
+    page = result.unwrap()
+    said = [page["notice"] or "Search goes by words and by meaning."]
+    if page["index_behind"]:
+        said.append("The newest changes are still being indexed.")
+    said += [f"Not indexed: {it['path']} ({it['reason']})." for it in page["not_indexed"] or ()]
+    if page["notice"] in (None, MODELS_OFF):
+        return Finding("search", "ok", " ".join(said))
+    fix = "Wait while a model is fetched. If it fails, set MSG_EMBEDDING_MODEL to a folder or none."
+    return Finding("search", "warning", " ".join(said), fix)

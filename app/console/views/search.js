@@ -7,10 +7,10 @@ import { tell } from "../ui/dialog.js";
 import { ObserveOffer } from "../ui/observing.js";
 import { Empty, Header, Icon, Listed, Tabs, Time } from "../ui/parts.js";
 
-const HITS = `query ($terms: String, $type: HitType, $limit: Int, $cursor: String) {
-  page: discoveryLexicalSearch(terms: $terms, type: $type, limit: $limit, cursor: $cursor) {
-    items { id type name path title snippet modifiedAt author { handle } ref { id } }
-    cursor hasMore indexBehind
+const HITS = `query ($terms: String!, $type: HitType, $limit: Int, $cursor: String) {
+  page: searchQuery(terms: $terms, type: $type, limit: $limit, cursor: $cursor) {
+    items { id type path title section snippet offset modifiedAt datedAt author { handle } }
+    cursor hasMore indexBehind notice notIndexed { path reason }
   }
 }`;
 const TYPES = [
@@ -19,32 +19,41 @@ const TYPES = [
   ["Posts", "POST"],
   ["Memory", "MEMORY"],
   ["Files", "FILE"],
+  ["Tasks", "TASK"],
 ];
-const ICONS = { MESSAGE: "Mail", POST: "Hash", MEMORY: "Brain", FILE: "File" };
-const TYPING_MILLISECONDS = 250;
+const ICONS = { MESSAGE: "Mail", POST: "Hash", MEMORY: "Brain", FILE: "File", TASK: "Mail" };
+const TYPING_MILLISECONDS = 400;
+const REASONS = {
+  NOT_TEXT: "is not UTF-8 text, so only its name is searched.",
+  TOO_LONG: "is long, so only its start is searched.",
+  FAILED: "could not be indexed.",
+};
 
 function Marked({ text, terms }) {
-  const found = terms.match(/[\p{L}\p{N}]{2,}/gu);
+  const found = terms.match(/[\p{L}\p{N}]{3,}/gu);
   const parts = found
     ? oneLine(text).split(new RegExp(`(${found.join("|")})`, "iu"))
     : [oneLine(text)];
   return html`<bdi>${parts.map((part, index) => (index % 2 ? html`<mark>${part}</mark>` : part))}</bdi>`;
 }
 
-function opening({ type, id, ref, name }) {
-  if (type === "MESSAGE") return { href: href("mail", { message: id }) };
+// A memory item's id is its collection's, a slash and its path.
+const itemPath = (id) => id.slice(id.indexOf("/") + 1);
+
+function opening({ type, id, title }) {
+  if (type === "MESSAGE" || type === "TASK") return { href: href("mail", { message: id }) };
   if (type === "POST") return { href: href("topics", { post: id }) };
-  if (type === "MEMORY") return { href: href("memory", { id: ref.id, path: name }) };
+  if (type === "MEMORY") return { href: href("memory", { id: id.split("/")[0], path: itemPath(id) }) };
   function onClick(event) {
     event.preventDefault();
-    tell(oneLine(name), html`<${FileById} id=${id} />`, true);
+    tell(oneLine(title), html`<${FileById} id=${id} />`, true);
   }
   return { href: location.hash, onClick };
 }
 
 function Hit({ hit, terms }) {
-  const named = hit.type === "MEMORY" || hit.type === "FILE";
-  const title = named ? hit.name : hit.title;
+  const name = hit.type === "MEMORY" ? itemPath(hit.id) : hit.title;
+  const title = [name, hit.section].filter(Boolean).join(" > ");
   const [, , home, , collection] = hit.path.split("/");
   const topic = hit.path.split("/").at(-2);
   const place = { POST: ` in #${topic}`, MEMORY: ` in ${home.slice(1)} / ${collection}` }[hit.type];
@@ -53,7 +62,7 @@ function Hit({ hit, terms }) {
     <span class="lines">
       <span class="line">
         <span class="clip muted"><strong>${hit.author?.handle}</strong> · ${words(hit.type)}${place}</span>
-        <${Time} at=${hit.modifiedAt} />
+        <${Time} at=${hit.datedAt ?? hit.modifiedAt} />
       </span>
       ${title && html`<span class="clip title"><${Marked} text=${title} terms=${terms} /></span>`}
       <span class="snippet"><${Marked} text=${gist(hit.snippet)} terms=${terms} /></span>
@@ -62,12 +71,16 @@ function Hit({ hit, terms }) {
 }
 
 function Hits({ terms, type }) {
-  const hits = usePages(HITS, { terms, type }, { limit: 30, live: false });
-  const behind = hits.data?.indexBehind > 0;
-  const empty = html`<${Empty} icon="Search" title="Nothing matches">Every word must occur. Try fewer.<//>`;
-  return html`${behind && html`<div class="notice">The newest items are still being indexed.</div>`}
+  const hits = usePages(HITS, { terms, type }, { limit: 20, live: false });
+  const remarks = [
+    hits.data?.indexBehind > 0 && "The newest items are still being indexed.",
+    hits.data?.notice,
+    ...(hits.data?.notIndexed ?? []).map(({ path, reason }) => `${path} ${REASONS[reason]}`),
+  ].filter(Boolean);
+  const empty = html`<${Empty} icon="Search" title="Nothing matches">Try other words, or another type.<//>`;
+  return html`${remarks.map((remark) => html`<div class="notice">${oneLine(remark)}</div>`)}
     <${Listed} from=${hits} empty=${empty}>
-      ${(items) => items.map((hit) => html`<${Hit} key=${hit.id} hit=${hit} terms=${terms} />`)}
+      ${(items) => items.map((hit) => html`<${Hit} key=${`${hit.id} ${hit.offset}`} hit=${hit} terms=${terms} />`)}
     <//>`;
 }
 
@@ -104,7 +117,7 @@ export function Search({ me, params }) {
           ref=${input}
           type="search"
           aria-label="Search"
-          placeholder='Words, or "a phrase"'
+          placeholder="A question, or keywords"
           maxlength="512"
           onInput=${onInput}
         />
@@ -113,7 +126,7 @@ export function Search({ me, params }) {
       ${
         terms
           ? html`<${Hits} terms=${terms} type=${params.type} />`
-          : html`<${Empty} icon="Search" title="Search mail, posts, memory and files" command="msg --as ${me.handle} search 'retry limit'" />`
+          : html`<${Empty} icon="Search" title="Ask memory, mail, posts, tasks and files" command="msg --as ${me.handle} search 'retry limit'" />`
       }
     </div>
   </div>`;

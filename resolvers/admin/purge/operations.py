@@ -12,6 +12,7 @@ from restante.resolvers.engine.unit import Unit
 from restante.resolvers.memory.drafts import revise
 from restante.resolvers.memory.heads import readable_heads
 from restante.resolvers.memory.versions import TOMBSTONE, versions_at
+from restante.resolvers.search.unindex import unindex, unindex_versions
 from restante.schema.core import errors
 from restante.schema.operations.admin import purge as root_purge
 from restante.schema.operations.admin.purge import (
@@ -66,8 +67,8 @@ async def _empty_resources(unit: Unit, resources: list[Resource], traces: Traces
     files = [resource.id for resource in resources if resource.row.type == "file"]
     transfers = await unit.fetch(SQL.empty_transfers, files, PURGED, NO_BYTES)
     await unit.fetch(SQL.empty_resources, ids, unit.now)
-    await unit.fetch(SQL.unindex, ids)
     traces.choices.update(id for (id,) in await unit.fetch(SQL.empty_terms, ids, PURGED))
+    await unindex(unit, ids)
     traces.ids.update(ids, (id for (id,) in transfers))
     traces.post_ids.update(resource.id for resource in resources if resource.row.type == "post")
     traces.digests.update(row["digest"] for row in [*revisions, *blobs])
@@ -93,7 +94,7 @@ async def _empty_items(unit: Unit, versions: list[ItemVersion], traces: Traces) 
         await _delete_items(unit, collection, list(its_versions))
     collections, paths, numbers, _ = zip(*versions, strict=True)
     emptied = await unit.fetch(SQL.empty_versions, collections, paths, numbers, NO_BYTES)
-    await unit.fetch(SQL.unindex_versions, collections, paths, numbers)
+    await unindex_versions(unit, list(zip(collections, paths, numbers, strict=True)))
     traces.digests.update(digest for (digest,) in emptied)
     traces.collections.update(collections)
     traces.revisions.update(zip(collections, numbers, strict=True))
@@ -128,7 +129,6 @@ async def purge_again(
 
 async def _purge(unit: Unit, targets: Targets, item: str | None) -> Purge:
     traces = Traces()
-    await unit.fetch(SQL.hold_index)
     blobs = await _empty_resources(unit, targets.resources, traces)
     if targets.named.row.type == "collection" and not item:
         await unit.fetch(SQL.empty_collection, targets.named.id)

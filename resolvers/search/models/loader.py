@@ -16,6 +16,7 @@ import aiohttp
 from restante.resolvers.search.models.base import Embedder, ModelError
 from restante.resolvers.search.models.endpoint import EndpointEmbedder
 from restante.resolvers.search.models.sources import converted_folder
+from restante.schema.operations.search.query import MODELS_OFF
 
 if TYPE_CHECKING:
     from restante.resolvers.search.models._local import Reranker
@@ -48,7 +49,7 @@ class Models:
     def status(self) -> str | None:
         """What search has to do without, and why. None if nothing."""
         if self._choice.embedder is None:
-            return "Search goes by words alone: MSG_EMBEDDING_MODEL is `none`."
+            return MODELS_OFF
         for model, state in self._missing.items():
             lack = "does not rerank" if self.embedder else "goes by words alone"
             return f"Search {lack} for now: the model {Path(model).name} {state}."

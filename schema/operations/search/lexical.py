@@ -20,12 +20,12 @@ from restante.schema.core.models import (
     doc,
     record,
 )
-from restante.schema.core.registry import AgentTool, Operation
+from restante.schema.core.registry import Operation
 from restante.schema.operations.mail.message import Kind
 from restante.schema.operations.topics.content import Tag
 
 QUERY_LENGTH = Limit("max_query_length", 512, "Characters in one text argument of a search.")
-RANKED_MATCHES = Limit("max_ranked_matches", 1000, "The newest matches that are ranked together.")
+COUNTED_MATCHES = Limit("max_ranked_matches", 1000, "The best matches, which `facets` counts.")
 SEARCH_MILLISECONDS = Limit(
     "max_search_milliseconds", 1000, "After this a search answers with what it has found."
 )
@@ -63,7 +63,8 @@ Scope = Annotated[ResourceName, BeforeValidator(_scope_name)]
 QueryText = Annotated[str, Field(max_length=QUERY_LENGTH.default)]
 TimeBound = Annotated[str, Field(max_length=40), AfterValidator(_time_bound)]
 HitType = Annotated[
-    Literal["message", "post", "memory", "file"], Named("HitType", "What a search can find.")
+    Literal["message", "post", "memory", "file", "task"],
+    Named("HitType", "What a search can find."),
 ]
 TextField = Annotated[
     Literal["name", "body", "metadata"],
@@ -94,7 +95,7 @@ class SearchArguments(Arguments):
     type: HitType | None = Field(None, description="Only this type.")
     author: SubjectName | None = Field(None, description="Only by this handle.")
     owner: SubjectName | None = Field(None, description="Only what this subject owns.")
-    tag: Tag | None = Field(None, description="Only posts with this tag.")
+    tag: Tag | None = Field(None, description="Only with this tag, of a post or in front matter.")
     kind: Kind | None = Field(None, description="Only messages of this kind.")
     state: Annotated[
         Literal["active", "archived", "all"], Named("SearchState", "Which states to search.")
@@ -128,7 +129,7 @@ class SearchArguments(Arguments):
         None, description="Fill only these fields of each hit, beside `id` and `type`."
     )
     facets: Annotated[list[FacetName], Field(max_length=3)] | None = Field(
-        None, description="Count the ranked matches by these, on the first page."
+        None, description="Count the best matches by these, on the first page."
     )
     suggest: bool = Field(
         False, description="Complete or correct the last word of `terms`, on the first page."
@@ -165,7 +166,7 @@ class FacetCount:
 
     facet: FacetName = doc("What was counted by.")
     value: str = doc("A type, a handle or a tag.")
-    count: int = doc("Among the matches that were ranked.")
+    count: int = doc("Among the best `max_ranked_matches`.")
 
 
 @record
@@ -178,34 +179,23 @@ class SearchPage:
     next: str | None = doc("The URL of that page.")
     next_requires_auth: bool | None = doc("Whether that URL needs the caller's proof.")
     cut_short: bool = doc(
-        "Whether only the newer matches were ranked. Later pages go further back."
+        "Whether time ran out before all matches were ranked, or `facets` counts only some."
     )
-    index_behind: Long = doc("How many of the newest feed items the search did not see.")
+    index_behind: Long = doc("How many of the newest changes the search did not see, up to 10,000.")
     facets: list[FacetCount] | None = doc("The counts that were asked for.")
     suggestions: list[str] | None = doc("With `suggest`: words from names and titles, best first.")
 
-
-_FOR_AGENTS = ("terms", "scope", "mode", "type", "author", "limit", "cursor")
 
 SEARCH_1 = Operation(
     "discovery.lexical_search",
     SearchArguments,
     SearchPage,
     "read",
-    "Find messages, posts, memory items and file names that the caller may read.",
+    "Find messages, posts, memory items and files that the caller may read.",
     permission="anyone",
 )
 SEARCH_2 = replace(SEARCH_1, version=2)
 SEARCH_3 = replace(SEARCH_1, version=3)
 SEARCH_4 = replace(SEARCH_1, version=4)
-SEARCH = replace(
-    SEARCH_1,
-    version=5,
-    agent_tool=AgentTool(
-        "search",
-        "Find earlier messages, posts, memory and files by their words, when you have no id.",
-        defaults={"limit": 10},
-        omit=tuple(name for name in SearchArguments.model_fields if name not in _FOR_AGENTS),
-    ),
-)
+SEARCH = replace(SEARCH_1, version=5)
 VERSIONS = (SEARCH_1, SEARCH_2, SEARCH_3, SEARCH_4, SEARCH)

@@ -25,8 +25,10 @@ select count(*) from (
 select coalesce(sum(@items_after(s.id, s.indexed, s.seq)), 0)::bigint as items,
        min(next.created_at) as since
 from (
-    select s.id, s.seq, coalesce(p.seq, 0) as indexed
-    from spaces s left join search_progress p on p.space = s.id
+    select s.id, s.seq, least(coalesce(notes.seq, 0), coalesce(mail.seq, 0)) as indexed
+    from spaces s
+    left join search_progress notes on notes.space = s.id and notes.lane = 'notes'
+    left join search_progress mail on mail.space = s.id and mail.lane = 'mail'
 ) s,
 lateral (
     select created_at from feed where space = s.id and seq > s.indexed order by seq limit 1

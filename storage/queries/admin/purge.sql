@@ -38,10 +38,6 @@ where r.space = $space and r.type = 'collection' and r.id <> ''
 select resource, count(*) from revisions
 where space = $space and resource = any($1::text[]) and recipients is null group by resource
 
--- name: hold_index
--- Waits for an indexer that may have read the text already.
-select pg_advisory_xact_lock(hashtext('restante search'), $space)
-
 -- name: empty_revisions
 -- Gives each one's digest and content. $2 is the tombstone's title, and $3 the digest of nothing.
 with targets as (
@@ -149,15 +145,6 @@ select digest from targets
 -- name: empty_collection
 with notes as (update memory_revisions set note = null where space = $space and collection = $1)
 update collections set description = null where space = $space and id = $1
-
--- name: unindex
-delete from search_entries where space = $space and resource <> '' and resource = any($1::text[])
-
--- name: unindex_versions
--- The index may still be at a version that a clean one has replaced.
-delete from search_entries
-where space = $space and resource <> ''
-  and (resource, item, version) in (select * from unnest($1::text[], $2::text[], $3::bigint[]))
 
 -- name: results_naming
 select subject, request_id from requests
