@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from restante.resolvers.search.dates import Period, dates_in
 from restante.resolvers.search.letters import normalise
-from restante.resolvers.search.lexemes import is_akin, is_edge, passage_lexemes
+from restante.resolvers.search.lexemes import is_akin, is_edge, lexemes_with_forms, passage_lexemes
 from restante.resolvers.search.question import Question, Term
 from restante.resolvers.search.text import WORD
 
 # A few passages cannot show that a word is common, so they count as part of this many.
 _FEWEST_PASSAGES = 300
+_LEAST_RARITY = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,9 +35,10 @@ class Evidence:
     candidate: Candidate
     words: float  # BM25
     coverage: float  # the share of the question's words that it has, rare ones counting more
+    named: float  # the same for its name, title and headings alone
     days_off: int | None  # from the period that the question names
     closeness: float | None = None  # of its meaning: see `Embedder.closeness`
-    logit: float | None = None  # from the reranker
+    logit: float | None = None  # see `Reranker.scores`
     score: float = 0
 
 
@@ -45,7 +47,7 @@ def lexeme_weights(question: Question, total: int, counts: Mapping[str, int]) ->
     total = max(total, _FEWEST_PASSAGES, *counts.values())
 
     def rarity(lexeme: str) -> float:
-        return math.log((total + 1) / (counts.get(lexeme, 0) + 0.5))
+        return max(math.log((total + 1) / (counts.get(lexeme, 0) + 0.5)), _LEAST_RARITY)
 
     # Being in the period counts the same, however much else is.
     weights = dict.fromkeys(question.period_lexemes, 2.0)
@@ -66,15 +68,17 @@ def _forms_in(term: Term, impacts: Mapping[str, float], candidate: Candidate) ->
 
 def weigh(question: Question, weights: Mapping[str, float], candidate: Candidate) -> Evidence:
     impacts = passage_lexemes(candidate.context, candidate.text, candidate.date)
-    words = covered = 0.0
+    in_context = set(lexemes_with_forms(candidate.context))
+    words = covered = named = 0.0
     for term in question.terms:
         if found := _forms_in(term, impacts, candidate):
             words += max(weights[lexeme] * impacts[lexeme] for lexeme in found)
             covered += weights[term.typed] * max(term.forms[lexeme] for lexeme in found)
+            named += weights[term.typed] * (term.typed in in_context)
     days_off = None
     if question.period:
         own = Period(candidate.date.date(), candidate.date.date())
-        named = (mention.period for mention in dates_in(candidate.text))
-        days_off = min(map(question.period.days_from, [own, *named]))
-    asked = sum(weights[term.typed] for term in question.terms)
-    return Evidence(candidate, words, covered / asked if asked else 0, days_off)
+        mentioned = (mention.period for mention in dates_in(candidate.text))
+        days_off = min(map(question.period.days_from, [own, *mentioned]))
+    asked = sum(weights[term.typed] for term in question.terms) or 1
+    return Evidence(candidate, words, covered / asked, named / asked, days_off)

@@ -53,7 +53,7 @@ _RELATIVE = [
         rf"(?:last |on |(?<=since ))(?P<weekday>{'|'.join(_WEEKDAYS)})",
     )
 ]
-_OPEN_END = re.compile(r"\b(?:(?P<onward>since|after)|before|until) (?:the )?$", re.IGNORECASE)
+_OPEN_END = re.compile(r"\b(since|after|before|until) (?:the )?$", re.IGNORECASE)
 
 
 class Period(NamedTuple):
@@ -104,8 +104,6 @@ def _calendar(unit: str, today: date, current: bool) -> Period:
     if unit == "month":
         return _month_of(today if current else today.replace(day=1) - _DAY)
     monday = today - timedelta(today.weekday() + 7 * (not current))
-    if unit == "week" and not current:  # people also mean the last seven days by it
-        return Period(monday, max(monday + 6 * _DAY, today - 2 * _DAY))
     return Period(monday + 5 * _DAY * (unit == "weekend"), monday + 6 * _DAY)
 
 
@@ -144,6 +142,10 @@ def period_asked(question: str, today: date) -> Mention | None:
     mention = next(_periods(question, today), None)
     if mention and (word := _OPEN_END.search(question, 0, mention.start)):
         first, last = mention.period
-        period = Period(first, max(last, today)) if word["onward"] else Period(date.min, last)
-        return Mention(word.start(), mention.end, period)
+        first, last = {
+            "since": (first, max(last, today)),
+            "after": (last + _DAY, max(last + _DAY, today)),
+            "before": (date.min, first - _DAY),
+        }.get(word[1].casefold(), (date.min, last))
+        return Mention(word.start(), mention.end, Period(first, last))
     return mention

@@ -12,6 +12,8 @@ from restante.resolvers.search.dates import dates_in
 _BLOCK = re.compile(
     r"\ufeff?---[ \t]*[\r\n](.{0,8000}?[\r\n])(?:---|\.\.\.)[ \t]*(?![^\r\n])", re.S
 )
+_UNPRINTABLE = re.compile("[\0\ud800-\udfff]")
+_MOST_BRACKETS = 200  # the parser's time is quadratic in their depth
 _DATES = ("updated", "modified", "lastmod", "date", "created")  # the first that it has counts
 
 
@@ -21,6 +23,11 @@ class FrontMatter(NamedTuple):
     tags: tuple[str, ...] = ()
     date: datetime | None = None
     says_more: bool = False  # than this, so that it is a passage too
+
+
+def printable(text: str) -> str:
+    """With a space for each character that PostgreSQL cannot store."""
+    return _UNPRINTABLE.sub(" ", text)
 
 
 def day_in(text: str) -> datetime | None:
@@ -39,12 +46,13 @@ def _moment(text: str) -> datetime | None:
 
 def _texts(node: yaml.Node) -> list[str]:
     members = node.value if isinstance(node, yaml.SequenceNode) else [node]
-    return [member.value for member in members if isinstance(member, yaml.ScalarNode)]
+    return [printable(one.value) for one in members if isinstance(one, yaml.ScalarNode)]
 
 
 def front_matter(body: str) -> FrontMatter:
     """A block that is no YAML mapping is ordinary text."""
-    if not (block := _BLOCK.match(body)):
+    block = _BLOCK.match(body)
+    if not block or sum(map(block[1].count, "[{")) > _MOST_BRACKETS:
         return FrontMatter()
     try:  # Nodes keep each value as it was typed, and an alias is not expanded.
         root = yaml.compose(block[1], yaml.BaseLoader)

@@ -26,6 +26,7 @@ _LONGEST = 72
 TOKEN = re.compile(rf"(?:{COMPOUND.pattern})(?:(?:\+\+?|#)(?![\w+#]))?")
 _VERSION = re.compile(r"(?<![0-9.])[0-9]{1,9}(?:\.[0-9]{1,9}){1,5}")
 _NUMBERED = re.compile(r"([^\W\d_]+)(\d{1,5})|(\d{1,9})([^\W\d_]+)")
+_HASH = re.compile("[0-9a-f]{7,}")
 _JOINED_WORDS = re.compile(r"[^/:@'’]+")
 _STEMMERS = [
     (re.compile(f"[{letters}]"), Stemmer(language, 0))
@@ -69,7 +70,7 @@ def is_akin(typed: str, word: str) -> bool:
 
 def unnumbered(word: str) -> list[str]:
     """The name and the number of `OAuth2` or `512MB`."""
-    match = _NUMBERED.fullmatch(word)
+    match = None if _HASH.fullmatch(word) else _NUMBERED.fullmatch(word)
     return [part for part in match.groups() if part] if match else []
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 
-from restante.resolvers.search.front_matter import day_in, front_matter
+from restante.resolvers.search.front_matter import day_in, front_matter, printable
 
 LENGTH = 600
 _CONTEXT_PART = 100
@@ -30,7 +30,6 @@ _CUTS = [
         r"[\s,;，、]",
     )
 ]
-_UNPRINTABLE = re.compile("[\0\ud800-\udfff]")
 _EXTENSION = re.compile(r"\.(?:md|markdown|txt)$", re.IGNORECASE)
 _NAME_WORD = re.compile(r"[^\s/>,_-]+")
 _NO_WORD = re.compile(r"^\d|\d\D|\d{3}|^.\d|^[a-f]{7,}$")
@@ -115,13 +114,13 @@ def _sections(body: str, start: int) -> Iterator[tuple[list[str], list[int], int
 
 def _context(parts: list[str]) -> str:
     """If it is too long, the nearest headings stay."""
-    short = (" ".join(_UNPRINTABLE.sub(" ", part[:_CONTEXT_PART]).split()) for part in parts)
+    short = (" ".join(part[:_CONTEXT_PART].split()) for part in parts)
     return " > ".join(dict.fromkeys(filter(None, short)))[-_CONTEXT:]
 
 
 def split(body: str, name: str = "") -> Split:
     """There is always a passage, so that a document without text is found by its name."""
-    body = _UNPRINTABLE.sub(" ", body)
+    body, name = printable(body), printable(name)
     front = front_matter(body)
     about = [_EXTENSION.sub("", name), front.title, ", ".join(front.tags)]
     dated = front.date or day_in(name)

@@ -14,6 +14,7 @@ from restante.resolvers.search.lexemes import (
     EDGE,
     TOKEN,
     edges,
+    is_edge,
     joined,
     stem,
     unnumbered,
@@ -26,8 +27,9 @@ _MOST_LEXEMES = 64
 _MOST_DAYS = 16
 _MOST_MONTHS = 13
 _LONGEST = 1000
-PARTLY = 0.5  # the weight of a form that is only a part of what was typed
-_SLIGHTLY = 0.25
+_MOST_KEYWORDS = 3
+_SHORTEST_HASH = 7
+_MOSTLY, _PARTLY, _SLIGHTLY = 0.75, 0.5, 0.25  # weights of forms that are a part of what was typed
 
 _CLITIC = re.compile(r"(?<=\w)(?:n['’]t|['’](?:s|d|m|ll|re|ve))\b", re.IGNORECASE)
 _IDEOGRAPH_OR_HANGUL = re.compile("[\u3400-\ud7a3\U00020000-\U000323af]")
@@ -36,12 +38,9 @@ _IDEOGRAPH_OR_HANGUL = re.compile("[\u3400-\ud7a3\U00020000-\U000323af]")
 class Term(NamedTuple):
     """One word of a question. Of its forms, the one that scores best in a passage counts."""
 
-    forms: dict[str, float]  # lexemes and their weights; the first is the word as typed
+    forms: dict[str, float]  # lexemes and their weights
+    typed: str  # the one that is the word itself
     word: str = ""  # to check a passage that has only the same start or end
-
-    @property
-    def typed(self) -> str:
-        return next(iter(self.forms))
 
 
 @dataclass(frozen=True)
@@ -50,6 +49,7 @@ class Question:
     terms: list[Term]
     period: Period | None
     period_lexemes: list[str]
+    is_keywords: bool
     wants_latest: bool
     wants_past: bool
 
@@ -65,52 +65,49 @@ class Question:
 def _unspaced_terms(run: str) -> Iterator[Term]:
     for pair in pairs(run) or [run]:
         alone = dict.fromkeys(_IDEOGRAPH_OR_HANGUL.findall(pair), _SLIGHTLY)
-        yield Term({pair: 1} | alone | {pair: 1})
+        yield Term(alone | {pair: 1}, pair)
 
 
-def _word_terms(word: str, wholes: list[str]) -> Iterator[Term]:
-    """A passage that has one of the `wholes`, of which the word is a part, has the word."""
+def _word_terms(word: str) -> list[Term]:
     parts = parts_of(word)
-    exact = dict.fromkeys([stem(word), *stems("".join(parts)), *wholes], 1.0)
+    exact = dict.fromkeys([stem(word), *stems("".join(parts))], 1.0)
     if len(parts) > 1:
-        yield from (Term(exact | {stem(part): PARTLY * 1.5}) for part in parts)
-        return
+        return [Term({stem(part): _MOSTLY} | exact, stem(word)) for part in parts]
     similar = dict.fromkeys(english.other_forms(word), 1.0)
-    similar |= {stem(part): PARTLY for part in unnumbered(word) if len(part) > 1}
-    if len(word) >= (7 if word.isdigit() else EDGE):
-        similar |= dict.fromkeys(edges(word)[: 1 + word.isalpha()], PARTLY)
-    yield Term(exact | similar | exact, word.casefold())
+    similar |= {stem(part): _PARTLY for part in unnumbered(word) if len(part) > 1}
+    if len(word) >= (_SHORTEST_HASH if word.isdigit() else EDGE):
+        similar |= dict.fromkeys(edges(word)[: 1 + word.isalpha()], _PARTLY)
+    return [Term(similar | exact, stem(word), word.casefold())]
 
 
-def _terms(token: str, wholes: list[str], keep_all: bool) -> Iterator[Term]:
+def _terms(token: str, keep_all: bool) -> Iterator[Term]:
     if is_unspaced(token):
         yield from _unspaced_terms(token.rstrip("+#"))
         return
     words = [word for word in WORD.findall(token) if word.strip("_")]
     if words and (signed := with_sign(token)):
-        yield Term({signed: 1, stem(words.pop()): _SLIGHTLY})
+        yield Term({stem(words.pop()): _SLIGHTLY, signed: 1}, signed)
     if numbers := list(versions(token)):
-        yield Term({numbers[0]: 1} | dict.fromkeys(numbers[1:], _SLIGHTLY))
-        words = [word for word in words if not word.removeprefix("v").removeprefix("V").isdigit()]
-    compounds = list(joined(token))
+        yield Term(dict.fromkeys(numbers, _SLIGHTLY) | {numbers[0]: 1}, numbers[0])
+        words = [word for word in words if not word.lower().removeprefix("v").isdigit()]
+    wholes = {word: whole for whole, members in joined(token) for word in members}
     for word in words:
-        own = [whole for whole, members in compounds if word in members]
-        if keep_all or own or not english.is_stop_word(word):
-            yield from _word_terms(word, own + wholes)
+        if whole := wholes.get(word):  # a passage that has the whole has each of its words
+            for term in _word_terms(word):
+                forms = {lexeme: _MOSTLY * share for lexeme, share in term.forms.items()}
+                yield Term(forms | {whole: 1}, whole, term.word)
+        elif keep_all or not english.is_stop_word(word):
+            yield from _word_terms(word)
 
 
-def _all_terms(text: str, keep_all: bool) -> list[Term]:
-    tokens = TOKEN.findall(_CLITIC.sub("", normalise(text)))
-    wholes: list[list[str]] = [[] for _ in tokens]
-    if len(tokens) <= 4:  # keywords: `log in` finds "login", and `oauth 2` "OAuth2"
+def _all_terms(tokens: list[str], keep_all: bool) -> list[Term]:
+    each = [list(_terms(token, keep_all)) for token in tokens]
+    if len(tokens) <= _MOST_KEYWORDS:  # `log in` finds "login", and `oauth 2` "OAuth2"
         for at, (first, second) in enumerate(pairwise(tokens)):
-            if (both := first + second).isalnum() and both.isascii() and not first.isdigit():
-                wholes[at].append(stem(both))
-                wholes[at + 1].append(stem(both))
-    terms = (
-        t for token, own in zip(tokens, wholes, strict=True) for t in _terms(token, own, keep_all)
-    )
-    return list({tuple(term.forms): term for term in terms}.values())
+            if (both := first + second).isalnum() and both.isascii() and not both.isdigit():
+                for term in each[at] + each[at + 1]:
+                    term.forms[stem(both)] = 1
+    return list({tuple(term.forms): term for terms in each for term in terms}.values())
 
 
 def _period_lexemes(period: Period) -> list[str]:
@@ -122,10 +119,17 @@ def _period_lexemes(period: Period) -> list[str]:
 
 
 def _within(room: int, terms: list[Term]) -> list[Term]:
-    """A long question loses its words' other forms first, and then its last words."""
+    """A long question loses its words' starts and ends first, and then its last words."""
     if len({lexeme for term in terms for lexeme in term.forms}) <= room:
         return terms
-    return [Term({term.typed: 1}) for term in terms[:room]]
+    kept, lexemes = [], set[str]()
+    for term in terms:
+        forms = {lexeme: share for lexeme, share in term.forms.items() if not is_edge(lexeme)}
+        lexemes.update(forms)
+        if len(lexemes) > room:
+            break
+        kept.append(Term(forms, term.typed))
+    return kept
 
 
 def parse_question(typed: str, now: datetime) -> Question:
@@ -134,12 +138,14 @@ def parse_question(typed: str, now: datetime) -> Question:
     if asked := period_asked(text, now.date()):
         words, period = f"{text[: asked.start]} {text[asked.end :]}", asked.period
         dated = _period_lexemes(period)
-    terms = _all_terms(words, keep_all=False) or ([] if asked else _all_terms(words, keep_all=True))
+    tokens = TOKEN.findall(_CLITIC.sub("", normalise(words)))
+    terms = _all_terms(tokens, keep_all=False) or _all_terms(tokens, keep_all=not asked)
     return Question(
         text,
         _within(_MOST_LEXEMES - len(dated), terms),
         period,
         dated,
+        is_keywords=len(tokens) <= _MOST_KEYWORDS,
         wants_latest=bool(english.LATEST.search(text)),
         wants_past=bool(english.PAST.search(text)),
     )

@@ -25,6 +25,8 @@ C = TypeVar("C", bound=Candidate)
 _MOST_HITS = 100
 _MOST_READ = 40
 
+_KEYWORDS = 3.0  # a few words without a sentence are meant literally
+_NAMED = 10.0  # for a name or heading that has all of the words
 _MEANING = 13.0  # for being as close as an answer usually is
 _LENGTH = 1.5  # for each factor of e, since cosines favour short texts
 _SHORTEST = 60
@@ -32,7 +34,7 @@ _FEEDBACK = 13.0  # for being like the best passages
 _FEEDBACK_PASSAGES = 5
 _FEWEST_FOR_FEEDBACK = 30
 _NEIGHBOUR = 0.15  # the share that a passage gets of the lead of the one beside it
-_PERIOD = 5.0
+_PERIOD = 5.0  # for being next to it; twice that for being in it
 _HALF_PERIOD_DAYS = 3  # what happened is often written down a little later
 _LOGIT = 1.5
 _UNREAD = 0.3  # the quantile of the logits that a passage is given if there was no time to read it
@@ -40,9 +42,9 @@ _COPY = 6.0
 _VARIANT = 1.0
 
 # What it takes to fit: a share of the question's words, a closeness, or the reranker's opinion.
-_MOST_WORDS, _SOME_WORDS = 0.45, 0.18
-_CLOSE, _RELATED = 0.75, 0.55
-_PLAUSIBLE_LOGIT = -7.0
+_MOST_WORDS, _SOME_WORDS = 0.45, 0.09
+_CLOSE, _RELATED = 0.65, 0.55
+_PLAUSIBLE_LOGIT = 3.0
 
 _NUMBER = re.compile(r"\d+")
 
@@ -81,7 +83,7 @@ def _lower_repeats(found: list[Evidence]) -> None:
     for one in _best_first(found):
         text = one.candidate.text
         pattern = _NUMBER.sub("0", text)
-        one.score -= min(_COPY * texts[text] + _VARIANT * patterns[pattern], 2 * _COPY)
+        one.score -= _COPY * min(texts[text], 4) + _VARIANT * min(patterns[pattern], 8)
         texts[text] += 1
         patterns[pattern] += 1
 
@@ -98,9 +100,10 @@ def _first_stage(
 ) -> list[Evidence]:
     found = [weigh(question, weights, candidate) for candidate in candidates]
     for one in found:
-        one.score = one.words
+        one.score = one.words * (_KEYWORDS if question.is_keywords else 1) + _NAMED * one.named**2
         if one.days_off is not None:
-            one.score += _PERIOD / (1 + one.days_off / _HALF_PERIOD_DAYS)
+            nearness = 1 / (1 + one.days_off / _HALF_PERIOD_DAYS)
+            one.score += _PERIOD * (nearness + (one.days_off == 0))
     if embedder:
         _add_meaning(found, embedder)
         _add_feedback(found, embedder)
@@ -127,7 +130,7 @@ def _fitting(question: Question, found: list[Evidence]) -> list[Evidence]:
         return [one for one in found if one.days_off == 0]
 
     def may_answer(one: Evidence) -> bool:
-        # The default models know only English, and other languages' stop words count as words.
+        # Other languages' stop words count as words, so fewer must do.
         is_judged = one.closeness is not None and question.text.isascii()
         return one.coverage >= (_MOST_WORDS if is_judged else _SOME_WORDS) or _means(one, _CLOSE)
 
@@ -142,7 +145,9 @@ async def rank(
     """The hits, best first, with scores between 0 and 1."""
     if not candidates:
         return []
-    embedder = models.embedder if question.terms else None
+    embedder = models.embedder
+    if embedder and not (question.terms and embedder.can_read(question.text)):
+        embedder = None
     found = await asyncio.to_thread(_first_stage, question, weights, candidates, embedder)
     if embedder and models.reranker:
         best = [model_text(one.candidate.context, one.candidate.text) for one in found[:_MOST_READ]]

@@ -15,7 +15,13 @@ import ctranslate2
 import numpy as np
 import tokenizers
 
-from restante.resolvers.search.models.base import Embedder, ModelError, Vectors, unit_length
+from restante.resolvers.search.models.base import (
+    EXAMPLES,
+    Embedder,
+    ModelError,
+    Vectors,
+    unit_length,
+)
 
 # Larger batches are no faster, but take more memory and keep a question waiting.
 _BATCH_TOKENS = 256
@@ -115,8 +121,10 @@ class Reranker(_Model):
         self._encoder = _encoder(folder, self._threads)
         self._pool = ThreadPoolExecutor(self._threads)
         self._asking = 0
+        questions, answers = list(EXAMPLES), list(EXAMPLES.values())
+        self._unrelated = max(self._logits(questions[0], answers[1:]))
 
-    def _scores(self, question: str, passages: Sequence[str]) -> list[float]:
+    def _logits(self, question: str, passages: Sequence[str]) -> list[float]:
         pairs = self._tokenize([(question, passage) for passage in passages])
         pairs = pairs[: bisect(list(accumulate(map(len, pairs))), _TOKENS_A_QUESTION)]
         scores = [0.0] * len(pairs)
@@ -126,13 +134,14 @@ class Reranker(_Model):
         return scores
 
     async def scores(self, question: str, passages: Sequence[str]) -> list[float]:
-        """Logits for as many of the first passages as a question's share of the CPU allows, and
-        for none while too many questions are waiting."""
+        """Logits, with 0 for an unrelated text: for as many of the first passages as a question's
+        share of the CPU allows, and for none while too many questions are waiting."""
         if self._asking >= self._threads * _MOST_WAITING:
             return []
         self._asking += 1
         try:
             loop = asyncio.get_running_loop()
-            return await loop.run_in_executor(self._pool, self._scores, question, passages)
+            logits = await loop.run_in_executor(self._pool, self._logits, question, passages)
+            return [logit - self._unrelated for logit in logits]
         finally:
             self._asking -= 1

@@ -20,10 +20,11 @@ from restante.resolvers.search.models._convert import convert
 
 class _Progress(tqdm):  # type: ignore[type-arg]
     def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options | {"disable": False, "mininterval": 1})
+        options.update(disable=False, mininterval=2)
+        super().__init__(*arguments, **options)
 
     def display(self, msg: str | None = None, pos: int | None = None) -> bool:
-        if (self.total or 0) > 10_000_000:
+        if self.total and self.total > 10_000_000:
             print(f"progress {self.n / self.total:.0%} of {self.total / 1e6:.0f} MB", flush=True)
         return False
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_LOADING = "is being loaded"
 _FIRST_RETRY_SECONDS = 5.0
 _LAST_RETRY_SECONDS = 600.0
 
@@ -42,18 +43,20 @@ class Models:
         self.coming = self._choice.embedder is not None  # an embedder is here or on its way
         self.embedder: Embedder | None = None
         self.reranker: Reranker | None = None
-        named = filter(None, [self._choice.embedder, self._choice.reranker])
-        self._missing = dict.fromkeys(named, "is being loaded")
+        self._state = _LOADING  # of the first model that is missing
 
     @property
     def status(self) -> str | None:
         """What search has to do without, and why. None if nothing."""
         if self._choice.embedder is None:
             return MODELS_OFF
-        for model, state in self._missing.items():
-            lack = "does not rerank" if self.embedder else "goes by words alone"
-            return f"Search {lack} for now: the model {Path(model).name} {state}."
-        return None
+        if self.embedder is None:
+            lack, model = "goes by words alone", self._choice.embedder
+        elif self.reranker is None and self._choice.reranker:
+            lack, model = "does not rerank", self._choice.reranker
+        else:
+            return None
+        return f"Search {lack} for now: the model {Path(model).name} {self._state}."
 
     async def _prepared(self, model: str) -> Path:
         folder = await asyncio.to_thread(converted_folder, model, self._choice.cache)
@@ -74,7 +77,7 @@ class Models:
                 if kind == "failed":
                     said = text
                 else:
-                    self._missing[model] = f"is being prepared ({text})"
+                    self._state = f"is being prepared ({text})"
                     log.info("Preparing the search model %s: %s", model, text)
             if await process.wait():
                 raise ModelError(said)
@@ -108,13 +111,13 @@ class Models:
                 await load(model)
             except Exception as error:
                 state = f"cannot be loaded: {str(error).rstrip('.')}"
-                if pause == _FIRST_RETRY_SECONDS or state != self._missing[model]:
+                if pause == _FIRST_RETRY_SECONDS or state != self._state:
                     log.warning("The search model %s %s. It will be tried again.", model, state)
-                self._missing[model], self.coming = state, self.embedder is not None
+                self._state, self.coming = state, self.embedder is not None
                 await asyncio.sleep(pause)
                 pause = min(pause * 4, _LAST_RETRY_SECONDS)
             else:
-                self._missing.pop(model, None)
+                self._state = _LOADING
                 return
 
     async def run(self) -> None:
