@@ -65,7 +65,8 @@ async def unpack(context: Context, stored: bytes) -> tuple[dict[str, Any], bytes
     task_texts = [(task[field]["seq"], task, field) for task, field in _task_texts(objects)]
     if not (texts or task_texts):
         return envelope, stored
-    found = await context.look_up(_contents, [seq for seq, *_ in (*texts, *task_texts)])
+    seqs = [seq for seq, _ in texts] + [seq for seq, _, _ in task_texts]
+    found = await context.look_up(_contents, seqs)
     for seq, task, field in task_texts:
         task[field] = found[seq][_TASK_TEXTS[field]]
     for seq, text in texts:

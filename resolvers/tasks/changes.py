@@ -163,5 +163,5 @@ async def catch_up_all(unit: Unit) -> bool:
                 task = await _announce(unit, task, task.maker, await taker_ids(unit, task))
         store(unit, await catch_up(unit, task))
     if due:
-        unit.remember(due_tasks, {unit.now: []})
+        unit.remember(due_tasks, {unit.now: list[TaskRow]()})
     return len(due) == DUE_AT_ONCE

@@ -83,7 +83,8 @@ def _refuse_cycle(drafts: Sequence[_Draft]) -> None:
 
 async def _resolve_names(unit: Unit, drafts: Sequence[_Draft]) -> dict[str, TaskRow]:
     """Fill in takers and dependencies. Gives the earlier tasks that the drafts come after."""
-    planned, earlier = _ids_by_key(drafts), {}
+    planned = _ids_by_key(drafts)
+    earlier: dict[str, TaskRow] = {}
     for draft in drafts:
         fields, place = draft.fields, draft.place
         for name in ("title", "to"):

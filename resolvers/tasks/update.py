@@ -33,7 +33,8 @@ from restante.schema.operations.tasks.task import (
 )
 from restante.storage.postgres.rows import TaskRow
 
-_HOLDER_STATES = ("done", "failed", "needs_input", "working", "ready")
+_REPORTS = ("done", "failed", "needs_input")
+_HOLDER_STATES = (*_REPORTS, "working", "ready")
 # For each state that a maker or an owner may ask for: the states that it may follow.
 _MANAGER_STATES = {
     "done": ("ready", "failed"),
@@ -52,7 +53,7 @@ def _not_held(task: TaskRow) -> errors.RestanteError:
         return errors.PERMISSION_DENIED("Claim the task first, with task.claim.", field="id")
     return CLAIM_LAPSED(
         f"You do not hold this task. It is {task.state}, after attempt {task.attempt}. "
-        "Stop work on it, and claim again.",
+        "Stop work on it, and claim again. To add to its thread, reply to it with message.send.",
         field="id",
     )
 
@@ -86,42 +87,45 @@ def _edited(arguments: UpdateArguments) -> set[str]:
     return fields if arguments.note is None else fields - {"attachments"}
 
 
+def _check_fence(unit: Unit, task: TaskRow, arguments: UpdateArguments) -> None:
+    """Refuses a caller who does not hold the task, but acts as if it did."""
+    state, name = arguments.state, _fence(arguments.id)
+    fenced = arguments.attempt or is_claim_id(name)
+    if arguments.attempt not in (None, task.attempt) or claim_of(task).fences_out(name):
+        raise _not_held(task)
+    if task.state == "done" and task.assignee == unit.caller.subject:
+        return
+    if manages(unit.caller, task):
+        # It may name the attempt that it means. But a report is a worker's.
+        acts_as_holder = state in _REPORTS and (fenced or task.state in HELD)
+    else:
+        # A bare note may be meant to renew a claim that has ended.
+        may_have_held = task.attempt and not unit.caller.names.isdisjoint(task.takers)
+        acts_as_holder = fenced or may_have_held or arguments.seconds or state in _HOLDER_STATES
+    if acts_as_holder:
+        raise _not_held(task)
+
+
 def _check(unit: Unit, task: TaskRow, arguments: UpdateArguments, edited: set[str]) -> bool:
     """Refuses what the caller may not ask for now. Tells whether it holds the task."""
-    state, name, manager = arguments.state, _fence(arguments.id), manages(unit.caller, task)
-    holder = _holds(unit, task, name, arguments.attempt)
-    ended_it = task.state == "done" and task.assignee == unit.caller.subject
-    stale = arguments.attempt not in (None, task.attempt) or claim_of(task).fences_out(name)
-    fenced = arguments.attempt or is_claim_id(name)
+    state = arguments.state
+    holder = _holds(unit, task, _fence(arguments.id), arguments.attempt)
     if not holder:
-        # A maker may name the attempt that it means. If it reports, it does so as a worker.
-        reports = state in ("done", "failed", "needs_input")
-        if stale or (fenced and not ended_it and (reports or not manager)):
-            raise _not_held(task)
-        if task.state == "done" and (state or edited) and (manager or ended_it):
-            raise INVALID_TRANSITION("The task is done, which is final. Make a new one.")
-        if not manager and (state in _HOLDER_STATES or arguments.seconds):
-            raise _not_held(task)
-    giving_back = holder and state == "ready"
-    if not manager:
-        denied = edited - _OFFER_FIELDS if giving_back else edited
+        _check_fence(unit, task, arguments)
+    if task.state == "done" and (state or edited):
+        raise INVALID_TRANSITION("The task is done, which is final. Make a new one.")
+    if not manages(unit.caller, task):
+        denied = edited - _OFFER_FIELDS if state == "ready" else edited
         if denied or state == "cancelled":
             raise errors.PERMISSION_DENIED(
                 "Only its maker or an owner may edit or cancel a task. Its holder may set to, "
                 "after and start_at together with the state `ready`.",
                 field=min(denied, default="state"),
             )
-    elif state and not (holder and state in _HOLDER_STATES):
-        if task.state in HELD and state in ("done", "failed", "needs_input"):
-            raise CLAIM_LAPSED(
-                "Another worker holds this task. Its maker may cancel it, or take it back with "
-                "the state `ready`.",
-                field="state",
-            )
-        if task.state not in _MANAGER_STATES[state]:
-            raise INVALID_TRANSITION(
-                f"The task is {task.state}, and cannot be set to {state}.", field="state"
-            )
+    elif state and not holder and task.state not in _MANAGER_STATES[state]:
+        raise INVALID_TRANSITION(
+            f"The task is {task.state}, and cannot be set to {state}.", field="state"
+        )
     if task.state in HELD and state != "ready" and (moved := edited & _OFFER_FIELDS):
         raise INVALID_TRANSITION(
             "A worker holds the task. Add the state `ready` to end its claim.", field=min(moved)

@@ -88,7 +88,12 @@ class _Connection(asyncio.Protocol):
 async def load(url: str, requests: Sequence[bytes], connections: int, expect: bytes) -> Timing:
     """Send each request once. Any answer but a 200 that contains `expect` stops the benchmark."""
     queue = iter(requests)
-    return await converse(url, [(request for request in queue) for _ in range(connections)], expect)
+
+    def take_turns() -> Dialogue:
+        for request in queue:  # noqa: UP028 (a list's iterator cannot be sent an answer)
+            yield request
+
+    return await converse(url, [take_turns() for _ in range(connections)], expect)
 
 
 async def converse(url: str, dialogues: Sequence[Dialogue], expect: bytes = b"") -> Timing:

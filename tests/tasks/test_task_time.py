@@ -30,6 +30,8 @@ async def test_a_lapsed_claim_hands_on_the_task_and_frees_its_leases(timed):
     for fence in ({"id": id}, {"id": id, "attempt": 1}, {"id": first["claim"]}):
         with refused("claim_lapsed"):
             await timed.w1.call("task.update", state="done", **fence)
+    with refused("claim_lapsed"):
+        await update(timed.w1, id, note="Still at it.")
     assert await news(timed.w1) == [("lapsed", "Work", None)]
     await update(timed.w2, id, "done", attempt=2)
     assert [x["patterns"] for x in (await timed.w2.call("lease.list"))["items"]] == [["own.py"]]
