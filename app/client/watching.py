@@ -22,13 +22,15 @@ STALE_CURSOR = frozenset(
     code.name
     for code in (errors.CURSOR_SCOPE_CHANGED, errors.RESYNC_REQUIRED, errors.INVALID_CURSOR)
 )
+# An owner's brakes. They end, but too late for one call to retry.
+BRAKED = frozenset((errors.SUBJECT_PAUSED.name, errors.BUDGET_SPENT.name))
 _BACKOFF = Backoff(first=0.1, longest=5, jitter=0.5)
 
 log_warning: Report = logging.getLogger("restante").warning
 
 
 class Outage:
-    """Paces the attempts while a server is away, and tells of it once."""
+    """Paces the attempts while a server is away or the caller is braked, and tells of it once."""
 
     def __init__(self, report: Report) -> None:
         self._report = report
@@ -37,7 +39,7 @@ class Outage:
     def wait(self, error: RestanteError, deadline: float = math.inf) -> None:
         """Raises the error if trying again cannot help, or if the time is up."""
         left = deadline - time.monotonic()
-        if not error.retryable or left <= 0:
+        if not (error.retryable or error.code in BRAKED) or left <= 0:
             raise error
         if not self._failures:
             self._report(f"{error.message} Still trying.")

@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.unit import Unit
 from restante.schema.codec import format_time
-from restante.schema.operations.identity.member import BUDGET_SPENT, SUBJECT_PAUSED
+from restante.schema.core.errors import BUDGET_SPENT, SUBJECT_PAUSED
 from restante.storage.postgres.sql import Queries
 
 SQL = Queries("engine/brakes")

@@ -186,6 +186,12 @@ RESYNC_REQUIRED = ErrorCode(
 
 # The server
 RATE_LIMITED = ErrorCode("rate_limited", 429, "Too many writes. Wait, then retry.", retryable=True)
+SUBJECT_PAUSED = ErrorCode(
+    "subject_paused", 403, "An owner has paused you. Stop until it resumes you; your mail is kept."
+)
+BUDGET_SPENT = ErrorCode(
+    "budget_spent", 403, "You have made all of today's writes. `data` says when you may go on."
+)
 SERVER_BUSY = ErrorCode(
     "server_busy", 503, "The server is busy. Retry with the same request_id.", retryable=True
 )

@@ -5,9 +5,11 @@ from itertools import cycle, islice
 
 import pytest
 
+from restante import Consumer
 from restante.resolvers.engine.timer import run_due
 from restante.resolvers.identity.warnings import warn_owners
 from restante.schema.operations.identity.member import LOOP_MESSAGES
+from tests.client.test_consumer import client_of
 from tests.support.agents import fresh_id, refused, unwrap
 from tests.support.cli import msg as msg
 from tests.support.files import upload
@@ -65,6 +67,38 @@ async def test_a_paused_agent_reads_and_gets_mail_but_writes_nothing(new_server,
     assert [peer["handle"] for peer in peers if peer["paused"]] == ["bob"]
     assert (await owner.call("member.resume", subject="bob"))["paused_at"] is None
     await there.ack([item])
+
+
+async def test_a_listener_keeps_its_reply_through_a_pause(owner, alice, bob, tmp_path):
+    for body in ("first", "second"):
+        await alice.send(bob, body)
+    events = []
+
+    def run():
+        def report(_):
+            if "resumed" not in events:
+                events.append("resumed")
+                boss.call("member.resume", {"subject": "bob"})
+
+        def handle(job):
+            events.append(body := job.data["message"]["body"])
+            job.reply(f"did {body}")
+            if body == "first":
+                boss.call("member.pause", {"subject": "bob"})
+            else:
+                consumer.stop()
+
+        with (
+            client_of(owner) as boss,
+            client_of(bob) as client,
+            Consumer(client, tmp_path / "state", report=report) as consumer,
+        ):
+            consumer.run(handle)
+
+    await asyncio.to_thread(run)
+    assert events == ["first", "resumed", "second"]
+    replies = [item["message"]["body"] for item in await alice.inbox(pending=True)]
+    assert replies == ["did first", "did second"]
 
 
 async def test_its_scheduled_mail_waits_too(server, owner, alice, bob):
@@ -154,6 +188,8 @@ async def test_the_commands(server, msg, owner, bob):
     server.clock.ahead *= 0
     msg.add_profile(owner)
     assert "paused" in (await msg("member", "pause", "bob")).ok().out
+    paused = {"MSG_SERVER": server.url, "MSG_TOKEN": bob.token}
+    assert (await msg("send", "boss", "hi", env=paused)).code == 3
     assert "paused" not in (await msg("member", "resume", "bob")).ok().out
     (await msg("member", "set", "bob", "--daily-writes", "9", "--person")).ok()
     assert "member, person, 0 of 9 writes today" in (await msg("member", "list")).ok().out

@@ -8,6 +8,7 @@ import pytest
 from restante.resolvers.engine.timer import run_due
 from tests.support.agents import fresh_id, refused, unwrap
 from tests.support.cli import msg as msg
+from tests.support.console import observe
 from tests.support.files import upload
 
 
@@ -167,3 +168,12 @@ async def test_in_a_tasks_thread_its_team_reads_it_only_once_delivered(server, a
             await agent.call("message.get", id=later["id"])
     await pass_time(server, 3600)
     assert (await carol.call("message.get", id=later["id"]))["body"] == "Check"
+
+
+async def test_a_scheduled_reply_hides_no_thread_from_any_list(space, alice, bob):
+    owner = await space.agent("boss", "owner")
+    await observe(owner)
+    first = await alice.send(bob)
+    await bob.send(alice, reply_to=first["id"], deliver_at="1h")
+    for agent in (owner, alice, bob):
+        assert len((await agent.call("activity.threads"))["items"]) == 1

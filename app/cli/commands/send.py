@@ -54,7 +54,9 @@ def command(
         gone = frame.call("message.withdraw", {"id": withdraw}, request_id=request_id)
         frame.show(gone, lambda gone: [f"Withdrew {gone['id']}."])
         return
-    if fields["choice"] and fields["reply_to"] and not (recipients or to):
+    if fields["choice"] and not fields["reply_to"]:
+        raise click.UsageError("--choice needs --reply-to, which names the question")
+    if fields["choice"] and not (recipients or to):
         question = frame.call("message.get", {"id": fields["reply_to"]})
         recipients = question["sender"]["handle"]
     if to and body is None and file is None:

@@ -11,7 +11,7 @@ from restante.app.client.consumer.folders import Folders
 from restante.app.client.consumer.job import ActionInterruptedError, Job
 from restante.app.client.consumer.journal import INVALID_STATE, Entry, Journal, Write
 from restante.app.client.files import LocalPath
-from restante.app.client.watching import Data, Outage, Report, log_warning
+from restante.app.client.watching import BRAKED, Data, Outage, Report, log_warning
 from restante.schema.core import errors
 from restante.schema.core.backoff import Backoff
 from restante.schema.core.errors import RestanteError, quoted
@@ -36,7 +36,7 @@ _ABOUT_THE_CONNECTION = (
 def is_refusal(error: RestanteError) -> bool:
     """Whether the server refused this one request, so that other items can still go ahead."""
     general = error.retryable or error.http_status == 401 or error.code in _ABOUT_THE_CONNECTION
-    return isinstance(error, local.CallError) and not general
+    return isinstance(error, local.CallError) and not general and error.code not in BRAKED
 
 
 def is_gone(error: RestanteError) -> bool:

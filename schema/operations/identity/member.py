@@ -27,12 +27,6 @@ LAST_OWNER = ErrorCode(
     409,
     "The space would have no owner with a key. Make another owner, or add another key, first.",
 )
-SUBJECT_PAUSED = ErrorCode(
-    "subject_paused", 403, "An owner has paused you. Stop until it resumes you; your mail is kept."
-)
-BUDGET_SPENT = ErrorCode(
-    "budget_spent", 403, "You have made all of today's writes. `data` says when you may go on."
-)
 
 LOOP_MESSAGES = Limit(
     "loop_messages",

@@ -105,6 +105,8 @@ from (
         select true from resources m
         where space = $space and thread = r.thread and seq > f.seq and seq <= $3
           and @party_to(m, $5)
+          -- `all_messages` has no message that is still scheduled.
+          and ($5 is not null or cardinality(m.readers) > 0 or m.team is not null)
         order by seq limit 1
     ) is null
     order by f.seq desc limit $4
