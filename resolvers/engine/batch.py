@@ -127,7 +127,7 @@ async def _run_children(unit: Unit, _: AtomicArguments, children: Sequence[Reque
         unit.space = unit.space._replace(seq=unit.next_seq - 1)
         with _aborting(index, _NOT_REPLAYED if stored else _NOTHING_COMMITTED):
             await unit.admit(child.principal, child.operation)
-            envelope, signed = await pipeline.carry_out(unit, child, stored)
+            envelope, signed = await pipeline.carry_out(unit, child, stored, in_batch=True)
             size += len(signed)
             if size > PAGE_WEIGHT:
                 raise errors.LIMIT_EXCEEDED(

@@ -148,7 +148,7 @@ async def write(unit: Unit, request: Request) -> tuple[dict[str, Any], bytes]:
 
 
 async def carry_out(
-    unit: Unit, request: Request, stored: RequestRow | None
+    unit: Unit, request: Request, stored: RequestRow | None, *, in_batch: bool = False
 ) -> tuple[dict[str, Any], bytes]:
     """The rest of `write`, for an admitted caller and what is stored under the request's id."""
     operation, fingerprint = request.operation, request.fingerprint()
@@ -169,7 +169,8 @@ async def carry_out(
             await count_write(unit)
         envelope["committed_at"] = format_time(unit.now)
         signed = result_signature_input(envelope, operation.secret_results)
-        if not unit.took_nothing:
+        # A batch's replay runs its requests again, so there each must be stored.
+        if in_batch or not unit.took_nothing:
             key = (unit.space.id, unit.caller.subject, request.request_id, operation.versioned_name)
             kept = (
                 (signed, None)

@@ -288,3 +288,13 @@ async def test_results_that_pass_the_response_limit_commit_nothing(alice, bob):
     assert caught.value.data["error_code"] == "limit_exceeded"
     results = (await bob.call("batch.atomic", requests=claims[:4]))["results"]
     assert [result["data"]["items"][0]["attempt"] for result in results] == [1] * 4
+
+
+async def test_a_replay_claims_nothing_where_its_batch_found_nothing(alice, bob):
+    batch = {"requests": [child("inbox.claim", {}), child("task.claim", {})]}
+    await bob.request("batch.atomic", batch, request_id="batch")
+    await alice.send(bob)
+    await alice.call("task.create", title="Work", to=["bob"])
+    assert (await bob.request("batch.atomic", batch, request_id="batch"))["replayed"]
+    for operation in ("inbox.claim", "task.claim"):
+        assert [each["attempt"] for each in (await bob.call(operation))["items"]] == [1]
