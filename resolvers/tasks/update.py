@@ -143,7 +143,7 @@ async def _reoffer(unit: Unit, task: TaskRow, arguments: UpdateArguments) -> Tas
     if arguments.after is not None:
         task = await set_dependencies(unit, task, arguments.after)
     for before in await current(unit, task.after):
-        await add_dependents(unit, before, [task.id], task.takers)
+        await add_dependents(unit, before, [task.id], [task.maker, *task.takers])
     return task
 
 

@@ -299,3 +299,12 @@ async def test_purging_a_task_takes_its_whole_thread(team, space):
         [team.planner.subject, team.w1.subject],
     )
     assert stored == []
+
+
+async def test_a_maker_sees_the_blocker_that_its_worker_made(team):
+    id = await team.create()
+    await claim(team.w1)
+    blocker = await team.w1.call("task.create", title="First this", to=["workers"])
+    await update(team.w1, id, "ready", after=[blocker["id"]])
+    board = (await team.planner.call("task.list"))["items"]
+    assert [task["title"] for task in board] == ["Work", "First this"]
