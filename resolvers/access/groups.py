@@ -41,6 +41,10 @@ def _subject_ids(addressee: Member | GroupRow) -> Iterable[str]:
 
 async def recipients(context: Context, names: Collection[str], field: str) -> list[Member]:
     """Who gets a message to these names. Its sender does only if it names itself."""
+    cached = await context.members(())
+    known = {each.id: each for name in names if (each := cached.get(name)) and not each.retired}
+    if len(known) == len(names):  # as for nearly every send
+        return list(known.values())
     named, sender = await addressees(context, names, field), context.caller.subject
     subjects = [each for each in named if isinstance(each, Member)]
     if len(subjects) == len(named):

@@ -4,6 +4,7 @@ import pytest
 
 from restante.schema.operations.identity.group import GROUP_MEMBERS
 from tests.support.agents import Space, fresh_id, refused, unwrap
+from tests.support.batches import statements
 from tests.support.cli import msg as msg
 from tests.support.newcomers import signed
 
@@ -51,6 +52,15 @@ async def test_all_reaches_past_a_hundred_and_no_further_than_the_limit(space, a
     monkeypatch.setitem(vars(GROUP_MEMBERS), "default", 120)
     with refused("limit_exceeded", "to"):
         await reached(alice, "all")
+
+
+async def test_a_send_to_groups_is_one_statement_as_any_plain_send(alice, bob, carol):
+    await alice.call("group.set", name="crew", members=["bob"])
+    for _ in range(2):
+        await reached(alice, "crew", "all")
+    with statements() as seen:
+        await alice.call("message.send", to=["crew", "all"], body="hi")
+    assert len(seen) == 1
 
 
 async def test_only_its_maker_or_an_owner_changes_it(space, alice, bob):
