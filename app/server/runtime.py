@@ -20,6 +20,7 @@ from restante.resolvers.git.cache import PackCache
 from restante.resolvers.git.runner import GitRunner
 from restante.resolvers.search.models.loader import ModelChoice, Models
 from restante.resolvers.search.models.sources import DEFAULT_EMBEDDER, DEFAULT_RERANKER
+from restante.resolvers.search.state import SearchState
 from restante.schema.codec import dump_json
 from restante.schema.core.errors import RestanteError
 from restante.schema.keys import SigningKey
@@ -124,6 +125,7 @@ async def open_executor(
                     ),
                     RunningHashes: RunningHashes(),
                     Models: Models(model_choice(settings)),
+                    SearchState: SearchState(clock()),
                 },
             )
         )

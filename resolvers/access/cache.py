@@ -62,8 +62,6 @@ class AuthorityCache:
     def __init__(self, space: SpaceRow) -> None:
         self.version = space.authority
         self._space = space.id
-        self._root = space.root
-        self._topics: list[Resource] | None = None
         self._callers: dict[str, Caller] = {}
         self._members: dict[str, Member] = {}  # by id and by handle
         self._groups: dict[str, GroupRow] = {}  # by id and by name
@@ -154,14 +152,6 @@ class AuthorityCache:
         for id in rows:
             place(id)
         return found
-
-    async def topics(self, sql: Sql) -> list[Resource]:
-        """Every topic of the space, and the space itself."""
-        if self._topics is None:
-            ids = [id for id, _ in await sql.fetch(TREE.topics_below, self._root)]
-            folders = await self.folders(sql, ids)
-            self._topics = [folders[id] for id in ids]
-        return self._topics
 
 
 class AuthorityCaches:

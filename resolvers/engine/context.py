@@ -189,10 +189,6 @@ class Context:
     async def folders(self, ids: Iterable[str]) -> Mapping[str, Resource]:
         return await self.cache.folders(self._sql, ids)
 
-    async def topics(self) -> list[Resource]:
-        """Every topic of the space. Not authorized."""
-        return await self.cache.topics(self._sql)
-
     async def place(self, rows: Collection[ResourceRow]) -> list[Resource]:
         """Rows in their places in the tree. Not authorized."""
         parents = await self.folders({r.parent for r in rows if r.parent})

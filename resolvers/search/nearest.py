@@ -8,16 +8,16 @@ finds them, if the server could build one.
 import logging
 from datetime import datetime
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from numpy.typing import NDArray
 
 from restante.resolvers.engine.background import periodic
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.executor import Executor
+from restante.resolvers.search.state import SearchState
 from restante.resolvers.search.vectors import SQL, cosines, signs_of
 from restante.storage.postgres.connection import connect
-from restante.storage.postgres.database import Database, Row
+from restante.storage.postgres.database import Row
 from restante.storage.postgres.sql import InSpace, Queries
 
 log = logging.getLogger(__name__)
@@ -27,13 +27,11 @@ GRAPH = Queries("search/graph")
 SCANNED = 200_000
 _COMPARED = 1000
 
-_WANTED = WeakKeyDictionary[Database, int]()  # the width for which a search has missed the index
-
 
 async def _by_graph(context: Context, dimensions: int, *arguments: Any) -> list[Row]:
     database = context.services.database
     if not await context.fetch_value(GRAPH.is_built.format(dimensions=dimensions)):
-        _WANTED[database] = dimensions
+        context.services.part(SearchState).wanted_graph = dimensions
         return []
     async with database.transaction() as connection:
         await connection.execute(GRAPH.configure_search)
@@ -83,8 +81,9 @@ async def build_graph(url: str, dimensions: int) -> None:
 
 @periodic(every=300)
 async def build_wanted_graph(executor: Executor) -> bool:
-    database = executor.services.database
+    database, state = executor.services.database, executor.services.part(SearchState)
+    dimensions, state.wanted_graph = state.wanted_graph, None
     # Building needs a session of its own, which a pooler does not give.
-    if (dimensions := _WANTED.pop(database, None)) and database.listen_url:
+    if dimensions and database.listen_url:
         await build_graph(database.listen_url, dimensions)
     return False

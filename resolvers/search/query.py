@@ -14,6 +14,7 @@ from restante.resolvers.search.progress import catch_up
 from restante.resolvers.search.question import Question, parse_question
 from restante.resolvers.search.ranking import rank
 from restante.resolvers.search.retrieval import SQL, Corpus, find_candidates
+from restante.resolvers.search.state import SearchState
 from restante.resolvers.search.terms import Clause, parse
 from restante.resolvers.search.visibility import find_scope, narrowed, space_of_scope, visible
 from restante.resolvers.search.walk import Walk
@@ -38,8 +39,13 @@ async def _best(
     """A page, its cursor, and why meaning did not count."""
     models = context.services.part(Models)
     [start] = context.position(_listing(arguments), arguments.cursor, 0)
-    weights, passages, failure = await find_candidates(context, corpus, question)
-    ranked = await rank(question, weights, list(passages), models)
+    questions = context.services.part(SearchState).questions
+    await questions.enter(context.caller.subject)
+    try:
+        weights, passages, failure = await find_candidates(context, corpus, question)
+        ranked = await rank(question, weights, list(passages), models)
+    finally:
+        questions.leave(context.caller.subject)
     end = start + arguments.limit
     hits = [(score, *passages[candidate]) for score, candidate in ranked[start:end]]
     cursor = context.cursor(_listing(arguments), end) if end < len(ranked) else None

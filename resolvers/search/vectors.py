@@ -4,12 +4,9 @@ A vector is stored as a signed byte for each dimension, and once more as just it
 """
 
 import hashlib
-from collections import OrderedDict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from asyncpg import BitString, Range
@@ -23,6 +20,7 @@ from restante.resolvers.search.index import index_transaction
 from restante.resolvers.search.lanes import Lane
 from restante.resolvers.search.models.base import Embedder
 from restante.resolvers.search.passages import model_text
+from restante.resolvers.search.state import SearchState
 from restante.storage.postgres.sql import Queries
 
 SQL = Queries("search/vectors")
@@ -51,46 +49,31 @@ def cosines(stored: Sequence[bytes], unit_vector: NDArray[Any]) -> list[float]:
     return list(map(float, found))
 
 
-@dataclass
-class _Use:
-    """One server's use of a model."""
-
-    since: datetime
-    # By the digest of their text, so that an edit costs only the passages that it changed.
-    recent: OrderedDict[bytes, bytes] = field(default_factory=OrderedDict)
-
-
-_USES = WeakKeyDictionary[Embedder, _Use]()
-
-
-def _use(services: Services, embedder: Embedder) -> _Use:
-    return _USES.setdefault(embedder, _Use(services.clock()))
-
-
-async def _embed(use: _Use, embedder: Embedder, texts: list[str], idle: bool) -> list[bytes]:
-    digests = [hashlib.sha256(text.encode()).digest() for text in texts]
-    known = {digest: use.recent[digest] for digest in digests if digest in use.recent}
+async def _embed(reader: Context, embedder: Embedder, texts: list[str], idle: bool) -> list[bytes]:
+    recent = reader.services.part(SearchState).recent_vectors
+    digests = [hashlib.sha256(f"{embedder.id} {text}".encode()).digest() for text in texts]
+    known = {digest: recent[digest] for digest in digests if digest in recent}
     if new := {d: text for d, text in zip(digests, texts, strict=True) if d not in known}:
-        vectors = np.asarray(await embedder.embed(list(new.values()), idle=idle))
+        vectors = await embedder.embed(list(new.values()), idle=idle)
         known.update(zip(new, map(quantised, vectors), strict=True))
     for digest, vector in known.items():
-        use.recent[digest] = vector
-        use.recent.move_to_end(digest)
-    while len(use.recent) > _REMEMBERED:
-        use.recent.popitem(last=False)
+        recent[digest] = vector
+        recent.move_to_end(digest)
+    while len(recent) > _REMEMBERED:
+        recent.popitem(last=False)
     return [known[digest] for digest in digests]
 
 
 async def spaces_to_embed(services: Services, embedder: Embedder, lane: Lane) -> list[int]:
-    since = _use(services, embedder).since
+    since = services.part(SearchState).started_at
     return [id for (id,) in await services.database.fetch(SQL.spaces, lane, embedder.id, since)]
 
 
 async def embed_chunk(reader: Context, embedder: Embedder, lane: Lane) -> bool:
     """Tells whether it did any. It holds no lock and no connection while the model runs."""
-    use, model = _use(reader.services, embedder), embedder.id
+    since, model = reader.services.part(SearchState).started_at, embedder.id
     async with index_transaction(reader) as (context, _):
-        held = await context.fetch(SQL.hold, lane, model, use.since, reader.now, reader.now + _HOLD)
+        held = await context.fetch(SQL.hold, lane, model, since, reader.now, reader.now + _HOLD)
     if not held:
         return False
     done: Range[int] = Range(empty=True)
@@ -98,8 +81,9 @@ async def embed_chunk(reader: Context, embedder: Embedder, lane: Lane) -> bool:
         if waiting := held[0]["waiting"]:
             low, high = waiting[-1].lower, waiting[-1].upper
             rows = await reader.fetch(SQL.next_passages, low, high, _PASSAGES_AT_ONCE)
-            texts = [model_text(row["context"], row["text"]) for row in rows]
-            vectors = await _embed(use, embedder, texts, idle=lane is not Lane.NOTES)
+            # An endpoint may refuse an empty text, and with it all the others.
+            texts = [model_text(row["context"], row["text"]) or "-" for row in rows]
+            vectors = await _embed(reader, embedder, texts, idle=lane is not Lane.NOTES)
             await _store(reader, embedder, lane, [row["number"] for row in rows], vectors)
             done = Range(rows[-1]["number"] if len(rows) == _PASSAGES_AT_ONCE else low, high)
     finally:

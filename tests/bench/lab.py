@@ -282,4 +282,6 @@ async def healthy(url: str, process: asyncio.subprocess.Process) -> None:
 async def open_lab(quick: bool) -> AsyncIterator[Lab]:
     async with AsyncExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="restante-bench-")))
-        yield Lab(stack, folder, stack.enter_context(embedded_postgres(folder / "cluster")), quick)
+        url = os.environ.get("MSG_TEST_DATABASE_URL")
+        url = url or stack.enter_context(embedded_postgres(folder / "cluster"))
+        yield Lab(stack, folder, url, quick)

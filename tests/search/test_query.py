@@ -2,8 +2,11 @@
 
 import pytest
 
+from restante.resolvers.access.authorizer import Need
 from restante.resolvers.search import entries, labels, progress, retrieval, unread, visibility
+from restante.resolvers.search.index import index_transaction
 from restante.resolvers.search.lanes import Lane
+from restante.resolvers.search.unindex import reindex
 from tests.search.test_lexical import indexing, limit, remember
 from tests.support.agents import refused
 from tests.support.files import upload
@@ -229,3 +232,25 @@ async def test_a_task_is_found_by_its_newest_text_and_by_its_team_alone(alice, b
     await alice.call("task.update", id=task["id"], to=["carol"])
     assert sorted(await snippets(carol, "dunlin")) == everything
     assert await snippets(bob, "dunlin") == []
+
+
+async def test_empty_topics_cost_a_search_nothing(alice, monkeypatch):
+    await post(alice, await topic(alice), "avocet")
+    for _ in range(3):
+        await topic(alice)
+    judged = []
+    monkeypatch.setattr(visibility, "allowed", lambda *check: judged.append(check) or Need.READ)
+    assert await snippets(alice, "avocet") == ["avocet"]
+    assert len(judged) == 1
+
+
+async def test_rewritten_text_is_indexed_again(alice, server):
+    await notes(alice, {"a": "bittern"})
+    [hit] = (await ask(alice, "bittern"))["items"]
+    key, database = tuple(hit["id"].split("/")), server.executor.services.database
+    [(space,)] = await database.fetch("select id from spaces where name = $1", alice.space.name)
+    async with index_transaction(await server.executor.context(space)) as (context, _):
+        rewrite = "update memory_versions set body = 'curlew' where space = $space"
+        await context.fetch(rewrite)
+        await reindex(context, [key])
+    assert await snippets(alice, "bittern curlew") == ["curlew"]

@@ -23,17 +23,28 @@ const TYPES = [
 ];
 const ICONS = { MESSAGE: "Mail", POST: "Hash", MEMORY: "Brain", FILE: "File", TASK: "Mail" };
 const TYPING_MILLISECONDS = 400;
+const LEAD = 80;
 const REASONS = {
   NOT_TEXT: "is not UTF-8 text, so only its name is searched.",
   TOO_LONG: "is long, so only its start is searched.",
   FAILED: "could not be indexed.",
 };
 
+/** The text, cut before and after each of the words that were typed. Short ones count if alone. */
+function atWords(text, terms) {
+  const found = terms.match(/[\p{L}\p{N}]{4,}/gu) ?? terms.match(/[\p{L}\p{N}]{2,}/gu);
+  return found ? text.split(new RegExp(`(${found.join("|")})`, "iu")) : [text];
+}
+
+/** A row has room for the start of a passage, so it starts near the first match. */
+function fromMatch(text, terms) {
+  const [before, match] = atWords(text, terms);
+  const start = match && before.length > LEAD ? text.indexOf(" ", before.length - LEAD) : -1;
+  return start > 0 && start < before.length ? `…${text.slice(start)}` : text;
+}
+
 function Marked({ text, terms }) {
-  const found = terms.match(/[\p{L}\p{N}]{3,}/gu);
-  const parts = found
-    ? oneLine(text).split(new RegExp(`(${found.join("|")})`, "iu"))
-    : [oneLine(text)];
+  const parts = atWords(oneLine(text), terms);
   return html`<bdi>${parts.map((part, index) => (index % 2 ? html`<mark>${part}</mark>` : part))}</bdi>`;
 }
 
@@ -65,7 +76,7 @@ function Hit({ hit, terms }) {
         <${Time} at=${hit.datedAt ?? hit.modifiedAt} />
       </span>
       ${title && html`<span class="clip title"><${Marked} text=${title} terms=${terms} /></span>`}
-      <span class="snippet"><${Marked} text=${gist(hit.snippet)} terms=${terms} /></span>
+      <span class="snippet"><${Marked} text=${gist(fromMatch(hit.snippet, terms))} terms=${terms} /></span>
     </span>
   </a>`;
 }

@@ -21,6 +21,9 @@ from restante.schema.operations.topics.content import Tag
 INDEXED_FILE_BYTES = Limit(
     "max_indexed_file_bytes", 4 * MIB, "How much of a text file or long note is searched."
 )
+QUEUED_QUESTIONS = Limit(
+    "max_queued_questions", 128, "Searches of one caller that wait to be ranked on one process."
+)
 NOT_INDEXED_SHOWN = 3
 MODELS_OFF = "Search goes by words alone: MSG_EMBEDDING_MODEL is `none`."
 

@@ -1,0 +1,23 @@
+"""What search keeps in one process."""
+
+from collections import OrderedDict
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from restante.schema.operations.search.query import QUEUED_QUESTIONS
+from restante.storage.postgres.lanes import Lanes, Quota
+
+_QUESTIONS_AT_ONCE = 2  # of one caller, so that its flood leaves the models free for others
+
+
+@dataclass
+class SearchState:
+    started_at: datetime  # of two servers with different models, the later one wins
+    questions: Lanes = field(
+        default_factory=lambda: Lanes(
+            _QUESTIONS_AT_ONCE, Quota(QUEUED_QUESTIONS, "questions in line")
+        )
+    )
+    # By the digest of model and text, so that an edit costs only the passages that it changed.
+    recent_vectors: OrderedDict[bytes, bytes] = field(default_factory=OrderedDict)
+    wanted_graph: int | None = None  # the width for which a search has missed pgvector's index
