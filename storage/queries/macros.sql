@@ -101,7 +101,8 @@ coalesce({0}.text, (
 
 -- macro: in_search_lane
 -- Whether a feed item may change what the lane {0} of the search index holds.
-case {0} when 'mail' then type = 'message' or (type, event) in (('task', 'updated'), ('file', 'purged'))
+case {0}
+    when 'mail' then type = 'message' or (type, event) in (('task', 'updated'), ('file', 'purged'))
 else type in ('post', 'file', 'memory') end
 
 -- macro: unembedded

@@ -48,7 +48,8 @@ with task as (
 ), moved as (
     update revisions set seq = $3, created_at = $4 where space = $space and seq = $2
 ), opened as (
-    update resources set readers = array_append(array_remove($5::text[], $7), $7), team = (table task)
+    update resources
+    set readers = array_append(array_remove($5::text[], $7), $7), team = (table task)
     where space = $space and id = any($6::text[])
 ), attached as (
     insert into attached_files (space, reader, original, attachment)
@@ -57,7 +58,8 @@ with task as (
     where $6::text[] <> '{}' and f.space = $space and f.reader = $7 and f.attachment = any($6)
 )
 update resources
-set seq = $3, revision_seq = $3, created_at = $4, modified_at = $4, readers = $5, team = (table task)
+set seq = $3, revision_seq = $3, created_at = $4, modified_at = $4, readers = $5,
+    team = (table task)
 where space = $space and id = $1
 
 -- name: withdraw
