@@ -55,12 +55,14 @@ async def test_cursors_of_every_kind_are_refused_however_far_the_feed_has_grown(
 async def test_item_ids_claims_consumers_and_fences_are_not_used_again(server, alice, bob):
     await alice.call("memory.create", name="notes")
     await alice.send(bob, "job")
-    put_back, histories = await take_snapshot(server), []
+    await bob.call("task.create", title="Work", to=["bob"])
+    put_back, histories, tasks = await take_snapshot(server), [], []
     for kind in ("lost", "new"):
         await publish(alice, 0, {"a": kind})
         [revision] = await alice.inbox()
         [claimed] = (await bob.call("inbox.claim"))["items"]
         assert claimed["attempt"] == 1
+        tasks += (await bob.call("task.claim"))["items"]
         await bob.call("consumer.create", name="later")
         cursor = (await bob.call("inbox.read", consumer="later"))["cursor"]
         fence = (await bob.call("lease.acquire", patterns=["a"]))["fence"]
@@ -77,6 +79,10 @@ async def test_item_ids_claims_consumers_and_fences_are_not_used_again(server, a
         await bob.inbox(consumer="later", cursor=cursor)
     await alice.ack([revision])
     await bob.ack([claim])
+    assert [task["attempt"] for task in tasks] == [1, 1]
+    with refused("claim_lapsed"):
+        await bob.call("task.update", id=tasks[0]["claim"], state="done")
+    await bob.call("task.update", id=tasks[1]["claim"], state="done")
     assert fence > lost_fence
     server.clock.advance(-3600)
     assert (await bob.call("lease.acquire", patterns=["b"]))["fence"] > fence

@@ -42,9 +42,7 @@ async def test_workers_that_share_a_subject_are_fenced(timed):
     first = await claim(timed.w1, seconds=1)
     await timed.pass_time(2)
     second = await claim(timed.w1)
-    # What a history that was lost would have handed out: the same attempt, another nonce.
-    lost = f"{id}.000000.2"
-    for fence in ({"id": id, "attempt": 1}, {"id": first["claim"]}, {"id": lost}):
+    for fence in ({"id": id, "attempt": 1}, {"id": first["claim"]}):
         with refused("claim_lapsed"):
             await timed.w1.call("task.update", state="done", **fence)
     assert (await update(timed.w1, second["claim"], "done"))["state"] == "done"
