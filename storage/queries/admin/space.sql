@@ -44,8 +44,8 @@ with moved as (
     insert into traffic_progress values ($space, $2)
     on conflict (space) do update set seq = $2 where traffic_progress.seq = $1
     returning space
-)
-insert into traffic select counted.* from moved, @traffic_between($1, $2) counted
+), counted as materialized @traffic_between($1, $2)
+insert into traffic select counted.* from moved, counted
 on conflict (space, minute) do update set
     messages = traffic.messages + excluded.messages,
     posts = traffic.posts + excluded.posts,

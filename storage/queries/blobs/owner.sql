@@ -46,12 +46,12 @@ returning (value->>'renewed_at')::float8
 select key from blob_references order by key limit 20
 
 -- name: has_blobs_in_flight
-select exists (select from reservations) or exists (select from discarded_blobs)
+select exists (select 1 from reservations limit 1) or exists (select 1 from discarded_blobs limit 1)
 
 -- name: knows_any
-select exists (select from blob_references where key = any($1::text[]))
-    or exists (select from discarded_blobs where key = any($1::text[]))
-    or exists (select from reservations where keys && $1::text[])
+select exists (select 1 from blob_references where key = any($1::text[]))
+    or exists (select 1 from discarded_blobs where key = any($1::text[]))
+    or exists (select 1 from reservations where keys && $1::text[])
 
 -- name: referenced
 select distinct key from blob_references where key = any($1::text[])

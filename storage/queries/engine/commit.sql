@@ -69,6 +69,9 @@ old as (
     lateral @task(new.id) t
 ),
 withdrawn as (
+    -- Anew, because Citus takes no ctid in a part that reads other parts.
+    with new as (select * from unnest($1::tasks[])),
+    old as materialized (select t.* from new, lateral @task(new.id) t)
     delete from task_offers gone using (
         select found.ctid as place from (@offers_of(old) except @offers_of(new)) o, lateral (
             select ctid from task_offers

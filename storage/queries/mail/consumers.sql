@@ -5,6 +5,7 @@ on conflict (space, subject, name) do nothing returning id
 
 -- name: backfill
 -- Gives consumer $1 the past items of the default consumer $2 that match its filter.
+insert into deliveries
 with recursive below (id) as (
     select unnest($6::text[]) collate "C"
     union
@@ -13,7 +14,6 @@ with recursive below (id) as (
         where space = $space and parent = below.id and type in ('topic', 'user', 'folder') offset 0
     ) r
 )
-insert into deliveries
 select $space, $1, seq, 0,
        -- Not the default consumer's `counts`, which parking takes away.
        case type

@@ -4,8 +4,8 @@ insert into work_queue (id, space, lane, due) values ($1, $space, $2, $3)
 -- name: nudge
 update work_queue
 set nudged = $2,
-    due = case state when 'leased' then due else $2 end,
-    state = case state when 'leased' then state else 'waiting' end
+    due = case when state = 'leased' then due else $2 end,
+    state = case when state = 'leased' then state else 'waiting' end
 where space = $space and id = $1
 
 -- name: lanes_due
