@@ -24,6 +24,11 @@ _Committed = tuple[SharedTransaction, list[Any]]  # and each write's value or ex
 
 _WRITES_PER_TRANSACTION = 128
 _QUEUE_SECONDS = 20
+_REFUSED_ROWS = (
+    asyncpg.IntegrityConstraintViolationError,
+    asyncpg.DiskFullError,
+    asyncpg.InternalServerError,  # Citus drops the code of a worker's error about inserted rows
+)
 
 
 @dataclass(slots=True)
@@ -140,12 +145,12 @@ class Commits:
         await self._services.hooks.reach("before_commit")
         try:
             return (transaction, outcomes) if await transaction.commit_if_at(head) else None
-        except (asyncpg.IntegrityConstraintViolationError, asyncpg.DiskFullError):
+        except _REFUSED_ROWS:
             return None
 
     async def _commit_locked(self, space: int, writes: list[_QueuedWrite]) -> _Committed:
         services = self._services
-        async with services.database.transaction() as connection:
+        async with services.database.transaction(space) as connection:
             transaction = await SharedTransaction.lock(services, connection, space, _keys(writes))
             if transaction.space.seq == self._left_at.get(space, transaction.space).seq:
                 self._contended.discard(space)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
@@ -14,7 +14,7 @@ from restante.storage.blobs import BlobNotFound, BlobStore
 from restante.storage.blobs.ownership import SQL as OWNER
 from restante.storage.blobs.ownership import Ownership, new_id, read_owner, some_keys, write_owner
 from restante.storage.blobs.store import LEDGER_PREFIX, digest_of
-from restante.storage.postgres import database
+from restante.storage.postgres import citus, database
 from restante.storage.postgres.database import Row
 from restante.storage.postgres.sql import Queries
 
@@ -24,6 +24,11 @@ Connection: TypeAlias = "asyncpg.Connection[Row]"
 
 _KEYS_PER_STATEMENT = 1000
 _PING_SECONDS = 10
+
+
+class ShardsMovedError(BackupError):
+    def __init__(self) -> None:
+        super().__init__("shards_moving", "Citus moved a shard meanwhile. Try again.")
 
 
 @dataclass
@@ -86,11 +91,18 @@ class Store:
         """A transaction that sees one moment and delays no write. Gives the tables."""
         await self.reconnect_if_dropped()
         connection, names = self.connection, await self.require_used()
+        placements = await citus.placements(connection)
         async with connection.transaction(isolation="repeatable_read", readonly=True):
-            # The lock comes first: unlike a query, it does not fix the snapshot.
-            await connection.execute(SQL.hold_tables.format(tables=", ".join(names)))
-            await connection.execute(SQL.configure)
+            async with AsyncExitStack() as stack:
+                if placements:
+                    await stack.enter_async_context(citus.one_moment(connection, self.connect))
+                # The lock comes first: unlike a query, it does not fix the snapshot.
+                await connection.execute(SQL.hold_tables.format(tables=", ".join(names)))
+                await connection.execute(SQL.configure)
             yield await connection.fetch(SQL.tables)
+        # A worker's snapshot lacks the rows that moved there later, and Citus does not say so.
+        if placements != await citus.placements(connection):
+            raise ShardsMovedError
 
     async def list_references(self, path: Path) -> None:
         with private_file(path) as file:

@@ -5,6 +5,7 @@ So the blobs come first, and the tables only from a snapshot whose blobs are all
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 from importlib.metadata import version
 
@@ -18,7 +19,7 @@ from restante.storage.backup.folder import (
     private_file,
     sum_of,
 )
-from restante.storage.backup.store import SQL, Store
+from restante.storage.backup.store import SQL, ShardsMovedError, Store
 from restante.storage.blobs import BlobNotFound, BlobStore
 from restante.storage.blobs.folder import FolderBlobStore
 from restante.storage.blobs.store import for_each
@@ -41,8 +42,9 @@ async def take_backup(
 async def _fill(store: Store, folder: BackupFolder, clock: Callable[[], datetime]) -> Manifest:
     copies = await FolderBlobStore.open(folder.blobs)
     # Most blobs are copied with no snapshot open, which would hold back vacuuming for hours.
-    async with store.snapshot():
-        await store.list_references(folder.blob_list)
+    with suppress(ShardsMovedError):  # the list is made again below
+        async with store.snapshot():
+            await store.list_references(folder.blob_list)
     lacking = await _copy_blobs(store, folder, copies)
     for _ in range(_SNAPSHOTS):
         await store.reconnect_if_dropped()
@@ -62,14 +64,16 @@ async def _fill(store: Store, folder: BackupFolder, clock: Callable[[], datetime
                 async for key in store.strays(copies):
                     await copies.delete(key)
                 return await _dump(store, folder, tables, taken_at)
+        except ShardsMovedError:
+            continue
         except Exception:
             # The blobs that were copied are kept, so the next snapshot is shorter.
             if not await store.reconnect_if_dropped():
                 raise
     raise BackupError(
         "blobs_changing",
-        "Blobs were deleted faster than they could be copied, or PostgreSQL dropped the "
-        f"connection, {_SNAPSHOTS} times. Try again.",
+        "Blobs were deleted faster than they could be copied, PostgreSQL dropped the connection, "
+        f"or Citus moved a shard, {_SNAPSHOTS} times. Try again.",
     )
 
 

@@ -4,11 +4,11 @@ import asyncio
 import errno
 import logging
 import math
+import re
 import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, TypeAlias
 
 import asyncpg
@@ -18,6 +18,7 @@ from restante.schema.core import errors
 from restante.schema.core.errors import RestanteError
 from restante.schema.core.limits import QUEUED_READS
 from restante.storage.blobs import BlobStoreUnavailable
+from restante.storage.postgres import citus
 from restante.storage.postgres.connection import CONNECT_SECONDS, connect, target_of
 from restante.storage.postgres.connection import UnusableDatabaseError as UnusableDatabaseError
 from restante.storage.postgres.lanes import Lanes, Quota
@@ -52,6 +53,14 @@ _OUTAGES = (
     asyncpg.TransactionTimeoutError,
     asyncpg.ReadOnlySQLTransactionError,
 )
+# Citus gives no code when it loses a worker or a shard, and drops a worker's code during an insert.
+_CITUS_OUTAGE = re.compile(
+    r"failure on connection marked as essential|could not commit transaction|failed to prepare "
+    r"transaction|server closed the connection|connection not open|no connection to the server"
+    r'|SSL (SYSCALL|connection)|could not (send|receive) data|relation "\S+_\d+" does not exist'
+    r"|terminating connection|canceling statement|deadlock detected|out of memory"
+    r"|could not (extend|write)|cannot execute .* in a read-only"
+)
 
 
 def columns(rows: Sequence[Row]) -> dict[str, tuple[Any, ...]]:
@@ -66,22 +75,51 @@ def outage(error: BaseException) -> RestanteError | None:
         return errors.STORAGE_CAPACITY_EXCEEDED()
     if isinstance(error, _OUTAGES) and not isinstance(error, ValueError):
         return errors.DEPENDENCY_UNAVAILABLE()
+    uncoded = isinstance(error, asyncpg.InternalServerError | asyncpg.UndefinedTableError)
+    if uncoded and _CITUS_OUTAGE.match(str(error)):
+        return errors.DEPENDENCY_UNAVAILABLE()
     return None
+
+
+class _Sessions:
+    """How connections are set up, and how their transactions begin."""
+
+    def __init__(self, version: int, pooled: bool) -> None:
+        self._limits = SQL.bound_waits
+        if version >= 170000:
+            self._limits += "\n" + SQL.bound_transaction
+        # Behind a pooler each transaction may get another session, so it brings its own settings.
+        self.pooled = pooled
+        self.on_citus = False
+        self.begin: list[str] = []
+
+    async def configure(self, connection: "asyncpg.Connection[Row]") -> None:
+        self.on_citus = await connection.fetchval(SQL.citus_is_loaded)
+        settings, begin = SQL.configure_session, SQL.begin
+        if self.on_citus:
+            settings += "\n" + SQL.configure_for_citus
+        if self.pooled:
+            begin += "\n" + settings.replace("\nset ", "\nset local ")
+        else:
+            await connection.execute(settings)
+        # Citus sends a worker the whole text in which a setting came, so that must hold no BEGIN.
+        self.begin = [begin, self._limits] if self.on_citus else [f"{begin}\n{self._limits}"]
+        await connection.set_type_codec(
+            "jsonb",
+            schema="pg_catalog",
+            format="binary",  # as it must be to nest in a row: a version byte, then the text
+            encoder=lambda value: b"\x01" + orjson.dumps(value),
+            decoder=lambda data: orjson.loads(data[1:]),
+        )
 
 
 class Database:
     def __init__(
-        self,
-        pool: "asyncpg.Pool[Row]",
-        url: str,
-        version: int,
-        pooled: bool,
-        settings: str,
-        listen_url: str | None,
+        self, pool: "asyncpg.Pool[Row]", url: str, sessions: _Sessions, listen_url: str | None
     ) -> None:
         self.url = url
-        # Behind a pooler each transaction may get another session, so it brings its own settings.
-        self.pooled = pooled
+        self.pooled = sessions.pooled
+        self._sessions = sessions
         self.listen_url = listen_url
         self._pool = pool
         # Idle, but not yet given back: a trip through the pool costs as much as a small statement.
@@ -89,12 +127,6 @@ class Database:
         self._acquiring = 0
         self._lanes = Lanes(_LANE_CONNECTIONS, Quota(QUEUED_READS, "reads in line"))
         self._full_at = -math.inf
-        begin = [SQL.begin]
-        if version >= 170000:
-            begin.append(SQL.bound_transaction)
-        if self.pooled:
-            begin.append(settings.replace("\nset ", "\nset local "))
-        self._begin = "\n".join(begin)
 
     def was_just_full(self) -> bool:
         """A small write can still fit in a page that exists, so no probe would tell."""
@@ -129,11 +161,14 @@ class Database:
         return rows
 
     @asynccontextmanager
-    async def transaction(self) -> AsyncIterator[Transaction]:
-        """Leaves normally only once the commit is flushed."""
+    async def transaction(self, space: int | None = None) -> AsyncIterator[Transaction]:
+        """Leaves normally only once the commit is flushed. Name a `space` that it will lock."""
         connection = await self._acquire(CONNECT_SECONDS)
         try:
-            await connection.execute(self._begin)
+            for statements in self._sessions.begin:
+                await connection.execute(statements)
+            if space is not None and self._sessions.on_citus:
+                await connection.execute(SQL.hold_shard, space)
             yield connection
             # PostgreSQL answers a commit after a failed statement with a rollback, not an error.
             if await connection.execute(SQL.commit) != "COMMIT":
@@ -190,32 +225,20 @@ def _abandon(connection: Transaction) -> None:
         connection.terminate()
 
 
-async def _facts(url: str) -> Row:
+async def _facts(url: str) -> dict[str, Any]:
     connection = await connect(url, command_timeout=CONNECT_SECONDS)
     try:
         [facts] = await connection.fetch(SQL.facts, connection.get_server_pid())
-        return facts
+        return dict(facts, workers=await citus.workers_flushing(connection))
     finally:
         await connection.close(timeout=CONNECT_SECONDS)
-
-
-async def _configure(connection: "asyncpg.Connection[Row]", settings: str | None) -> None:
-    if settings:
-        await connection.execute(settings)
-    await connection.set_type_codec(
-        "jsonb",
-        schema="pg_catalog",
-        format="binary",  # as it must be to nest in a row: a version byte, then the text
-        encoder=lambda value: b"\x01" + orjson.dumps(value),
-        decoder=lambda data: orjson.loads(data[1:]),
-    )
 
 
 async def _keep_session(connection: "asyncpg.Connection[Row]") -> None:
     """Nothing outlives a transaction here, so a release needs no reset query."""
 
 
-def _check(facts: Row, allow_unflushed: bool) -> None:
+def _check(facts: dict[str, Any], allow_unflushed: bool) -> None:
     if facts["version"] < 150000:
         raise UnusableDatabaseError("Restante needs PostgreSQL 15 or later. Upgrade the server.")
     if facts["encoding"] != "UTF8":
@@ -227,6 +250,12 @@ def _check(facts: Row, allow_unflushed: bool) -> None:
             "PostgreSQL has fsync off, so a crash could lose acknowledged writes. Turn it on. If "
             "the provider makes commits durable by other means, set MSG_ALLOW_UNFLUSHED=1."
         )
+    for worker, flushes in facts["workers"].items():
+        if flushes is False and not allow_unflushed:
+            raise UnusableDatabaseError(
+                f"The Citus worker {worker} has fsync or synchronous_commit off, so a crash could "
+                "lose acknowledged writes. Turn both on."
+            )
     if not facts["waits_for_flush"]:
         raise UnusableDatabaseError(
             "PostgreSQL has synchronous_commit off, so a crash could lose acknowledged writes. "
@@ -247,9 +276,7 @@ async def open_database(
         facts = await _facts(url)
         _check(facts, allow_unflushed)
         pooled = facts["pooled"] or target_of(url).pooled
-        settings = SQL.configure_session
-        if facts["has_citus"]:
-            settings += "\n" + SQL.configure_for_citus
+        sessions = _Sessions(facts["version"], pooled)
         pool = await asyncpg.create_pool(
             connect=lambda dsn=None, **options: connect(url, **options),
             min_size=0,
@@ -257,7 +284,7 @@ async def open_database(
             command_timeout=_STATEMENT_SECONDS,
             statement_cache_size=0 if pooled else 512,  # a named statement lives in one session
             max_cached_statement_lifetime=0,
-            init=partial(_configure, settings=None if pooled else settings),
+            init=sessions.configure,
             reset=_keep_session,
         )
     except (OSError, ValueError, asyncpg.PostgresError) as error:
@@ -269,6 +296,6 @@ async def open_database(
         log.info("%s", note)
     try:
         listen_url = listen_url or (None if pooled else url)
-        yield Database(pool, url, facts["version"], pooled, settings, listen_url)
+        yield Database(pool, url, sessions, listen_url)
     finally:
         pool.terminate()

@@ -84,7 +84,7 @@ async def migrate_on(connection: Connection) -> None:
         await connection.execute(citus.SQL.begin)
     await apply_migrations(connection, missing, announce=bool(applied))
     if distributed:  # a migration may have added tables
-        await citus.distribute(connection)
+        await citus.distribute_new_tables(connection)
     await connection.execute(SQL.commit)
     if applied and missing:
         log.info("Migrated the database")

@@ -26,7 +26,7 @@ def _lines(data: dict[str, Any]) -> Iterator[str]:
 def command(frame: Frame, /, shards: int) -> None:
     """Spread the spaces over the workers of a Citus cluster.
 
-    Give the coordinator as the database. It happens whole or not at all, and writes wait for it.
+    Give the coordinator as the database. It happens whole or not at all, and requests wait for it.
     """
     from restante.app.cli.backups import with_store
     from restante.app.server.settings import Settings
@@ -37,7 +37,6 @@ def command(frame: Frame, /, shards: int) -> None:
     async def distribute(store: Store, _: Settings) -> dict[str, Any]:
         workers = await citus.require_workers(store.connection)
         await migrate_on(store.connection)
-        async with store.connection.transaction():
-            return {"workers": workers, "tables": await citus.distribute(store.connection, shards)}
+        return {"workers": workers, "tables": await citus.distribute(store.connection, shards)}
 
     frame.show(with_store(frame, {}, distribute), _lines)

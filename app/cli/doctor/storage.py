@@ -14,6 +14,7 @@ from restante.storage.blobs import BlobStoreError, open_blob_store
 from restante.storage.blobs.heartbeat import seconds_to_wait
 from restante.storage.blobs.ownership import Ownership
 from restante.storage.embedded import EmbeddedPostgresError, embedded_postgres
+from restante.storage.postgres import citus
 from restante.storage.postgres.database import Database, UnusableDatabaseError, open_database
 from restante.storage.postgres.sql import Queries
 
@@ -38,7 +39,13 @@ async def _database(database: Database) -> Finding:
     if not facts["may_create"]:
         fix = "Make the role the owner of its database: ALTER DATABASE name OWNER TO role."
         return Finding("database", "failed", "The role may not create tables.", fix)
+    workers = await citus.workers_flushing(database)
+    if down := [worker for worker, flushes in workers.items() if flushes is None]:
+        detail = f"Citus cannot reach {', '.join(down)}, so the spaces there are unavailable."
+        return Finding("database", "failed", detail, "Start the worker, or promote its standby.")
     state = f"Migrations for the next start: {len(known - applied)}."
+    if await citus.is_distributed(database):
+        state = f"Citus workers: {len(workers)}. {state}"
     return Finding("database", "ok", f"PostgreSQL {facts['version']}, opened directly. {state}")
 
 

@@ -1,13 +1,17 @@
 -- name: configure
 -- For one transaction: no deadlines, and text that reads the same on any server.
-select set_config(name, wanted.value, true)
-from (values
-    ('statement_timeout', '0'), ('transaction_timeout', '0'),
-    ('idle_in_transaction_session_timeout', '0'), ('DateStyle', 'ISO, YMD'),
-    ('IntervalStyle', 'postgres'), ('TimeZone', 'UTC'), ('bytea_output', 'hex'),
-    ('extra_float_digits', '3'),
-    ('tcp_keepalives_idle', '60')  -- or a firewall forgets the connection while blobs are copied
-) as wanted (name, value) join pg_settings using (name)
+set local citus.propagate_set_commands = 'local';
+set local statement_timeout = 0;
+set local idle_in_transaction_session_timeout = 0;
+set local enable_seqscan = on;
+set local DateStyle = 'ISO, YMD';
+set local IntervalStyle = 'postgres';
+set local TimeZone = 'UTC';
+set local bytea_output = 'hex';
+set local extra_float_digits = 3;
+set local tcp_keepalives_idle = 60;  -- or a firewall forgets the connection while blobs are copied
+select set_config('transaction_timeout', '0', true)
+where current_setting('server_version_num')::integer >= 170000;
 
 -- name: tables
 select t.relname as name, quote_ident(t.relname) as quoted, array(
@@ -40,18 +44,18 @@ select unnest($1::text[]) except select key from blob_references where key = any
 
 -- name: holders
 -- The resources that hold each blob of $1, with their paths.
-with recursive held (key, id) as (
-    select e.key, v.resource from extents e join revisions v using (content)
+with recursive held as (
+    select e.key, v.resource as id from extents e join revisions v on v.content = e.content
     where e.space = $space and v.space = $space and e.key = any($1::text[])
     union
     select e.key, git.repository from extents e join (
         select repository, unnest(array[pack, index]) from git_packs where space = $space
         union all select repository, content from git_lfs_objects where space = $space
-    ) git (repository, content) using (content)
+    ) git (repository, content) on git.content = e.content
     where e.space = $space and e.key = any($1::text[])
 ), walk (key, id, type, above, path) as (
-    select held.key, r.id, r.type, r.parent, '/' || r.name from held join resources r using (id)
-    where r.space = $space
+    select held.key, r.id, r.type, r.parent, '/' || r.name
+    from held join resources r on r.space = $space and r.id = held.id
     union all
     select walk.key, walk.id, walk.type, r.parent, '/' || r.name || walk.path
     from walk join resources r on r.space = $space and r.id = walk.above
@@ -59,7 +63,7 @@ with recursive held (key, id) as (
 select key, id, type, path from walk where above is null order by path
 
 -- name: has_content
-select exists (select from revisions) or exists (select from collections)
+select exists (select 1 from revisions limit 1) or exists (select 1 from collections limit 1)
 
 -- name: foreign_keys
 select format('alter table %s drop constraint %I', conrelid::regclass, conname) as before_loading,

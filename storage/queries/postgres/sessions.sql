@@ -5,14 +5,27 @@ set enable_seqscan = off;
 set plan_cache_mode = force_generic_plan;
 set statement_timeout = '30s';
 
+-- name: citus_is_loaded
+-- Loading it takes a restart, so no session can miss that its database is being distributed.
+select current_setting('citus.version', true) is not null
+
 -- name: configure_for_citus
 -- Citus must see a statement's space to pick a worker, and passes on only a transaction's settings.
 set plan_cache_mode = force_custom_plan;
+-- Hiding shards from the catalogue would make the driver's look-up of a type take seconds.
+set citus.show_shards_for_app_name_prefixes = '*';
 set citus.propagate_set_commands = 'local';
 
+-- name: hold_shard
+-- Changes nothing, but keeps Citus from moving the space $1 until the transaction ends. A row lock
+-- does not, and would stay behind on the old worker.
+update spaces set seq = seq where id = $1 and seq < 0
+
 -- name: begin
--- A frozen server loses its locks before those who wait for them give up.
 begin isolation level read committed;
+
+-- name: bound_waits
+-- A frozen server loses its locks before those who wait for them give up.
 set local idle_in_transaction_session_timeout = '8s';
 set local lock_timeout = '15s';
 
@@ -32,8 +45,7 @@ select current_setting('server_version_num')::integer as version,
        current_setting('server_encoding') as encoding,
        current_setting('fsync') = 'on' as flushes,
        current_setting('synchronous_commit') <> 'off' as waits_for_flush,
-       pg_backend_pid() <> $1::bigint as pooled,
-       exists (select from pg_extension where extname = 'citus') as has_citus
+       pg_backend_pid() <> $1::bigint as pooled
 
 -- name: ping
 select
@@ -44,6 +56,7 @@ select
 begin isolation level read committed;
 set local statement_timeout = 0;
 set local lock_timeout = 0;
+set local enable_seqscan = on;
 set local idle_in_transaction_session_timeout = '60s';
 set local tcp_keepalives_idle = 30;
 set local client_min_messages = notice;
