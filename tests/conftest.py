@@ -13,8 +13,8 @@ from yarl import URL
 
 from restante.storage.embedded import embedded_postgres
 from restante.storage.embedded.cluster import Cluster
+from tests.support import citus
 from tests.support.agents import Space
-from tests.support.citus import distributed
 from tests.support.servers import run_server
 
 settings.register_profile(
@@ -86,7 +86,13 @@ async def create_database(cluster_url):
     connection = await asyncpg.connect(cluster_url)
     await connection.execute(f"create database {name}")
     await connection.close()
+    citus.created.append(name)
     return str(URL(POOLER_URL or cluster_url).with_path(f"/{name}", keep_query=True))
+
+
+if citus.WORKERS:
+    _drop_after_test = pytest.fixture(autouse=True)(citus.dropping_new_databases)
+    _drop_after_all = pytest.fixture(autouse=True, scope="session")(citus.dropping_new_databases)
 
 
 @pytest.fixture
@@ -99,14 +105,14 @@ async def server(cluster_url, tmp_path_factory):
     """Shared by tests, each in its own space. Leave its clock alone."""
     url = await create_database(cluster_url)
     data = tmp_path_factory.mktemp("data")
-    async with distributed(url), run_server(database_url=url, data=data) as running:
+    async with run_server(database_url=url, data=data) as running:
         yield running
 
 
 @pytest.fixture
 async def new_server(database_url, tmp_path):
     """Starts servers for this test alone. They share one database and one blob folder."""
-    async with distributed(database_url), AsyncExitStack() as stack:
+    async with AsyncExitStack() as stack:
 
         async def start(**options):
             defaults = {"database_url": database_url, "data": tmp_path / "data"}

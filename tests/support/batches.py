@@ -31,7 +31,9 @@ async def in_one_transaction(server, *calls):
 
 
 def _wraps(query):
-    """Behind a pooler even a lone statement has a transaction around it."""
+    """Behind a pooler even a lone statement has a transaction, and on Citus one begins in steps."""
+    if query.startswith((database.SQL.bound_waits, database.SQL.hold_shard)):
+        return True
     pooled = "MSG_TEST_POOLER_URL" in os.environ
     return pooled and query.startswith((database.SQL.begin, database.SQL.commit))
 
@@ -48,7 +50,8 @@ def statements():
         def method(connection, query, *arguments, **options):
             if (
                 not IN_BACKGROUND.get()
-                and query not in (SQL.heads, SQL.notify, database.SQL.configure_session)
+                and query not in (SQL.heads, SQL.notify)
+                and not query.startswith(database.SQL.configure_session)
                 and not _wraps(query)
             ):
                 sent.append(query.replace(f"${len(arguments)}::integer", "$space"))

@@ -1,53 +1,128 @@
-"""Runs tests on a Citus cluster.
+"""Runs tests on a Citus cluster: a database is distributed before its first server starts.
 
 MSG_TEST_DATABASE_URL is its coordinator. MSG_TEST_CITUS_WORKERS is `host:port,host:port`.
 """
 
+import asyncio
 import os
 from contextlib import asynccontextmanager
+from hashlib import sha256
+from pathlib import Path
 
+import asyncpg
 from yarl import URL
 
 from restante.storage.postgres import citus
 from restante.storage.postgres.connection import connect
-from restante.storage.postgres.migrate import migrate_on
+from restante.storage.postgres.migrate import migrate_on, migration_files
+from restante.storage.postgres.sql import QUERIES
 
 WORKERS = [
     (host, int(port))
     for node in filter(None, os.environ.get("MSG_TEST_CITUS_WORKERS", "").split(","))
     for host, port in [node.split(":")]
 ]
+_COORDINATOR = URL(os.environ.get("MSG_TEST_DATABASE_URL", ""))
+_PREPARING = asyncio.Lock()
+created = []  # the names of the tests' databases
 
 
-async def _run(url, statement, *arguments):
-    connection = await connect(str(url))
-    await connection.execute(statement, *arguments)
-    await connection.close()
+def nodes(name):
+    """The URLs of a database on the coordinator, and then on each worker."""
+    coordinator = _COORDINATOR.with_path(f"/{name}")
+    workers = (coordinator.with_host(host).with_port(port) for host, port in WORKERS)
+    return [str(url) for url in (coordinator, *workers)]
 
 
 @asynccontextmanager
-async def distributed(database_url):
-    """Spreads an empty database over the workers, and drops it at the end."""
-    if not WORKERS:
-        yield
-        return
-    coordinator = URL(database_url)
-    workers = [coordinator.with_host(host).with_port(port) for host, port in WORKERS]
-    for worker in workers:
-        await _run(worker.with_path("/postgres"), f"create database {coordinator.name}")
-    for node in (coordinator, *workers):
-        await _run(node, "create extension citus")
-    place = (coordinator.host, coordinator.port)
-    await _run(coordinator, "select citus_set_coordinator_host($1, $2)", *place)
-    for place in WORKERS:
-        await _run(coordinator, "select citus_add_node($1, $2)", *place)
-    connection = await connect(database_url)
-    await migrate_on(connection)
-    async with connection.transaction():
-        await citus.distribute(connection, shards=len(WORKERS))
-    await connection.close()
+async def connected(url):
+    connection = await connect(url)
     try:
-        yield
+        yield connection
     finally:
-        for node in (coordinator, *workers):
-            await _run(node.with_path("/postgres"), f"drop database {coordinator.name} (force)")
+        connection.terminate()
+
+
+async def run(url, statement, *arguments):
+    async with connected(url) as connection:
+        return await connection.fetch(statement, *arguments)
+
+
+async def _on_every_node(statement, *arguments):
+    await asyncio.gather(*(run(url, statement, *arguments) for url in nodes("postgres")))
+
+
+async def form_cluster(name):
+    """Gives a database of the coordinator its workers, as an operator does."""
+    for url in nodes("postgres")[1:]:
+        await run(url, f"create database {name}")
+    for url in nodes(name):
+        await run(url, "create extension citus")
+    async with connected(nodes(name)[0]) as connection:
+        place = (_COORDINATOR.host, _COORDINATOR.port)
+        await connection.execute("select citus_set_coordinator_host($1, $2)", *place)
+        for place in WORKERS:
+            await connection.execute("select citus_add_node($1, $2)", *place)
+
+
+async def distribute(name):
+    async with connected(nodes(name)[0]) as connection:
+        await migrate_on(connection)
+        await citus.distribute(connection, shards=len(WORKERS))
+
+
+async def _template():
+    """An empty distributed database. Later runs use it too, since it takes long to make."""
+    sources = [*migration_files().values(), QUERIES / "postgres/citus.sql", Path(citus.__file__)]
+    name = "template_" + sha256(b"".join(map(Path.read_bytes, sorted(sources)))).hexdigest()[:12]
+    finished = "select from pg_database where datname = $1 and not datallowconn"
+    if not await run(str(_COORDINATOR), finished, name):
+        await drop(name)
+        await run(str(_COORDINATOR), f"create database {name}")
+        await form_cluster(name)
+        await distribute(name)
+        await _on_every_node(f"alter database {name} allow_connections false")
+        await _on_every_node(
+            "select pg_terminate_backend(pid) from pg_stat_activity where datname = $1", name
+        )
+    return name
+
+
+async def ensure_distributed(database_url):
+    url = URL(database_url or "")
+    if not WORKERS or url.port != _COORDINATOR.port:
+        return
+    async with _PREPARING:
+        async with connected(nodes(url.name)[0]) as connection:
+            if await citus.is_distributed(connection):
+                return
+            used = await connection.fetchval("select to_regclass('migrations')")
+        if used:
+            await form_cluster(url.name)
+            await distribute(url.name)
+            return
+        template = await _template()
+        await drop(url.name)
+        await _on_every_node(f"create database {url.name} template {template} strategy file_copy")
+        async with connected(nodes(url.name)[0]) as connection:
+            await citus.configure_workers(connection)
+
+
+async def drop(name):
+    for url in nodes("postgres"):
+        async with connected(url) as connection:
+            try:
+                await connection.execute(f"drop database if exists {name} (force)")
+            except asyncpg.ObjectInUseError:  # a commit was interrupted between its two phases
+                prepared = "select gid from pg_prepared_xacts where database = $1"
+                for (gid,) in await connection.fetch(prepared, name):
+                    await run(str(URL(url).with_path(f"/{name}")), f"rollback prepared '{gid}'")
+                await connection.execute(f"drop database {name} (force)")
+
+
+async def dropping_new_databases():
+    """Citus keeps a process busy on every node for each database, so none may stay."""
+    older = len(created)
+    yield
+    while created[older:]:
+        await drop(created.pop())

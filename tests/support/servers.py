@@ -13,6 +13,7 @@ from restante.app.server.application import listen, serving
 from restante.app.server.runtime import open_executor
 from restante.app.server.settings import Settings
 from restante.resolvers.engine.background import run_background
+from tests.support.citus import ensure_distributed
 
 IN_BACKGROUND = ContextVar("in_background", default=False)
 
@@ -90,6 +91,7 @@ class Server:
 async def run_server(clock=None, **options):
     settings = Settings(**{"port": 0, "rate_limit": 0} | options)
     clock = clock or Clock()
+    await ensure_distributed(settings.database_url)
     with listen(settings) as listener:
         async with (
             open_executor(settings, clock) as executor,
