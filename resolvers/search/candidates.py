@@ -17,6 +17,7 @@ from restante.resolvers.search.text import WORD
 # A few passages cannot show that a word is common, so they count as part of this many.
 _FEWEST_PASSAGES = 300
 _LEAST_RARITY = 0.2
+_AKIN = 0.75  # how much of a word is covered by one that only starts or ends like it
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +74,8 @@ def weigh(question: Question, weights: Mapping[str, float], candidate: Candidate
     for term in question.terms:
         if found := _forms_in(term, impacts, candidate):
             words += max(weights[lexeme] * impacts[lexeme] for lexeme in found)
-            covered += weights[term.typed] * max(term.forms[lexeme] for lexeme in found)
+            shares = (_AKIN if is_edge(lexeme) else term.forms[lexeme] for lexeme in found)
+            covered += weights[term.typed] * max(shares)
             named += weights[term.typed] * (term.typed in in_context)
     days_off = None
     if question.period:

@@ -105,6 +105,3 @@ async def index_chunk(
         if rows:
             await services.hooks.reach("before_index_commit")
     return int(seq)
-
-
-_CATCH_UP_SECONDS = None  # unused; tests/conftest.py still patches it

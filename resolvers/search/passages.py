@@ -13,7 +13,9 @@ from restante.resolvers.search.front_matter import day_in, front_matter, printab
 LENGTH = 600
 _CONTEXT_PART = 100
 _CONTEXT = 300
-_PARSED_AT_ONCE = 1 << 20  # the parser needs some hundred bytes for each line
+# Beyond so many, sections must average this length, or a text of headings would flood the index.
+_FREE_SECTIONS, _LEAST_SECTION = 500, 100
+_PARSED_AT_ONCE = 1 << 18  # the parser needs some hundred bytes for each line
 
 _MARKDOWN = MarkdownIt("commonmark").disable(["inline", "reference", "list", "blockquote"])
 _MAY_HAVE_HEADING = re.compile(r"(?:^|\r) {0,3}(?:#|[-=]+[ \t]*\r?$)", re.MULTILINE)
@@ -99,11 +101,12 @@ def _sections(body: str, start: int) -> Iterator[tuple[list[str], list[int], int
     text of its own goes with the next one below it."""
     above: list[_Block] = []
     starts: list[int] = []
-    has_text = False
+    has_text, count = False, 0
     for block in _blocks(body, start):
-        if block.level and (has_text or (above and above[-1].level >= block.level)):
+        is_new = block.level and (has_text or (above and above[-1].level >= block.level))
+        if is_new and count < _FREE_SECTIONS + block.start / _LEAST_SECTION:
             yield [one.heading for one in above], starts, block.start
-            starts = []
+            starts, count = [], count + 1
         if block.level:
             above = [*(one for one in above if one.level < block.level), block]
         if has_text or not starts:  # a heading stays with the block after it

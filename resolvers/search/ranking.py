@@ -42,7 +42,7 @@ _COPY = 6.0
 _VARIANT = 1.0
 
 # What it takes to fit: a share of the question's words, a closeness, or the reranker's opinion.
-_MOST_WORDS, _SOME_WORDS = 0.45, 0.09
+_MOST_WORDS, _SOME_WORDS = 0.45, 0.14
 _CLOSE, _RELATED = 0.65, 0.55
 _PLAUSIBLE_LOGIT = 3.0
 

@@ -132,8 +132,12 @@ def test_passages_hold_all_of_the_text_at_their_offsets(body):
 
 
 def test_the_end_of_a_huge_note_is_a_passage():
-    passages, _ = split("x" * 1_200_000 + "\n\n# End\nThe needle.")
+    passages, _ = split("x" * 300_000 + "\n\n# End\nThe needle.")
     assert (passages[-1].text, passages[-1].context) == ("# End\nThe needle.", "End")
+
+
+def test_a_text_of_headings_gives_few_passages():
+    assert len(split("# a\n" * 3000).passages) < 700
 
 
 def test_a_model_reads_a_names_words_but_not_its_ids():
