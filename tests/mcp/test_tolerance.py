@@ -111,7 +111,12 @@ async def test_call_passes_a_placeholder_on_only_where_it_has_a_meaning(placehol
     texts = {"file.upload text", "discovery.lexical_search terms", "git.configure description"}
     assert passed - {"memory.read file_offset"} == {
         "''": posts | texts,
-        "0": {"inbox.renew seconds", "memory.diff from_revision", "transfer.open size"},
+        "0": {
+            "inbox.renew seconds",
+            "member.set daily_writes",
+            "memory.diff from_revision",
+            "transfer.open size",
+        },
         "[]": {"content.post_edit attachments", "memory.publish items"},
         "'null'": posts,
     }.get(repr(placeholder), set())
