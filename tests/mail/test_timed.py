@@ -29,7 +29,7 @@ async def bodies(agent, **arguments):
 
 async def test_nothing_shows_before_its_time_and_no_cursor_misses_it(server, alice, bob):
     first = await bob.send(alice, "start")
-    file = await upload(alice, b"bytes")
+    file = await upload(alice, b"An airship.", "notes.txt", media_type="text/plain")
     later = await alice.send(
         bob, "zeppelin", deliver_at="1h", reply_to=first["id"], attachments=[file["id"]]
     )
@@ -41,9 +41,7 @@ async def test_nothing_shows_before_its_time_and_no_cursor_misses_it(server, ali
 
     async def seen():
         thread = await bob.call("message.thread", id=first["thread"])
-        found = await bob.call(
-            "discovery.lexical_search", terms="zeppelin", scope=f"/{bob.space.name}"
-        )
+        found = await bob.call("search.query", terms="zeppelin airship", mode="any")
         return len(thread["items"]) - 1, len(found["items"])
 
     assert await seen() == (0, 0)
@@ -57,7 +55,7 @@ async def test_nothing_shows_before_its_time_and_no_cursor_misses_it(server, ali
     [item] = await bob.inbox(cursor=cursor)
     assert item["message"] == await bob.call("message.get", id=later["id"])
     assert (item["message"]["body"], item["message"]["state"]) == ("zeppelin", "delivered")
-    assert await seen() == (1, 1)
+    assert await seen() == (1, 2)
     changes = (await bob.call("communication.sync", cursor=synced))["items"]
     assert {change["ref"]["id"] for change in changes} == {later["id"], attachment["id"]}
     await bob.send(
