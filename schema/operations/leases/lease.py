@@ -124,7 +124,7 @@ ACQUIRE = Operation(
         "lease",
         "Reserve files or a named thing before you change it; a refusal names the holder. "
         "Call lease.renew or lease.release with its id.",
-        omit=("wait", "mode", "reason"),
+        omit=("seconds", "wait", "mode", "reason"),
     ),
 )
 RENEW = Operation(

@@ -179,7 +179,16 @@ READ = Operation(
         "Your unprocessed mail, oldest first. An item stays until you ack it as processed. "
         "To await mail, set wait instead of polling; with thread, it awaits an answer there.",
         defaults={"pending": True, "limit": 20},
-        omit=("from_start", "after", "item", "consumer", "kind", "newest_first", "headers_only"),
+        omit=(
+            "from_start",
+            "after",
+            "item",
+            "consumer",
+            "kind",
+            "newest_first",
+            "headers_only",
+            "limit",
+        ),
     ),
 )
 ACK = Operation(

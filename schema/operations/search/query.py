@@ -112,6 +112,6 @@ QUERY = Operation(
         "search",
         "Ask memory, mail, posts, tasks and files a question; gives the passages that answer it. "
         "Use it before you write a note or ask someone.",
-        omit=("tag",),
+        omit=("tag", "limit"),
     ),
 )
