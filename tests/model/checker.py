@@ -5,11 +5,8 @@ from tests.model.reference.judge import judge, release
 from tests.model.reference.state import Call, World
 from tests.model.reference.verdicts import Refusal, expect, expect_fields
 
-_JOINED = (
-    "memory.read",
-    "lease.list",
-    "content.posts",
-)  # the reference takes all their pages at once
+# The reference takes all their pages at once.
+_JOINED = ("memory.read", "lease.list", "content.posts", "task.list")
 
 
 class Checker:

@@ -1,8 +1,16 @@
 """What is read back. Each read goes to the reference, which says what it must give."""
 
+import re
+from collections import Counter
+
 from tests.model.reference.judge import PAGE_ITEMS, children
-from tests.model.reference.state import Collection, File, Message
+from tests.model.reference.state import Call, Collection, File, Message
 from tests.model.reference.verdicts import expect
+
+NEWS = (
+    *("ready", "needs_input", "returned", "lapsed", "done", "failed", "cancelled", "overdue"),
+    "question.expired",
+)
 
 
 async def read_inbox(checker, credential, consumer, limit, *route, **start):
@@ -35,7 +43,8 @@ async def follow_inboxes(checker, space, cursors, server, everyone):
             continue
         for cursor in (cursors.get(actor), None):  # a change of grants ends a cursor
             start = {"cursor": cursor} if cursor else {"from_start": True}
-            found = await read_inbox(checker, actor.auditor, "default", PAGE_ITEMS, server, **start)
+            reader = checker, actor.auditor, checker.consumer
+            found = await read_inbox(*reader, PAGE_ITEMS, server, **start)
             if found:
                 cursors[actor] = found
                 break
@@ -56,6 +65,31 @@ async def check_consumers(checker, actor, server):
         await read_inbox(checker, actor.auditor, name, 7, server, from_start=True)
         await checker.read(actor.auditor, "inbox.pending", {"consumer": name}, server)
         await checker.read(actor.auditor, "inbox.read", {"consumer": name, "limit": 1}, server)
+
+
+def _news(item):
+    if task := item["task"]:
+        return task["event"], task["task_id"]
+    message = item["message"]
+    if message and message["kind"] == "question.expired":
+        return message["kind"], re.search(r"r_\w+", message["body"])[0]
+    return None, None
+
+
+async def check_news(checker, actor, server):
+    """Each event is told once to those whom it concerns. Those of one moment come in any order."""
+    page, found = {"has_more": True}, Counter()
+    while page["has_more"]:
+        start = {"cursor": page["cursor"]} if "cursor" in page else {"from_start": True}
+        call = Call(actor.auditor, "inbox.read", {"limit": PAGE_ITEMS, **start})
+        page = (await checker.ask(call, server)).data
+        found.update(each for each in map(_news, page["items"]) if each[0] in NEWS)
+    due = Counter((event, about.id) for event, about in actor.news if about.access(actor))
+    for each in [each for each in found if each[0] == "overdue"]:
+        if checker.world.resources[each[1]].maker is not actor:
+            del found[each]  # a holder hears only if the server notices before the claim lapses
+    expect("news", due == found, "each event is told once", actor, due - found, found - due)
+    checker.reached.update(f"heard {event}" for event, _ in found)
 
 
 async def _check_collection(checker, collection, server):

@@ -155,7 +155,7 @@ async def open_cluster(database_url, data):
     nodes = [Node(clock=clock, database_url=database_url, data=data, notify=False) for _ in "ab"]
     async with AsyncExitStack() as stack:
         # Rules name a claim by its attempt, before they have seen its id.
-        stack.enter_context(mock.patch("restante.resolvers.mail.claims.randbits", lambda _: 0))
+        stack.enter_context(mock.patch("restante.resolvers.engine.claims.randbelow", lambda _: -1))
         for node in nodes:
             await node.start()
             stack.push_async_callback(node.kill)

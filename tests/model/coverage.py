@@ -1,7 +1,8 @@
 """What a run must really have reached. Without it, checks could pass because nothing happened."""
 
+from tests.model.checks import NEWS
 from tests.model.history import FAULTS
-from tests.model.rules.base import RULES
+from tests.model.machine import Machine, TeamMachine
 from tests.model.rules.worker import KILLS
 from tests.model.wire import TRANSPORTS
 
@@ -51,9 +52,29 @@ _EVENTS = [
     *(f"consumer killed {point}" for point in KILLS),
     *("download", "catch_up"),
 ]
+_TEAM_OUTCOMES = {
+    "task.create": "ok replayed dependency_cycle",
+    "task.claim": "ok replayed",
+    "task.update": "ok replayed claim_lapsed invalid_transition permission_denied dependency_cycle",
+    "lease.acquire": "ok",
+    "group.set": "ok permission_denied",
+    "message.send": "ok already_answered question_expired permission_denied subject_paused",
+    "message.get": "ok not_found",
+    "message.withdraw": "ok already_delivered",
+    "member.pause": "ok permission_denied",
+    "member.resume": "ok",
+}
+_TEAM_EVENTS = [
+    *(f"heard {event}" for event in NEWS),
+    *("race across servers: task.claim", "race across servers: message.send"),
+    *("timer stopped before_commit", "timer stopped after_commit", "catch_up"),
+]
+_WANTED = {Machine: (_OUTCOMES, _EVENTS), TeamMachine: (_TEAM_OUTCOMES, _TEAM_EVENTS)}
 
 
-def unreached(reached):
-    outcomes = [f"{name}: {code}" for name, codes in _OUTCOMES.items() for code in codes.split()]
-    wanted = [*RULES, *TRANSPORTS, *FAULTS, *outcomes, *_EVENTS]
+def unreached(machine, reached):
+    codes, events = _WANTED[machine]
+    outcomes = [f"{name}: {code}" for name in codes for code in codes[name].split()]
+    rules = [rule.function.__name__ for rule in machine.setup_state().rules]
+    wanted = [*rules, *TRANSPORTS, *FAULTS, *outcomes, *events]
     return [name for name in wanted if not reached[name]]

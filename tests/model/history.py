@@ -4,9 +4,10 @@ import asyncio
 from collections import Counter
 from dataclasses import dataclass
 
+from restante.resolvers.engine.timer import run_due
 from tests.model import checks, wire
 from tests.model.checker import Checker
-from tests.model.reference.judge import Success, judge, release
+from tests.model.reference.judge import Success, idle_result, judge, release
 from tests.model.reference.state import Call
 from tests.model.reference.verdicts import Refusal, expect
 
@@ -43,6 +44,7 @@ class History(Checker):
         self.staged = []  # flights that wait between staging and the queue
         self.queued = []  # flights of one space that wait for one transaction
         self._touched = []
+        self.consumer = "default"  # by which each inbox is followed
         self._followed = {}
 
     def _launch(self, call, server, transport):
@@ -153,6 +155,9 @@ class History(Checker):
             status = await self.ask(
                 Call(auditor, "request.status", {"request_id": call.request_id})
             )
+            if status.code == "not_found" and (idle := idle_result(call.operation)):
+                verdict.accept(idle)
+                return
             committed = status.data.get("state") == "committed"
             expect("P04", committed, "a commit outlasts its lost answer", call, status)
             verdict.accept(status.data["result"]["data"])
@@ -164,6 +169,29 @@ class History(Checker):
             self.reached[f"crash at {flight.stall.point}"] += 1
         waiting.clear()
         await self.cluster.nodes[server].crash()
+
+    async def run_timer(self, server=0, fate="answered"):
+        """To the end of what is due. After a fault, the other server takes over."""
+        if fate != "answered":
+            await self.commit_queued()
+        server = self._free(server)
+        if fate in FAULTS:
+            (point, fault), node = FAULTS[fate], self.cluster.nodes[server]
+            stall, timer = node.stall(point), asyncio.create_task(self._do_due_work(server))
+            if await stall.catches(timer):
+                self.reached[f"timer stopped {point}"] += 1
+                if fault == "crash":
+                    timer.cancel()
+                    await self.crash(server)
+                stall.fail()
+            await asyncio.wait([timer])
+            server = 1 - server
+        servers = (0, 1) if fate == "duplicates" else [server]
+        await asyncio.gather(*map(self._do_due_work, servers))
+
+    async def _do_due_work(self, server):
+        while await run_due(self.cluster.nodes[server].server.executor):
+            pass
 
     # Races
 

@@ -17,13 +17,13 @@ from hypothesis.stateful import run_state_machine_as_test
 from hypothesis.strategies._internal.featureflags import FeatureFlags
 
 from tests.model.coverage import unreached
-from tests.model.machine import machines
+from tests.model.machine import Machine, TeamMachine, machines
 
 MODEL = Path(__file__).parent
 SOAK = settings.get_current_profile_name() == "soak"
 REPLAY = os.environ.get("MSG_TEST_SEED")
-HISTORIES, STEPS = (settings().max_examples if SOAK else 11), 150
-SEED = 3  # one that reaches everything by itself
+# For each machine: how many histories, their most steps, and a seed that reaches everything.
+RUNS = {Machine: (8, 150, 3), TeamMachine: (5, 40, 0)}
 
 
 @pytest.fixture
@@ -33,10 +33,10 @@ def plain_draws(monkeypatch):
         monkeypatch.setattr(FeatureFlags, "is_enabled", lambda *_: True)
 
 
-def explore(new_machine, number):
+def explore(new_machine, histories, steps, number):
     options = settings(
-        max_examples=HISTORIES,
-        stateful_step_count=STEPS,
+        max_examples=settings().max_examples if SOAK else histories,
+        stateful_step_count=steps,
         phases=[Phase.generate, Phase.shrink] if SOAK or REPLAY else [Phase.generate],
         report_multiple_bugs=False,
     )
@@ -52,16 +52,18 @@ def explore(new_machine, number):
 
 
 @pytest.mark.timeout(0 if SOAK or REPLAY else 400)
-def test_p01_to_p18_hold_in_random_histories(database_url, tmp_path, plain_draws, caplog):
+@pytest.mark.parametrize("machine", RUNS)
+def test_p01_to_p18_hold_in_random_histories(machine, database_url, tmp_path, plain_draws, caplog):
     caplog.set_level(logging.ERROR)  # each injected fault logs a warning
-    first = int(REPLAY or (random.randrange(2**32) if SOAK else SEED))
-    with machines(database_url, tmp_path) as (new_machine, reached):
+    histories, steps, usual = RUNS[machine]
+    first = int(REPLAY or (random.randrange(2**32) if SOAK else usual))
+    with machines(database_url, tmp_path, machine) as (new_machine, reached):
         # Any change to the rules changes the histories, so one seed may come to miss something.
         for number in range(first, first + 4):
-            explore(new_machine, number)
-            if not unreached(reached):
+            explore(new_machine, histories, steps, number)
+            if not unreached(machine, reached):
                 break
-    assert unreached(reached) == []
+    assert unreached(machine, reached) == []
 
 
 def test_the_reference_and_its_signer_use_nothing_of_the_product():

@@ -12,7 +12,10 @@ from tests.model.reference import (  # noqa: F401
     inbox,
     leases,
     mail,
+    members,
     memory,
+    tasks,
+    timed,
     topics,
     webhooks,
 )

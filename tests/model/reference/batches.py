@@ -65,5 +65,5 @@ def commit(context, requests):
         verdict = verdict_of(context.world, child)
         replayed = result.get("replayed", False) == verdict.replayed
         expect("P02", replayed, "a batch replays just what committed before", child, result)
-        verdict.accept(result["data"])
+        verdict.accept(result["data"], in_batch=True)
         context.needs.append((Context.recheck, context.actor.requests[child.request_id]))

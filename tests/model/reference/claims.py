@@ -12,7 +12,7 @@ from tests.model.reference.views import narrowed, visible
 ATTEMPTS = 5
 
 
-@writes("inbox.claim")
+@writes("inbox.claim", idle={"items": [], "has_more": False})
 def claim(context, consumer, limit, seconds, **narrowing):
     consumer = context.consumer(consumer)
     pending = visible(context, consumer, narrowed(context, True, **narrowing))

@@ -26,6 +26,12 @@ class _Write(NamedTuple):
     lasting: object = lambda data: data  # what of the result every transport gives again
     form: object = lambda call: None  # refuses what is malformed, before anything else
     on_replay: object = lambda world, call: None  # refuses a replay for reasons of its own
+    idle: dict | None = None  # a result that leaves the request id unused
+
+
+def without(link):
+    """For `lasting`. Typed GraphQL follows a link, to what is there at that moment."""
+    return lambda data: data and {name: data[name] for name in data if name != link}
 
 
 def writes(name, **traits):
@@ -35,6 +41,10 @@ def writes(name, **traits):
 
 def is_write(operation):
     return operation in _WRITES
+
+
+def idle_result(operation):
+    return _WRITES[operation].idle
 
 
 def lasting(operation, data):
@@ -111,6 +121,9 @@ class Context:
                 return actor
         raise Refusal("P01", "not_found")
 
+    def addressee(self, name):
+        return self.world.groups.get((self.actor.space, fold(name))) or self.member(name)
+
     def recheck(self, request):
         try:
             self.admit(request.operation)
@@ -174,11 +187,11 @@ class Success:
         reservation.expires_at = self._turn.now + RESERVATION
         return reservation
 
-    def accept(self, data):
+    def accept(self, data, in_batch=False):
         with suppress(StopIteration):
             self._steps.send(data)
         operation, actor = self._call.operation, self._turn.actor
-        if write := _WRITES.get(operation):
+        if (write := _WRITES.get(operation)) and (in_batch or data != write.idle):
             if write.secret:
                 data = {name: value for name, value in data.items() if name != write.secret}
             actor.requests[self._call.request_id] = self._request(data=write.lasting(data))
@@ -191,7 +204,7 @@ class Replay:
     def __init__(self, request):
         self._request = request
 
-    def accept(self, data):
+    def accept(self, data, in_batch=False):
         data = lasting(self._request.operation, data)
         expect_fields("P02 P16", data, self._request.data, "a retry gives the first result")
 
@@ -212,6 +225,8 @@ def verdict_of(world, call, reservation=None):
         if _WRITES[call.operation].secret:
             raise Refusal("P14", "token_delivery_unavailable")
         return Replay(earlier)
+    if context.actor.paused:
+        raise Refusal("brakes", "subject_paused")
     success = Success(context, call)
     if reservation and (earlier is not reservation or reservation.expires_at <= context.now):
         raise Refusal("P13", "reservation_ended")

@@ -5,8 +5,9 @@ from datetime import timedelta
 from functools import cache
 from itertools import product
 
-from tests.model.reference.judge import reads, writes
+from tests.model.reference.judge import reads, without, writes
 from tests.model.reference.state import Lease
+from tests.model.reference.tasks import held_task
 from tests.model.reference.verdicts import Refusal, expect, expect_fields
 
 _NAMES = ("deploy", "src", "db", "a.py", "bb.py", "x.sql")
@@ -54,8 +55,9 @@ def _shown(lease):
     }
 
 
-@writes("lease.acquire")
-def acquire(context, patterns, mode, seconds):
+@writes("lease.acquire", lasting=without("task"))
+def acquire(context, patterns, mode, seconds, task=None):
+    task = task and held_task(context, task)
     rivals = [e for e in _live(context) if "exclusive" in (mode, e.mode) and _covers(e, patterns)]
     if rivals:
         holders = {lease.holder.id for lease in rivals}
@@ -69,6 +71,8 @@ def acquire(context, patterns, mode, seconds):
     lease = leases[shown["id"]] = Lease(
         shown["id"], context.actor, patterns, mode, shown["fence"], end
     )
+    if task:
+        task.leases.append(lease)
     expect_fields("leases", _shown(lease), shown, "a lease is what was asked for")
 
 

@@ -3,8 +3,10 @@
 from tests.model.encoding import digest
 from tests.model.reference.files import usable_file
 from tests.model.reference.judge import reads, writes
+from tests.model.reference.questions import chosen_option, record_answer
 from tests.model.reference.stages import advance, check_hold, find
-from tests.model.reference.state import PROCESSED, STAGES, File, Item, Message
+from tests.model.reference.state import PROCESSED, STAGES, File, Group, Message, subjects
+from tests.model.reference.timed import deliver, moment
 from tests.model.reference.verdicts import Refusal, expect, expect_fields
 from tests.model.reference.views import visible
 
@@ -23,6 +25,15 @@ def _unfinished(context, message, consumer="default", claim=None):
     return consumer, items[0]
 
 
+def _recipients(context, names):
+    """A group stands for its members of this moment, other than the sender."""
+    named = set(map(context.addressee, names))
+    groups = {each for each in named if isinstance(each, Group)}
+    if any(group.members <= {context.actor} for group in groups):
+        raise Refusal("groups", "not_found")
+    return subjects(groups) - {context.actor} | named - groups
+
+
 @writes("message.send")
 def send(
     context,
@@ -34,13 +45,23 @@ def send(
     attachments=(),
     metadata=None,
     done=False,
+    options=None,
+    choice=None,
+    deliver_at=None,
+    expires_at=None,
     **worker,
 ):
     context.home()
-    sender, recipients = context.actor, set(map(context.member, to))
+    sender, recipients = context.actor, _recipients(context, to)
     answered = reply_to and context.resource(reply_to)
     files = dict.fromkeys(usable_file(context, name) for name in attachments)
     finished = done and _unfinished(context, answered, **worker)
+    start, end = moment(context, deliver_at), moment(context, expires_at)
+    if end and end <= (start or context.now):
+        raise Refusal("time", "invalid_argument")
+    if choice:
+        choice = chosen_option(context, answered, choice)
+        recipients.add(answered.sender)
     sent = yield
     expect("P02", sent["id"] not in context.world.resources, "a new request has a new id", sent)
     threads = [message.fields["thread"] for message in context.world.all(Message)]
@@ -50,7 +71,6 @@ def send(
     expect("P04", threaded, "a reply joins its thread, and nothing else does", sent)
     fields = {
         "id": sent["id"],
-        "seq": sent["seq"],
         "thread": sent["thread"],
         "sender": {"id": sender.id, "handle": sender.handle},
         "body": body,
@@ -59,16 +79,24 @@ def send(
         "reply_to": reply_to,
         "metadata": metadata,
         "attachments": [{"size": len(file.data), "digest": digest(file.data)} for file in files],
+        "state": "scheduled",
+        "deliver_at": start,
+        "expires_at": end,
+        "options": options,
+        "choice": choice,
+        "answer": None,
     }
     copies = [File(None, {sender, *recipients}, file.data, origin=file) for file in files]
     message = context.world.resources[sent["id"]] = Message(
         sent["id"], sender, recipients, fields, copies
     )
-    item = Item("message", sender, message, fields, kind, seq=sent["seq"], thread=sent["thread"])
     if finished:
         advance(*finished, PROCESSED)
-    for recipient in recipients:
-        recipient.inbox.append(item)
+    if choice:
+        record_answer(context, answered, message)
+    if not start:
+        fields["seq"] = sent["seq"]
+        deliver(message)
 
 
 def check_message(message, shown):

@@ -85,6 +85,10 @@ class Actor:
     requests: dict = field(default_factory=dict)  # committed ones, by id
     reservations: dict = field(default_factory=dict)  # by request id
     openings: int = 0  # how often a post that it has yet to ack was opened to it
+    owns_space: bool = False
+    person: bool = False
+    paused: bool = False
+    news: list = field(default_factory=list)  # pairs of an event and its task or question
 
     def __repr__(self):
         return f"/{self.space}/@{self.handle}"
@@ -118,9 +122,48 @@ class Message:
     to: set
     fields: dict  # as message.get must give them
     attachments: list
+    expired: bool = False
 
     def access(self, actor):
-        return READ if actor is self.sender or actor in self.to else NOTHING
+        reached = actor in self.to and self.fields["state"] == "delivered"
+        return READ if actor is self.sender or reached else NOTHING
+
+
+@entity
+class Group:
+    maker: Actor | None
+    members: set
+
+
+def subjects(names):
+    """The actors that these actors and groups stand for now."""
+    return {actor for name in names for actor in getattr(name, "members", [name])}
+
+
+@entity
+class Task:
+    id: str
+    maker: Actor
+    to: set  # actors and groups
+    readers: set  # the same
+    texts: list  # the bodies in its thread
+    priority: int
+    due_at: datetime | None
+    start_at: datetime | None = None
+    after: list = field(default_factory=list)
+    state: str = "waiting"
+    turn: int = 0  # its place among tasks that are otherwise equal
+    assignee: Actor | None = None
+    claims: list = field(default_factory=list)  # the id of each attempt's
+    seconds: int = 0
+    expires_at: datetime | None = None
+    lapses: int = 0
+    overdue: bool = False
+    leases: list = field(default_factory=list)  # taken under the present claim
+
+    def access(self, actor):
+        oversees = actor.owns_space and actor.space == self.maker.space
+        return READ if oversees or actor in subjects(self.readers) else NOTHING
 
 
 @entity
@@ -245,6 +288,7 @@ class World:
     leases: dict = field(default_factory=dict)
     cursors: dict = field(default_factory=dict)
     private_keys: dict = field(default_factory=dict)  # by public key
+    groups: dict = field(default_factory=dict)  # by space and name
 
     def all(self, kind):
         return [each for each in self.resources.values() if isinstance(each, kind)]
@@ -256,4 +300,5 @@ class World:
         actor = Actor(space, handle, id)
         actor.consumers["default"] = Consumer(actor, "default")
         self.actors.append(actor)
+        self.groups.setdefault((space, "all"), Group(None, set())).members.add(actor)
         return actor

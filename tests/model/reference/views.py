@@ -35,7 +35,7 @@ def matches(consumer, item):
 
 def is_pending(consumer, item):
     counts = {
-        "message": True,
+        "message": item.type == "message" and not item.resource.expired,
         "post": item.actor is not consumer.actor,
         "memory": "memory" in consumer.filter.get("types", ()) and item.actor is not consumer.actor,
         "receipt": item.fields.get("parked"),

@@ -22,7 +22,6 @@ HOUR, DAY = 3600, 24 * 3600
 CAST = {"alice": 0, "bob": 0, "carol": 0, "other alice": 1, "other bob": 1}
 UNKNOWN_ID = "r_" + "0" * 32
 _STEP_SECONDS = 60  # only ends a hang
-RULES = []  # the name of each
 
 
 def weighted(weights):
@@ -69,8 +68,6 @@ def rule(**strategies):
     """A Hypothesis rule from a coroutine. What it wrote is read back afterwards."""
 
     def declare(command):
-        RULES.append(command.__name__)
-
         @wraps(command)
         def step(self, **arguments):
             self.history.reached[command.__name__] += 1
@@ -82,6 +79,9 @@ def rule(**strategies):
 
 
 class Base(stateful.RuleBasedStateMachine):
+    # For each actor: the number of its space, and how else it is added.
+    cast = tuple((who, space, {}) for who, space in CAST.items())
+
     def __init__(self, runner, cluster, reached):
         super().__init__()
         self._runner, self._broken = runner, False
@@ -106,15 +106,17 @@ class Base(stateful.RuleBasedStateMachine):
         spaces = [f"s{os.urandom(6).hex()}" for _ in range(2)]
         for name in spaces:
             await self.cluster.root("root.space_add", name=name)
-        for who, space in CAST.items():
+        for who, space, standing in self.cast:
             key, handle = SigningKey.generate(), who.split()[-1]
             added = await self.cluster.root(
                 "root.agent_add",
                 space=spaces[space],
                 handle=handle,
                 public_key=b64(bytes(key.verify_key)),
+                **standing,
             )
             actor = self.actors[who] = self.world.add_actor(spaces[space], handle, added["subject"])
+            actor.owns_space, actor.person = standing.get("role") == "owner", "person" in standing
             actor.auditor = await self.root_token(actor, 3650 * DAY)
             actor.credentials.append(Credential(actor, added["key_id"], key=key))
 

@@ -3,7 +3,7 @@
 from hypothesis import strategies as st
 
 from tests.model.reference.judge import children
-from tests.model.rules.base import DAY, HOUR, callers, fates, indexes, pick, rule, weighted
+from tests.model.rules.base import DAY, HOUR, Base, callers, fates, indexes, pick, rule, weighted
 from tests.model.rules.batches import request
 from tests.model.rules.credentials import CredentialRules, bounds
 
@@ -42,7 +42,7 @@ def respelt(call):
     return call._replace(arguments=arguments)
 
 
-class RecoveryRules(CredentialRules):
+class RetryRules(Base):
     def _as_caller(self, by, call):
         """The call's own actor, with the kind of credential that was drawn."""
         [who] = [name for name, actor in self.actors.items() if actor is call.credential.actor]
@@ -60,6 +60,28 @@ class RecoveryRules(CredentialRules):
     async def retry(self, by, fate, call):
         await self._send_again(by, fate, respelt(pick(self._repeatable(but="webhook."), call)))
 
+    @rule(flight=indexes)
+    async def carry_on(self, flight):
+        """P06: what began earlier commits now, in any order."""
+        if self.history.staged:
+            await self.history.finish_staged(pick(self.history.staged, flight))
+        await self.history.commit_queued()
+
+    @rule(server=st.sampled_from([0, 1]))
+    async def crash(self, server):
+        """The server that has writes in flight, if only one has."""
+        busy = [bool(self.history.staged), bool(self.history.queued)]
+        await self.history.crash(busy.index(True) if sum(busy) == 1 else server)
+
+    @rule(by=callers, call=indexes)
+    async def recover(self, by, call):
+        """Ask what became of a write whose answer never came, and send it again."""
+        call = pick(self.history.unanswered or self._repeatable(), call)
+        await self.read(self._as_caller(by, call), "request.status", request_id=call.request_id)
+        await self._send_again(by, "answered", respelt(call))
+
+
+class RecoveryRules(CredentialRules, RetryRules):
     @rule(by=callers, call=indexes, bound=bounds)
     async def retry_with_less_authority(self, by, call, bound):
         """P14: neither a replay nor the status gives what the credential could not do now."""
@@ -90,26 +112,6 @@ class RecoveryRules(CredentialRules):
         await self.read(by, "request.status", request_id=request_id)
         send = self.call(by, "message.send", to=["alice"], body="borrowed")
         await self.submit(by, "answered", send._replace(request_id=request_id))
-
-    @rule(flight=indexes)
-    async def carry_on(self, flight):
-        """P06: what began earlier commits now, in any order."""
-        if self.history.staged:
-            await self.history.finish_staged(pick(self.history.staged, flight))
-        await self.history.commit_queued()
-
-    @rule(server=st.sampled_from([0, 1]))
-    async def crash(self, server):
-        """The server that has writes in flight, if only one has."""
-        busy = [bool(self.history.staged), bool(self.history.queued)]
-        await self.history.crash(busy.index(True) if sum(busy) == 1 else server)
-
-    @rule(by=callers, call=indexes)
-    async def recover(self, by, call):
-        """Ask what became of a write whose answer never came, and send it again."""
-        call = pick(self.history.unanswered or self._repeatable(), call)
-        await self.read(self._as_caller(by, call), "request.status", request_id=call.request_id)
-        await self._send_again(by, "answered", respelt(call))
 
     @rule(seconds=weighted({59: 1, 60: 1, HOUR: 3, DAY: 2}), clean_up=st.booleans())
     async def advance_clock(self, seconds, clean_up):
