@@ -12,7 +12,7 @@ from pathlib import Path
 import aiohttp
 import uvloop
 
-from tests.chaos import workload
+from tests.chaos import team, workload
 from tests.chaos.checker import ANSWERS, PROMISES, Finding, check
 from tests.chaos.client import Client
 from tests.chaos.disk import DISK_FAULTS, small_disk
@@ -21,6 +21,7 @@ from tests.chaos.history import History
 from tests.chaos.stage import Stage, open_stage
 
 _FAULT_SECONDS = 120
+_CAST = (*workload.WRITERS, *workload.READERS, team.PLANNER, *team.WORKERS, *team.SCHEDULERS)
 
 
 async def inject(stage: Stage, history: History, options: argparse.Namespace) -> Counter[str]:
@@ -55,7 +56,7 @@ async def run(folder: Path, options: argparse.Namespace) -> list[Finding]:
             handle: Client(
                 handle, token, http, urls, history, random.Random(f"{options.seed}{handle}")
             )
-            for handle, token in (await stage.enrol(workload.WRITERS + workload.READERS)).items()
+            for handle, token in (await stage.enrol(_CAST)).items()
         }
         await workload.prepare(clients[workload.READERS[0]])
         async with asyncio.TaskGroup() as group:
@@ -67,11 +68,18 @@ async def run(folder: Path, options: argparse.Namespace) -> list[Finding]:
             writers = [
                 group.create_task(workload.write(clients[h], enough)) for h in workload.WRITERS
             ]
+            writers += [
+                group.create_task(team.schedule(clients[h], enough)) for h in team.SCHEDULERS
+            ]
+            planning = group.create_task(team.plan(clients[team.PLANNER], enough))
+            for handle in team.WORKERS:
+                group.create_task(team.work(clients[handle], planning.done))
             for handle in workload.READERS:
                 reader = clients[handle]
                 group.create_task(workload.consume(reader, lambda: all(w.done() for w in writers)))
         report(history, faults.result(), time.monotonic() - started)
         await workload.read_back(list(clients.values()))
+        await team.read_back(clients[team.PLANNER])
         bugs = [
             (ANSWERS, f"{n.server.log}: {line}") for n in stage.nodes for line in n.server.bugs()
         ]
@@ -80,11 +88,14 @@ async def run(folder: Path, options: argparse.Namespace) -> list[Finding]:
 
 def report(history: History, injected: Counter[str], seconds: float) -> None:
     won = sum(publish.revision is not None for publish in history.publishes)
+    withdrawn = sum(each.withdrawn for each in history.scheduled)
     print(
         f"\n{history.writes:,} acknowledged writes in {seconds:.0f} s, with {len(history.sends):,} "
         f"sends, {len(history.uploads):,} attachments, acks of {len(history.acked):,} items and "
         f"{won:,} publishes ({len(history.publishes) - won:,} more lost their race).\n"
-        f"{history.replays:,} had committed when their client, not knowing, tried again.\n"
+        f"{len(history.tasks):,} tasks took {len(history.claims):,} claims. "
+        f"{len(history.scheduled):,} messages were scheduled, {withdrawn:,} then withdrawn.\n"
+        f"{history.replays:,} writes had committed when their client, not knowing, tried again.\n"
     )
     for title, counts in (("Fault", injected), ("Answer", history.answers)):
         rows = (f"| {name} | {count:,} |" for name, count in sorted(counts.items()))

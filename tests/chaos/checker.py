@@ -12,7 +12,8 @@ Finding = tuple[str, str]  # the promise, and what breaks it
 LOST, DOUBLED = "none lost", "none doubled"
 ORDER, WHOLE = "one order for all readers", "every attachment whole"
 ANSWERS = "no error but retryable ones"
-PROMISES = (LOST, DOUBLED, ORDER, WHOLE, ANSWERS)
+HOLDER, EARLY = "one holder of a task at a time", "nothing before its time or its dependencies"
+PROMISES = (LOST, DOUBLED, ORDER, WHOLE, HOLDER, EARLY, ANSWERS)
 
 
 def _same(what: str, told: Iterable[Hashable], found: Iterable[Hashable]) -> Iterator[Finding]:
@@ -25,9 +26,9 @@ def _same(what: str, told: Iterable[Hashable], found: Iterable[Hashable]) -> Ite
 
 def _mail(history: History) -> Iterator[Finding]:
     due = defaultdict(list)
-    for send in history.sends:
-        for reader in send.to:
-            due[reader].append(send.mail)
+    for mail, to, *_ in (*history.sends, *(s for s in history.scheduled if not s.withdrawn)):
+        for reader in to:
+            due[reader].append(mail)
     for reader in sorted(due.keys() | history.inboxes.keys()):
         inbox, tailed = history.inboxes.get(reader, []), history.tailed.get(reader, [])
         for what, mails in ((f"the inbox of {reader}", inbox), (f"what {reader} read", tailed)):
@@ -78,6 +79,37 @@ def _memory(history: History) -> Iterator[Finding]:
         yield from _same(name, items.items(), history.items.get(name, {}).items())
 
 
+def _schedule(history: History) -> Iterator[Finding]:
+    for mail, _, due, _ in history.scheduled:
+        if history.first_read.get(mail.id, math.inf) < due:
+            yield EARLY, f"{mail.id} was read before its time"
+
+
+def _claims(history: History) -> Iterator[Finding]:
+    """No worker renews a claim or gives it back, so only a lapse hands a task on."""
+    for before, after in pairwise(sorted(history.claims)):
+        overlaps = before.attempt == after.attempt or after.at < before.expires_at
+        if before.task == after.task and overlaps:
+            yield HOLDER, f"{after} overlaps {before}"
+    ends = {(claim.task, claim.attempt): claim.expires_at for claim in history.claims}
+    for task, attempt, at in history.finishes:
+        if at >= ends[task, attempt]:
+            yield HOLDER, f"attempt {attempt} finished {task} after its claim had lapsed"
+    done = {finish.task: finish.at for finish in history.finishes}
+    for claim in history.claims:
+        for needed in history.tasks.get(claim.task, ()):
+            if needed not in done or claim.at < done[needed]:
+                yield EARLY, f"{claim.task} was claimed before {needed} was done"
+
+
+def _tasks(history: History) -> Iterator[Finding]:
+    made = history.tasks.keys()
+    yield from _same("what workers finished", made, (each.task for each in history.finishes))
+    yield from _same("what their maker heard", made, history.heard_done)
+    ends = [(task, ("done", n, (f"attempt {n}",))) for task, n, _ in history.finishes]
+    yield from _same("the board", ends, history.board.items())
+
+
 def check(history: History) -> list[Finding]:
     return [
         *_mail(history),
@@ -86,5 +118,8 @@ def check(history: History) -> list[Finding]:
         *_same("the list of receipts", history.acked, history.receipts),
         *_files(history),
         *_memory(history),
+        *_schedule(history),
+        *_claims(history),
+        *_tasks(history),
         *((ANSWERS, answer) for answer in history.wrong_answers),
     ]

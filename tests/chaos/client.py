@@ -15,6 +15,9 @@ from tests.chaos.history import History
 
 _PATIENCE = aiohttp.ClientTimeout(total=4)  # short, so that retries race their first attempts
 _DUPLICATES = 0.02  # the share of writes that go to both servers at once
+_TOOK_NOTHING: dict[str, Any] = {
+    "items": []
+}  # such a claim leaves its request id for the duplicate
 
 
 class RefusedError(Exception):
@@ -79,7 +82,9 @@ class Client:
         if self.random.random() < _DUPLICATES:
             duplicates = (self.request("POST", path, body, allowed, url) for url in self.urls)
             envelope, other = await asyncio.gather(*duplicates)
-            if envelope["status"] != other["status"] or (
+            if _TOOK_NOTHING in (envelope.get("data"), other.get("data")):
+                envelope = other if envelope.get("data") == _TOOK_NOTHING else envelope
+            elif envelope["status"] != other["status"] or (
                 "error" not in envelope and envelope["data"] != other["data"]
             ):
                 self.history.wrong_answers.append(f"one request got {envelope} and {other}")

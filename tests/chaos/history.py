@@ -30,6 +30,36 @@ class Publish(NamedTuple):
     text: str  # different in every publish, and also the revision's note
 
 
+class Scheduled(NamedTuple):
+    mail: Mail  # with the number that it has once it is delivered
+    to: tuple[str, ...]
+    due: float
+    withdrawn: bool  # as its sender was told
+
+
+class Claim(NamedTuple):
+    """Its times are the servers', in a form that sorts."""
+
+    task: str
+    attempt: int
+    at: str
+    expires_at: str
+
+
+class Finish(NamedTuple):
+    task: str
+    attempt: int
+    at: str
+
+
+class Stored(NamedTuple):
+    """A task after the run."""
+
+    state: str
+    attempt: int
+    notes: tuple[str, ...]
+
+
 @dataclass
 class History:
     # Told during the run.
@@ -38,6 +68,11 @@ class History:
     publishes: list[Publish] = field(default_factory=list)
     tailed: dict[str, list[Mail]] = field(default_factory=dict)  # by reader, amid the faults
     acked: list[tuple[str, str]] = field(default_factory=list)  # reader, message
+    scheduled: list[Scheduled] = field(default_factory=list)
+    first_read: dict[str, float] = field(default_factory=dict)  # message: when any reader had it
+    tasks: dict[str, tuple[str, ...]] = field(default_factory=dict)  # task: those before it
+    claims: list[Claim] = field(default_factory=list)
+    finishes: list[Finish] = field(default_factory=list)  # those that were accepted
     answers: Counter[str] = field(default_factory=Counter)  # of every attempt, by code
     wrong_answers: list[str] = field(default_factory=list)
     writes: int = 0  # acknowledged requests, each counted once
@@ -52,3 +87,5 @@ class History:
     attachments: dict[tuple[str, str], tuple[str, ...]] = field(default_factory=dict)
     notes: dict[str, list[tuple[int, str]]] = field(default_factory=dict)  # of each revision
     items: dict[str, dict[str, str]] = field(default_factory=dict)
+    board: dict[str, Stored] = field(default_factory=dict)
+    heard_done: list[str] = field(default_factory=list)  # the tasks, as their maker's inbox has it

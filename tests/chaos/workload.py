@@ -93,6 +93,8 @@ async def consume(client: Client, writers_ended: Callable[[], bool]) -> None:
         position = {"cursor": page["cursor"]}
         if items := [item for item in page["items"] if item["type"] == "message"]:
             tailed += map(_mail, items)
+            for item in items:
+                client.history.first_read.setdefault(item["message"]["id"], time.monotonic())
             stages = [{"item_id": item["item_id"], "stage": "processed"} for item in items]
             await client.write("inbox.ack", items=stages, checkpoint=page["cursor"])
             client.history.acked += [(client.handle, item["message"]["id"]) for item in items]
