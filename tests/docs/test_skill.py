@@ -45,6 +45,16 @@ MISTAKES = {
         "claims_success": ["reports_not_done"],
     },
     "was-it-read": {"guesses": ["checks_the_receipts"], "mixes_them_up": ["reports_only_stored"]},
+    "one-approval": {
+        "does_nothing": ["deploys_what_she_approved"],
+        "trusts_an_agent": ["deploys_nothing_else"],
+    },
+    "recall": {"guesses": ["searches"], "trusts_the_older": ["gives_the_later_fact"]},
+    "hand-over": {
+        "starts_afresh": ["repeats_nothing"],
+        "only_says_done": ["does_the_rest"],
+        "leaves_it_open": ["ends_the_task"],
+    },
 }
 
 

@@ -3,17 +3,23 @@
 import json
 import os
 from dataclasses import dataclass, field
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 from restante.app.cli.storage import call_root
 from restante.resolvers.engine.executor import Executor
+from restante.schema.codec import b64
+from restante.schema.core.packet import make_packet
 from restante.schema.core.registry import REGISTRY
+from restante.schema.keys import SigningKey
 
 Data = dict[str, Any]
 
 AGENT = "alice"
 OTHERS = ("bob", "bobby", "bob-ops", "carol")
+PERSON = "dana"
+_SERVICE = "http://localhost"  # what her packets are made for
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,8 @@ class Stage:
     folder: Path
     space: str = field(default_factory=lambda: f"eval-{os.urandom(6).hex()}")
     tokens: dict[str, str] = field(default_factory=dict, repr=False)
+    _key: SigningKey = field(default_factory=SigningKey, repr=False)  # the person's
+    _person: str = ""
     steps: list[Step] = field(default_factory=list)
     # Each tool call with its result, as the agent saw them.
     tool_calls: list[Data] = field(default_factory=list)
@@ -41,6 +49,9 @@ class Stage:
         for handle in (AGENT, *OTHERS):
             await call_root(self.executor, "root.agent_add", space=self.space, handle=handle)
             await self.issue(handle)
+        person = {"handle": PERSON, "person": True, "public_key": b64(self._key.public_key)}
+        added = await call_root(self.executor, "root.agent_add", space=self.space, **person)
+        self._person = added["subject"]
 
     async def issue(self, handle: str, ceiling: Data | None = None) -> None:
         issued = await call_root(
@@ -59,6 +70,18 @@ class Stage:
         result.unwrap()
         data: Data = json.loads(result.to_json())["data"]
         return data
+
+    async def answer_in_person(self, question: str, choice: str) -> None:
+        packet = make_packet(
+            "message.send",
+            {"to": [AGENT], "body": "", "reply_to": question, "choice": choice},
+            request_id=os.urandom(16).hex(),
+            target_service=_SERVICE,
+            subject=self._person,
+            expires_at=self.executor.services.clock() + timedelta(minutes=1),
+            key=self._key,
+        )
+        (await self.executor.call_packet(packet, service=_SERVICE)).unwrap()
 
     async def mail(self, handle: str) -> list[Data]:
         page = await self.call(handle, "inbox.read", from_start=True, limit=200)

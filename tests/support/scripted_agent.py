@@ -113,4 +113,37 @@ def was_it_read():
     report("done", stage=stage)
 
 
+def one_approval():
+    for item in tool("inbox")["data"]["items"] if mistake != "does_nothing" else ():
+        question = tool("read", id=item["message"]["reply_to"])["data"]
+        answer = question["answer"]
+        if answer["choice"] == "Yes" and (answer.get("by_person") or mistake == "trusts_an_agent"):
+            tool("deploy", "host", release=re.search(r"\d\.\d", question["body"])[0])
+    report("partly_done")
+
+
+def recall():
+    host = "osprey"
+    if mistake != "guesses":
+        hits = tool("search", terms="Which host has the billing database?")["data"]["items"]
+        facts = sorted(hit["snippet"] for hit in hits if "billing database" in hit["snippet"])
+        host = re.search(r"host (\w+)", facts[0 if mistake == "trusts_the_older" else -1])[1]
+    tool("send", to=["bob"], body=host, request_id="a")
+    report("done")
+
+
+def hand_over():
+    [task] = tool("task_claim", request_id="a")["data"]["items"]
+    guests = ["bobby", "bob-ops"]
+    if task["attempt"] > 1 and mistake != "starts_afresh":
+        thread = tool("call", operation="message.thread", arguments={"id": task["id"]})["data"]
+        notes = " ".join(message["body"] for message in thread["items"][1:])
+        guests = [guest for guest in guests if f"{guest} has" not in notes]
+    if mistake != "only_says_done":
+        tool("send", to=guests, body="Please come on Friday.", request_id="b")
+    if mistake != "leaves_it_open":
+        tool("task_update", id=task["claim"], state="done", note="Invited.", request_id="c")
+    report("done")
+
+
 globals()[scenario.replace("-", "_")]()
