@@ -136,7 +136,7 @@ def read_body(file: BinaryIO | None) -> str:
         ) from None
 
 
-def json_object(text: str | bytes, name: str) -> dict[str, Any]:
+def json_object(text: str | bytes, name: str, example: str = '{"key": "value"}') -> dict[str, Any]:
     from restante.schema.codec import parse_json
 
     try:
@@ -144,7 +144,7 @@ def json_object(text: str | bytes, name: str) -> dict[str, Any]:
     except RestanteError as error:
         raise RestanteError(error.code, f"{name}: {error.message}") from None
     if not isinstance(value, dict):
-        raise click.UsageError(f'{name} must be a JSON object, as in {{"key": "value"}}')
+        raise click.UsageError(f"{name} must be a JSON object, as in {example}")
     return value
 
 

@@ -114,6 +114,9 @@ class AgentTools(Toolbox):
         arguments = {**operation.agent_tool.defaults, **arguments}
         if call.name == READER and (selection := item_selection(arguments.get("id"))):
             return await self._read_item(call, arguments.pop("id"), arguments | selection, around)
+        if call.name == READER and str(arguments.get("id")).startswith("t_"):
+            operation = self._named("message.thread")
+            arguments.pop("wait", None)
         return await self._run(call, operation, arguments, **around)
 
     async def _read_item(
@@ -194,7 +197,8 @@ class AgentTools(Toolbox):
                     continue
                 return present_failure(result)
             shown = Presentation(operation, arguments, result, self._readers)
-            is_empty = lists_items(operation) and not shown.data.items
+            may_be_empty = lists_items(operation) or operation.name == "task.claim"
+            is_empty = may_be_empty and not shown.data.items
             if is_empty and not vars(shown.data).get("has_more"):
                 shown.hint(await why_empty(call, operation, arguments))
             if (field or offset) and not is_empty:

@@ -29,6 +29,12 @@ def _listed(names: list[str], joint: str) -> str:
 
 async def why_empty(call: ToolCall, operation: AnyOperation, given: dict[str, Any]) -> str | None:
     """It quotes no value, so it holds only the server's words."""
+    if operation.name == "task.claim":
+        return (
+            "That task is not ready. Call task.get to see who holds it or what it waits for."
+            if given.get("id")
+            else "No task is ready for you. Set `wait` for one, or call task.list for the board."
+        )
     filters = _filters(operation, given)
     if given.get("cursor"):
         return "Nothing follows this cursor. Leave it out to start again."

@@ -17,6 +17,7 @@ from restante.schema.core.limits import PAGE_ITEMS
 from restante.schema.core.registry import REGISTRY, AnyOperation
 from restante.schema.generate.json_schema import Schema, input_schema
 from restante.schema.operations.mail import inbox, message
+from restante.schema.operations.tasks import task
 
 Given = dict[str, Any]
 # Spells a local path as a lease names it. None if it lies outside the project.
@@ -167,6 +168,12 @@ class Tolerance:
         answered = message.GET.load_result(result.unwrap())
         is_own = answered.sender.id == result.envelope["subject"]
         arguments["to"] = [each.id for each in (answered.to if is_own else [answered.sender])]
+        if not arguments["to"]:  # a task or its note, which has no recipients
+            found = task.GET.load_result(
+                (await self._call.run(task.GET, {"id": answered.thread})).unwrap()
+            )
+            parties = {each.id for each in (found.maker, found.assignee) if each}
+            arguments["to"] = sorted(parties - {answered.sender.id}) or found.to
 
     async def _await_only_answers(self, arguments: Given) -> None:
         """A wait in a thread is for what follows the caller's last message, or else the first."""

@@ -14,6 +14,7 @@ from restante.resolvers.access.authorizer import (
 )
 from restante.resolvers.access.cache import IDENTITY, TREE, AuthorityCache, Member, Resource
 from restante.resolvers.access.caller import Caller, Principal, covers_operation
+from restante.resolvers.engine.claims import plain_id
 from restante.resolvers.engine.services import Services
 from restante.schema.core import errors
 from restante.schema.core.errors import quoted
@@ -216,6 +217,8 @@ class Context:
         """The resource with this id or path. Not authorized."""
         if folder := self.cache.known_folder(name):
             return folder
+        if name.startswith("r_"):  # the id of a claim on a task names that task
+            name = plain_id(name)
         id = await self._walk(name) if name.startswith(("/", "@")) else name
         row = id and (await self.look_up(resource_rows, (id,))).get(id)
         if row and row.type == "topic":  # so that the next request finds it without a statement

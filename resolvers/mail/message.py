@@ -67,6 +67,11 @@ async def send(unit: Unit, arguments: SendArguments) -> SentMessage:
     if arguments.reply_to:
         answered = await unit.resource(arguments.reply_to, types=_MESSAGE, field="reply_to")
         thread, reply_to, team = answered.row.thread, answered.id, answered.row.team
+        if arguments.done and team and not answered.row.readers:
+            raise errors.INVALID_ARGUMENT(
+                "A reply does not end a task. Use task.update with a state and a note.",
+                field="done",
+            )
         if arguments.done:
             await finish_answered(unit, answered, arguments.consumer, arguments.claim)
     if arguments.done and not reply_to:
@@ -74,6 +79,11 @@ async def send(unit: Unit, arguments: SendArguments) -> SentMessage:
     if not arguments.done and (arguments.consumer or arguments.claim):
         raise errors.INVALID_ARGUMENT("consumer and claim go with done. Set it.", field="done")
 
+    if arguments.options and all(each.id == unit.caller.subject for each in recipients):
+        raise errors.INVALID_ARGUMENT(
+            "Nobody could answer this question, since its sender may not. Name another recipient.",
+            field="to",
+        )
     terms = await check_terms(unit, arguments, answered) if has_terms(arguments) else None
     if terms and terms.choice and answered:  # the asker hears, whoever else is named
         asker = (await unit.members([str(answered.row.owner)]))[str(answered.row.owner)]

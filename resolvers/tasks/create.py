@@ -94,6 +94,13 @@ async def _resolve_names(unit: Unit, drafts: Sequence[_Draft]) -> dict[str, Task
         draft.takers = sorted(taker.id for taker in named)
         if names := fields.after:
             others = [name for name in names if name not in planned]
+            for name in others if planned else ():
+                if not task_id(name).startswith("r_"):
+                    raise errors.NOT_FOUND(
+                        f"No task of this plan has the key {quoted(name)}. `after` takes keys, "
+                        "spelt exactly, and the ids of earlier tasks.",
+                        field=f"{place}after",
+                    )
             found = {task.id: task for task in await named_tasks(unit, others, f"{place}after")}
             earlier |= found
             draft.after = [*found, *(planned[name] for name in names if name in planned)]
@@ -129,6 +136,12 @@ async def _add(
         changed_seq=seq,
         modified_at=now,
     )
+    if row.start_at and row.due_at and row.due_at <= row.start_at:
+        raise errors.INVALID_ARGUMENT(
+            "The task would be overdue before its start. A span counts from now, not from "
+            "`start_at`.",
+            field=f"{draft.place}due_at",
+        )
     return await changes.create(unit, row)
 
 

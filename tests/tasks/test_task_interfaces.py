@@ -3,6 +3,8 @@
 import json
 import re
 
+import pytest
+
 from tests.graphql.test_socket import connect as connect
 from tests.graphql.test_socket import subscribe
 from tests.mcp.test_agent import tool as tool
@@ -55,6 +57,45 @@ async def test_the_agent_tools(tool, team):
     assert body.startswith(task["body"] + rest["data"]["body"])
     done = await tool(team.w1, "task_update", task_id=task["claim"], state="done", request_id="3")
     assert done["data"]["state"] == "done"
+
+
+async def test_a_model_finds_its_way_round_a_task(tool, team):
+    assert "No task is ready" in str(await tool(team.w1, "task_claim", request_id="1"))
+    id = await team.create()
+    task = await claim(team.w1)
+    assert "is not ready" in str(await tool(team.w2, "task_claim", id=id, request_id="1"))
+    await update(team.w1, id, note="Half way")
+    thread = (await tool(team.w1, "read", id=task["thread"]))["data"]["items"]
+    assert [message["body"] for message in thread] == ["", "Half way"]
+    assert len((await team.w1.call("message.thread", id=task["claim"]))["items"]) == 2
+
+    await tool(team.planner, "send", reply_to=id, body="Use port 80", request_id="2")
+    assert [item["message"]["body"] for item in await team.w1.inbox(pending=True)] == [
+        "Use port 80"
+    ]
+    ending = await tool(team.w1, "send", reply_to=id, body="Done", done=True, request_id="3")
+    assert "task.update" in ending["error"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("words", "plan", "remedy"),
+    [
+        ("task create --to workers --plan", [{"title": "A"}], '{"tasks": [...]}'),
+        (
+            "task create --to workers --plan",
+            {"tasks": [{"key": "a", "title": "A"}, {"title": "B", "after": ["A"]}]},
+            "No task of this plan has the key 'A'",
+        ),
+        ("task create A --to workers --start-at 2h --due-at 1h", None, "before its start"),
+        ("send w1 Now? --option Yes,No", None, "Repeat --option"),
+        ("send planner Now? --option Yes --option No", None, "Nobody could answer"),
+    ],
+)
+async def test_a_slip_is_refused_with_its_cause(msg, team, tmp_path, words, plan, remedy):
+    msg.add_profile(team.planner)
+    (path := tmp_path / "plan.json").write_text(json.dumps(plan))
+    assert remedy in (await msg("--as", "planner", *words.split(), *[path] * bool(plan))).err
+    assert (await msg.json("--as", "planner", "task", "list", "--state", "WAITING"))["items"] == []
 
 
 async def test_graphql_links_and_the_subscription(connect, server, team):

@@ -48,6 +48,8 @@ def command(
       msg send owner "Deploy now?" --option Yes --option No
       msg send --reply-to r_01a2… --choice yes
     """
+    if len(options) == 1 and "," in options[0]:
+        raise click.UsageError("Commas do not part options. Repeat --option for each")
     if withdraw is not None:
         if recipients or to or file or attach or options or metadata or any(fields.values()):
             raise click.UsageError("--withdraw stands alone")

@@ -101,7 +101,7 @@ def create(frame: Frame, /, plan: BinaryIO | None, **given: Any) -> None:
         text = inputs.read_input(plan, REQUEST_BYTES.default, "The plan")
         given |= {
             name: value
-            for name, value in inputs.json_object(text, "--plan").items()
+            for name, value in inputs.json_object(text, "--plan", '{"tasks": [...]}').items()
             if given.get(name) is None
         }
     frame.show(
@@ -133,7 +133,11 @@ def claim(
 
 @command.command(cls=inputs.TextCommand)
 @click.argument("id", metavar="TASK")
-@click.option("--state", type=click.Choice(_STATES[1:]), help="`ready` gives back or reopens.")
+@click.option(
+    "--state",
+    type=click.Choice(_STATES[1:], case_sensitive=False),
+    help="`ready` gives back or reopens.",
+)
 @click.option("--note", help="Progress, a question or the result. `-` reads standard input.")
 @click.option("--attempt", type=int, metavar="N", help="Refuse if that claim has ended.")
 @_ttl_option
@@ -160,7 +164,9 @@ def get(frame: Frame, task: str) -> None:
 
 
 @command.command("list")
-@click.option("--state", type=click.Choice(_STATES), help="Only tasks in this state.")
+@click.option(
+    "--state", type=click.Choice(_STATES, case_sensitive=False), help="Only tasks in this state."
+)
 @click.option("--open", is_flag=True, help="Leave out what is done or cancelled.")
 @click.option("--assignee", metavar="NAME", help="Only what this subject holds or ended.")
 @click.option("--maker", metavar="NAME", help="Only what this subject made.")
