@@ -38,9 +38,8 @@ mock.patch.object(HypothesisProvider, "_maybe_draw_constant", lambda *_, **__: N
 
 # A search answers with less once its time is up. Only a test that asks for it may see that.
 for name, ample in {
-    "search.lexical.SEARCH_MILLISECONDS": SimpleNamespace(default=60_000),
+    "search.walk.SEARCH_MILLISECONDS": SimpleNamespace(default=60_000),
     "search.progress._CATCH_UP_SECONDS": 60,
-    "search.matches._BLOCK_SECONDS": 60,
 }.items():
     mock.patch(f"restante.resolvers.{name}", ample).start()
 

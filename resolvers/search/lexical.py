@@ -86,6 +86,3 @@ async def search(context: Context, given: SearchArguments) -> SearchPage:
 
 for _version in lexical.VERSIONS:
     reads(_version, locate=_of_scope)(search)
-
-
-SEARCH_MILLISECONDS = None  # unused; tests/conftest.py still patches it

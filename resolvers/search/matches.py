@@ -119,6 +119,3 @@ async def checked(
             await give_way(row)
         yield taken[-1], matches
         rows, step = rows[len(taken) :], 2 * step
-
-
-_BLOCK_SECONDS = None  # unused; tests/conftest.py still patches it

@@ -31,7 +31,7 @@ SQL = Queries("search/passages")
 _BY_WORDS = 150
 _BY_MEANING = 100
 _TRUSTED_SAMPLE = 32  # a lexeme that the sample has less often is counted exactly
-_SCORED = 3000  # about how many passages a question may have scored
+_SCORED = 2000  # about how many passages are scored, unless too few of them match
 _COMBINED = 8  # of its common terms
 
 
@@ -66,19 +66,19 @@ def _rare_together(shares: Mapping[str, float], most: float) -> Iterator[tuple[s
                 yield "&".join(queries), share
 
 
-def _promising(terms: list[list[str]], total: int, counts: Mapping[str, int]) -> str:
+def _promising(terms: list[list[str]], total: int, counts: Mapping[str, int], budget: int) -> str:
     """A tsquery for the passages that can score best: with a rare lexeme, or several common terms.
 
     A lexeme weighs the logarithm of its rarity, so the rarest sets of them weigh most.
     """
     ordered = sorted(set(chain(*terms)), key=lambda lexeme: (counts[lexeme], lexeme))
     spent = accumulate(counts[lexeme] for lexeme in ordered)
-    rare = [lexeme for lexeme, all_told in zip(ordered, spent, strict=True) if all_told <= _SCORED]
+    rare = [lexeme for lexeme, all_told in zip(ordered, spent, strict=True) if all_told <= budget]
     left = filter(None, ([form for form in forms if form not in rare] for forms in terms))
     shares = sorted((max(map(counts.__getitem__, forms)) / total, _any_of(forms)) for forms in left)
     common = {query: share for share, query in shares[:_COMBINED]}
-    most = budget = _SCORED / total
-    while sum(share for _, share in _rare_together(common, most)) > budget:
+    most = budget / total
+    while sum(share for _, share in _rare_together(common, most)) > budget / total:
         most /= 2
     together = [query for query, _ in _rare_together(common, most)] or ["&".join(common)]
     return "|".join([*map(_asking, rare), *filter(None, together)])
@@ -104,10 +104,12 @@ async def _by_words(
         rows = await context.fetch(SQL.best, queries, *corpus[1:], _BY_WORDS, *scoring)
         return [number for (number,) in rows]
 
-    if sum(counts.values()) > _SCORED:
-        found = await best(_promising(terms, total, counts))
-        if len(found) == _BY_WORDS:
+    budget, tried = _SCORED, None
+    while budget < sum(counts.values()):
+        wording = _promising(terms, total, counts, budget)
+        if wording != tried and len(found := await best(wording)) == _BY_WORDS:
             return found
+        budget, tried = 3 * budget, wording
     return await best(_any_of(chain(*terms)))
 
 

@@ -5,19 +5,24 @@ their entries, whose vectors are simulated by mixing real ones.
 """
 
 import asyncio
+import math
 import os
 import random
+from functools import partial
 from itertools import cycle
 from pathlib import Path
+from unittest import mock
 
 import asyncpg
 import numpy as np
 
-from restante.resolvers.search import labels, nearest
+from restante.resolvers.search import labels, nearest, retrieval
+from restante.resolvers.search.candidates import lexeme_weights
 from restante.resolvers.search.models.base import Vectors, unit_length
 from restante.resolvers.search.models.loader import Models
 from restante.resolvers.search.models.sources import DEFAULT_EMBEDDER
 from restante.resolvers.search.passages import split
+from restante.resolvers.search.question import parse_question
 from restante.resolvers.search.vectors import model_label, quantised, signs_of
 from tests.bench.lab import Agent, Case, Lab
 from tests.bench.suites.mail import OK
@@ -120,23 +125,29 @@ class Library:
         requests = cycle(agent.rest("search.query", {"terms": terms}) for terms in QUESTIONS)
         return Case(self.server.url, lambda: next(requests), OK, len(QUESTIONS), connections=1)
 
-    async def recall(self, share: str) -> float:
-        """How many of each question's ten nearest vectors a search considers."""
+    async def recall(self, share: str) -> dict[str, float]:
+        """How many of the ten that an exact scan puts first are found, over all questions."""
         executor, writer = self.server.executor, self.readers["all"]
         place = writer.subject
         if share != "all":
             place = (await writer.call("discovery.get", id="@writer/memory/c0")).id
-        label, found = labels.open_to(place), []
+        label, by_meaning, by_words = labels.open_to(place), 0, 0
         numbers, vectors = await self._vectors(label)
-        context = await executor.context(
-            await self.connection.fetchval("select max(id) from spaces")
-        )
-        for question in QUESTIONS:
-            vector = await executor.services.part(Models).embedder.embed_question(question)
-            exact = {numbers[index] for index in np.argsort(vectors @ vector)[-10:]}
-            near = await nearest.nearest(context, [label], None, None, vector, len(numbers), 10)
-            found.append(len(exact.intersection(near)) / 10)
-        return sum(found) / len(found)
+        space = await self.connection.fetchval("select max(id) from spaces")
+        context, corpus = await executor.context(space), retrieval.Corpus([label], None, None)
+        for text in QUESTIONS:
+            vector = await executor.services.part(Models).embedder.embed_question(text)
+            near = await nearest.nearest(context, *corpus, vector, len(numbers), 10)
+            by_meaning += len({numbers[at] for at in np.argsort(vectors @ vector)[-10:]} & {*near})
+
+            question = parse_question(text, context.now)
+            total, counts = await retrieval._counts(context, corpus, list(question.lexemes))
+            weights = lexeme_weights(question, total, counts)
+            asking = partial(retrieval._by_words, context, corpus, question, total, counts, weights)
+            pruned = await asking()
+            with mock.patch.object(retrieval, "_SCORED", math.inf):
+                by_words += len({*(await asking())[:10]} & {*pruned})
+        return {"meaning": by_meaning / len(QUESTIONS), "words": by_words / len(QUESTIONS)}
 
 
 async def run(lab: Lab, passages: int = 100_000) -> None:
@@ -147,5 +158,5 @@ async def run(lab: Lab, passages: int = 100_000) -> None:
     for share, timing in zip(large.readers, timings, strict=True):
         case = f"at {count:,} passages, reader of {share}"
         lab.report(f"Question {case}, against {SMALL:,}", timing.p50, "ms", base.p50, at_most=1.5)
-        recall = await large.recall(share)
-        lab.report(f"Of the ten nearest by an exact scan, {case}", 100 * recall, "%", at_least=98)
+        for way, found in (await large.recall(share)).items():
+            lab.report(f"Of an exact scan's best ten by {way}, {case}", found, "hits", at_least=9.8)
