@@ -1,10 +1,12 @@
 """`search.query`: the passages that answer a question."""
 
+import hashlib
 from collections.abc import Sequence
 from datetime import datetime
 
 from restante.resolvers.engine.binding import reads
 from restante.resolvers.engine.context import Context
+from restante.resolvers.search.candidates import Candidate
 from restante.resolvers.search.documents import Document
 from restante.resolvers.search.entries import MARKS
 from restante.resolvers.search.gaps import find_gaps
@@ -24,6 +26,8 @@ from restante.schema.operations.search.lexical import parse_time_bound
 from restante.schema.operations.search.query import Passage, PassagePage, QueryArguments
 from restante.storage.postgres.database import Row, Sql
 
+_REMEMBERED_CALLERS = 256
+
 Hit = tuple[float, Row, Document]  # a score, and a passage with its document
 
 
@@ -31,6 +35,24 @@ def _listing(arguments: QueryArguments) -> object:
     """What a cursor binds. The size of a page may change."""
     bound = {k: v for k, v in arguments.content().items() if k not in ("cursor", "limit")}
     return query.QUERY.name, bound
+
+
+async def _ranked(
+    context: Context, question: Question, weights: dict[str, float], candidates: list[Candidate]
+) -> list[tuple[float, Candidate]]:
+    """Another page of the same candidates, or a shorter one, does not run the models again."""
+    models, caller = context.services.part(Models), context.caller.subject
+    remembered = context.services.part(SearchState).last_rankings
+    shown = [(c.document, c.position, c.context, c.text, c.date, c.similarity) for c in candidates]
+    digest = hashlib.sha256(repr((question, weights, shown, models.status)).encode()).digest()
+    last, order = remembered.pop(caller, (b"", []))
+    if last != digest:
+        ranked = await rank(question, weights, candidates, models)
+        order = [(score, candidates.index(candidate)) for score, candidate in ranked]
+    remembered[caller] = digest, order
+    if len(remembered) > _REMEMBERED_CALLERS:
+        remembered.popitem(last=False)
+    return [(score, candidates[place]) for score, place in order]
 
 
 async def _best(
@@ -43,7 +65,7 @@ async def _best(
     await questions.enter(context.caller.subject)
     try:
         weights, passages, failure = await find_candidates(context, corpus, question)
-        ranked = await rank(question, weights, list(passages), models)
+        ranked = await _ranked(context, question, weights, list(passages))
     finally:
         questions.leave(context.caller.subject)
     end = start + arguments.limit

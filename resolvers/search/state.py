@@ -20,4 +20,8 @@ class SearchState:
     )
     # By the digest of model and text, so that an edit costs only the passages that it changed.
     recent_vectors: OrderedDict[bytes, bytes] = field(default_factory=OrderedDict)
+    # Each caller's last ranking: a digest of what went into it, and scores with candidates' places.
+    last_rankings: OrderedDict[str, tuple[bytes, list[tuple[float, int]]]] = field(
+        default_factory=OrderedDict
+    )
     wanted_graph: int | None = None  # the width for which a search has missed pgvector's index

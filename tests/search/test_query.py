@@ -3,7 +3,15 @@
 import pytest
 
 from restante.resolvers.access.authorizer import Need
-from restante.resolvers.search import entries, labels, progress, retrieval, unread, visibility
+from restante.resolvers.search import (
+    entries,
+    labels,
+    progress,
+    query,
+    retrieval,
+    unread,
+    visibility,
+)
 from restante.resolvers.search.index import index_transaction
 from restante.resolvers.search.lanes import Lane
 from restante.resolvers.search.unindex import reindex
@@ -161,12 +169,13 @@ async def test_edits_and_revocation_count_at_once(alice, bob):
 
 
 @pytest.mark.parametrize("mode", ["best", "all"])
-async def test_pages_have_short_cursors_that_bind_their_search(alice, bob, mode):
+async def test_pages_have_short_cursors_that_bind_their_search(alice, bob, mode, monkeypatch):
     await notes(alice, {f"{n}": f"gannet number {n}" for n in range(7)})
     found, cursor = [], None
     for _ in range(3):
         page = await ask(alice, "gannet", mode=mode, limit=3, cursor=cursor)
         found += [hit["snippet"] for hit in page["items"]]
+        monkeypatch.delattr(query, "rank", raising=False)  # later pages are not ranked again
         if cursor := page["cursor"]:
             assert len(cursor) < (20 if mode == "best" else 80)
             for agent, terms in ((bob, "gannet"), (alice, "number")):

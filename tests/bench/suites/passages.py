@@ -11,6 +11,7 @@ import random
 from functools import partial
 from itertools import cycle
 from pathlib import Path
+from typing import Any
 from unittest import mock
 
 import asyncpg
@@ -52,6 +53,9 @@ class Library:
         self.server, self.connection = writer.server, connection
         self.readers = {"all": writer, "1%": reader}
         self._chance = np.random.default_rng(1)
+        embedder = self.server.executor.services.part(Models).embedder
+        assert embedder
+        self._embedder = embedder
 
     @classmethod
     async def found(cls, lab: Lab) -> "Library":
@@ -77,7 +81,9 @@ class Library:
         lab.stack.push_async_callback(connection.close)
         return cls(writer, reader, connection)
 
-    def _copies(self, real: list[dict], vectors: Vectors, numbers: range) -> tuple[list, list]:
+    def _copies(
+        self, real: list[dict[str, Any]], vectors: Vectors, numbers: range
+    ) -> tuple[list[Any], list[Any]]:
         """Each has the text of one real entry, in the document of another."""
         hosts, sources, *others = self._chance.integers(len(real), size=(4, len(numbers)))
         mixed = vectors[sources] + 0.7 * (vectors[others[0]] - vectors[others[1]])
@@ -91,7 +97,7 @@ class Library:
             entry = real[source] | {name: real[host][name] for name in ("resource", "item")} | own
             entries.append(tuple(entry.values()))
             place = (entry["space"], number, entry["dated_at"])
-            facts.append(model_label(self.server.executor.services.part(Models).embedder))
+            facts.append(model_label(self._embedder))
             embedded.append((*place, signs_of(vector), " ".join(facts), quantised(vector)))
         return entries, embedded
 
@@ -136,7 +142,7 @@ class Library:
         space = await self.connection.fetchval("select max(id) from spaces")
         context, corpus = await executor.context(space), retrieval.Corpus([label], None, None)
         for text in QUESTIONS:
-            vector = await executor.services.part(Models).embedder.embed_question(text)
+            vector = await self._embedder.embed_question(text)
             near = await nearest.nearest(context, *corpus, vector, len(numbers), 10)
             by_meaning += len({numbers[at] for at in np.argsort(vectors @ vector)[-10:]} & {*near})
 
