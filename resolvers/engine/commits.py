@@ -24,11 +24,6 @@ _Committed = tuple[SharedTransaction, list[Any]]  # and each write's value or ex
 
 _WRITES_PER_TRANSACTION = 128
 _QUEUE_SECONDS = 20
-_REFUSED_ROWS = (
-    asyncpg.IntegrityConstraintViolationError,
-    asyncpg.DiskFullError,
-    asyncpg.InternalServerError,  # Citus drops the code of a worker's error about inserted rows
-)
 
 
 @dataclass(slots=True)
@@ -131,7 +126,7 @@ class Commits:
         at any refusal, the writes run again under the lock.
         """
         head = self._left_at.get(space)
-        if head is None or space in self._contended:
+        if head is None or space in self._contended or self._services.database.on_citus:
             return None
         if not all(write.one_statement for write in writes):
             return None
@@ -145,7 +140,7 @@ class Commits:
         await self._services.hooks.reach("before_commit")
         try:
             return (transaction, outcomes) if await transaction.commit_if_at(head) else None
-        except _REFUSED_ROWS:
+        except (asyncpg.IntegrityConstraintViolationError, asyncpg.DiskFullError):
             return None
 
     async def _commit_locked(self, space: int, writes: list[_QueuedWrite]) -> _Committed:

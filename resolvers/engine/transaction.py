@@ -21,6 +21,9 @@ from restante.storage.postgres.rows import (
 from restante.storage.postgres.sql import InSpace, Queries
 
 SQL = Queries("engine/commit")
+# Citus would send `head` to every worker for these conditions. So there every commit takes the lock
+# first, and needs none.
+_FLUSH_ON_CITUS = SQL.flush.replace(" where exists (table head)", "")
 
 RequestKey = tuple[str, str]  # subject, request id
 # Rows that change others, and so have statements of their own.
@@ -100,10 +103,9 @@ class SharedTransaction:
         self, sql: Sql, by_type: defaultdict[type, list[Any]], *counted_on: int | None
     ) -> bool:
         tables = [by_type[table] for table in BUFFERED]
+        flush = _FLUSH_ON_CITUS if self.services.database.on_citus else SQL.flush
         return bool(
-            await InSpace(sql, self.space.id).fetch(
-                SQL.flush, self.seq, *tables, self.now, *counted_on
-            )
+            await InSpace(sql, self.space.id).fetch(flush, self.seq, *tables, self.now, *counted_on)
         )
 
     async def flush(self, count: int | None = None) -> None:

@@ -128,6 +128,10 @@ class Database:
         self._lanes = Lanes(_LANE_CONNECTIONS, Quota(QUEUED_READS, "reads in line"))
         self._full_at = -math.inf
 
+    @property
+    def on_citus(self) -> bool:
+        return self._sessions.on_citus
+
     def was_just_full(self) -> bool:
         """A small write can still fit in a page that exists, so no probe would tell."""
         return time.monotonic() - self._full_at < _FULL_SECONDS
@@ -167,7 +171,7 @@ class Database:
         try:
             for statements in self._sessions.begin:
                 await connection.execute(statements)
-            if space is not None and self._sessions.on_citus:
+            if space is not None and self.on_citus:
                 await connection.execute(SQL.hold_shard, space)
             yield connection
             # PostgreSQL answers a commit after a failed statement with a rollback, not an error.

@@ -69,7 +69,7 @@ old as (
     lateral @task(new.id) t
 ),
 withdrawn as (
-    -- Anew, because Citus takes no ctid in a part that reads other parts.
+    -- Anew: where a part reads another, Citus takes no ctid and sends an insert to every worker.
     with new as (select * from unnest($1::tasks[])),
     old as materialized (select t.* from new, lateral @task(new.id) t)
     delete from task_offers gone using (
@@ -82,7 +82,12 @@ withdrawn as (
     ) offer
     where gone.space = $space and gone.ctid = offer.place
 ),
-offered as (insert into task_offers select $space, * from (@offers_of(new) except @offers_of(old)) o),
+offered as (
+    insert into task_offers
+    with new as (select * from unnest($1::tasks[])),
+    old as materialized (select t.* from new, lateral @task(new.id) t)
+    select $space, * from (@offers_of(new) except @offers_of(old)) o
+),
 released as (
     delete from leases where space = $space and task = any(array(
         select id from (
@@ -127,7 +132,10 @@ select * from requests where space = $space and subject = $1 and request_id = $2
 select seq, title, body, metadata from revisions where space = $space and seq = any($1::bigint[])
 
 -- name: heads
-select *, (select created_at from feed where space = s.id and seq = s.seq) as head_at
+-- Naming the spaces twice lets Citus leave the other shards alone.
+select *, (
+    select created_at from feed where space = s.id and seq = s.seq and space = any($1::integer[])
+) as head_at
 from spaces s where id = any($1::integer[])
 
 -- name: notify

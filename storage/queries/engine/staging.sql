@@ -10,24 +10,26 @@ returning resource
 
 -- name: end_reservation
 -- Discards its blobs unless they are referenced: those in $4 at $5, others when it would expire.
-with ended as (
-    delete from reservations
-    where space = $space and subject = $1 and request_id = $2 and resource = $3 returning *
-), freed as (
+with freed as (
     delete from requests
     where space = $space and subject = $1 and request_id = $2 and result = ''
-      and exists (select from ended)
+      and exists (
+          select from reservations
+          where space = $space and subject = $1 and request_id = $2 and resource = $3
+      )
 ), discarded as (
     insert into discarded_blobs
     select $space, staged.key, min(staged.due) from (
-        select unnest(keys) as key, expires_at as due from ended
+        select unnest(keys) as key, expires_at as due from reservations
+        where space = $space and subject = $1 and request_id = $2 and resource = $3
         union all select unnest($4::text[]), $5::timestamptz
     ) staged
     where (select 1 from blob_references where space = $space and key = staged.key limit 1) is null
     group by staged.key
     on conflict do nothing
 )
-select expires_at from ended
+delete from reservations
+where space = $space and subject = $1 and request_id = $2 and resource = $3 returning expires_at
 
 -- name: expired_reservations
 select space, subject, request_id from reservations where expires_at <= $1

@@ -50,10 +50,12 @@ with change as (
     where space = $space and repository = $1
       and name = any(array(select name from change where new is null))
 ), written as (
-    insert into git_refs select $space, $1, name, new, peeled from change where new is not null
+    insert into git_refs select $space, $1, * from unnest($2, $4, $5) as c (name, new, peeled)
+    where new is not null
     on conflict (space, repository, name) do update set oid = excluded.oid, peeled = excluded.peeled
 ), logged as (
-    insert into git_ref_changes select $space, $1, $6, name, old, new, $7, $8 from change
+    insert into git_ref_changes select $space, $1, $6, name, old, new, $7, $8
+    from unnest($2, $3, $4) as c (name, old, new)
 ), touched as (
     update resources set modified_at = $8, generation = generation + 1
     where space = $space and id = $1

@@ -159,32 +159,31 @@ order by wanted.place
 -- name: put_versions
 -- What a version leaves out of body and metadata comes from the path's version at `source`.
 -- Only a path that comes or goes has `folded`.
-with given as (
-    select * from unnest(
-        $3::text[], $4::text[], $5::bigint[], $6::text[], $7::text[], $8::text[], $9::text[],
-        $10::bigint[], $11::text[]
-    ) as given (path, digest, size, file, metadata_digest, body, metadata, source, folded)
-), versions as (
-    insert into memory_versions
-    select $space, $1, path, $2, digest, size, file, metadata_digest,
-           coalesce(octet_length(to_json(whole.body)::text), 0)
-               + coalesce(octet_length(whole.metadata), 0),
-           whole.body, whole.metadata
-    from given
-    left join lateral (
-        select body, metadata from memory_versions
-        where space = $space and given.source is not null
-          and collection = $1 and path = given.path and revision = given.source
-        limit 1
-    ) kept on true,
-    lateral (
-        select case when file is null then coalesce(given.body, kept.body) end as body,
-               coalesce(given.metadata, kept.metadata) as metadata
-    ) whole
+with paths as (
+    insert into memory_paths
+    select $space, $1::text, path, digest is not null, folded
+    from unnest($3::text[], $4::text[], $11::text[]) as given (path, digest, folded)
+    where folded is not null
+    on conflict (space, collection, path) do update set live = excluded.live
 )
-insert into memory_paths
-select $space, $1, path, digest is not null, folded from given where folded is not null
-on conflict (space, collection, path) do update set live = excluded.live
+insert into memory_versions
+select $space, $1, path, $2, digest, size, file, metadata_digest,
+       coalesce(octet_length(to_json(whole.body)::text), 0)
+           + coalesce(octet_length(whole.metadata), 0),
+       whole.body, whole.metadata
+from unnest(
+    $3::text[], $4::text[], $5::bigint[], $6::text[], $7::text[], $8::text[], $9::text[], $10::bigint[]
+) as given (path, digest, size, file, metadata_digest, body, metadata, source)
+left join lateral (
+    select body, metadata from memory_versions
+    where space = $space and given.source is not null
+      and collection = $1 and path = given.path and revision = given.source
+    limit 1
+) kept on true,
+lateral (
+    select case when file is null then coalesce(given.body, kept.body) end as body,
+           coalesce(given.metadata, kept.metadata) as metadata
+) whole
 
 -- name: neighbours
 -- The live paths at and on either side of each folded path.
