@@ -6,6 +6,7 @@ import time
 import asyncpg
 
 from restante.storage.backup.store import SQL, Connection
+from restante.storage.postgres.citus import on_workers
 
 # Where a purge replaces text. The planner's samples come last, as each rewrite renews them.
 _TABLES = (
@@ -16,10 +17,22 @@ _TABLES = (
 WAIT_SECONDS = 10.0
 
 
+async def _seen_on_a_worker(connection: Connection, newest: dict[str, str | None]) -> bool:
+    """Each Citus worker numbers its own transactions."""
+    for worker, transaction in newest.items():
+        still_seen = SQL.still_seen.replace("$1", str(int(transaction or 0)))
+        if not transaction or (await on_workers(connection, still_seen)).get(worker) != "f":
+            return True
+    return False
+
+
 async def _unseen(connection: Connection) -> bool:
     newest = await connection.fetchval(SQL.newest_transaction)
+    on_each = await on_workers(connection, SQL.newest_transaction)
     deadline = time.monotonic() + WAIT_SECONDS
-    while await connection.fetchval(SQL.still_seen, newest):
+    while await connection.fetchval(SQL.still_seen, newest) or await _seen_on_a_worker(
+        connection, on_each
+    ):
         if time.monotonic() > deadline:
             return False
         await asyncio.sleep(0.02)
@@ -36,7 +49,9 @@ async def rewrite_tables(connection: Connection) -> bool:
             await connection.execute(SQL.rewrite.format(table=table))
         except (asyncpg.LockNotAvailableError, asyncpg.DeadlockDetectedError):
             return False
-    return True
+    # Citus passes on the rewrite of a space's table, but each worker has samples of its own.
+    rewritten = await on_workers(connection, SQL.rewrite.format(table=_TABLES[-1]))
+    return None not in rewritten.values()
 
 
 async def overwrite_log(connection: Connection) -> None:

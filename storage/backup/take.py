@@ -23,7 +23,7 @@ from restante.storage.backup.store import SQL, ShardsMovedError, Store
 from restante.storage.blobs import BlobNotFound, BlobStore
 from restante.storage.blobs.folder import FolderBlobStore
 from restante.storage.blobs.store import for_each
-from restante.storage.postgres import database
+from restante.storage.postgres import citus, database
 from restante.storage.postgres.database import Row
 
 _SNAPSHOTS = 20
@@ -101,7 +101,11 @@ async def _dump(store: Store, folder: BackupFolder, tables: list[Row], now: date
     connection, dumped = store.connection, {}
     for name, _, columns in tables:
         with private_file(folder.table(name)) as file:
-            status = await connection.copy_from_table(name, columns=columns, output=file)
+            if name in citus.SERVER_WIDE:  # Citus would copy such a table outside the snapshot
+                rows_of = SQL.rows_of.format(table=name, columns=", ".join(columns))
+                status = await connection.copy_from_query(rows_of, output=file)
+            else:
+                status = await connection.copy_from_table(name, columns=columns, output=file)
         rows = int(status.removeprefix("COPY "))
         dumped[name] = Table(columns=columns, rows=rows, **vars(sum_of(folder.table(name))))
     applied = await connection.fetch(database.SQL.applied_migrations)

@@ -31,12 +31,18 @@ async def placements(connection: Connection) -> list[str] | None:
     return await connection.fetchval(SQL.placements) if await is_distributed(connection) else None
 
 
-async def workers_flushing(sql: Sql) -> dict[str, bool | None]:
-    """Whether each worker's commits are durable. None for one that does not answer."""
+async def on_workers(sql: Sql, statement: str) -> dict[str, str | None]:
+    """Each worker's answer as text, or None where it failed. Empty without Citus."""
     if not (await sql.fetch(SQL.state))[0][0]:
         return {}
-    answers = await sql.fetch(SQL.on_workers, SQL.worker_flushes)
-    return {worker: result == "t" if success else None for worker, success, result in answers}
+    answers = await sql.fetch(SQL.on_workers, statement)
+    return {worker: result if success else None for worker, success, result in answers}
+
+
+async def workers_flushing(sql: Sql) -> dict[str, bool | None]:
+    """Whether each worker's commits are durable. None for one that does not answer."""
+    answers = await on_workers(sql, SQL.worker_flushes)
+    return {worker: answer == "t" if answer else None for worker, answer in answers.items()}
 
 
 @asynccontextmanager

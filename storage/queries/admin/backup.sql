@@ -29,6 +29,9 @@ order by t.relname
 -- Keeps out a migration, and nothing else.
 lock table {tables} in access share mode
 
+-- name: rows_of
+select {columns} from {table}
+
 -- name: sequences
 select sequencename as name, last_value, data_type = 'bigint'::regtype as wide
 from pg_sequences where schemaname = current_schema()
