@@ -15,10 +15,12 @@ import uvloop
 from tests.chaos import team, workload
 from tests.chaos.checker import ANSWERS, PROMISES, Finding, check
 from tests.chaos.client import Client
+from tests.chaos.cluster import CITUS_FAULTS, DISTRIBUTING, distribute
 from tests.chaos.disk import DISK_FAULTS, small_disk
 from tests.chaos.faults import FAULTS
 from tests.chaos.history import History
 from tests.chaos.stage import Stage, open_stage
+from tests.support.citus import WORKERS
 
 _FAULT_SECONDS = 120
 _CAST = (*workload.WRITERS, *workload.READERS, team.PLANNER, *team.WORKERS, *team.SCHEDULERS)
@@ -27,8 +29,10 @@ _CAST = (*workload.WRITERS, *workload.READERS, team.PLANNER, *team.WORKERS, *tea
 async def inject(stage: Stage, history: History, options: argparse.Namespace) -> Counter[str]:
     """Every fault once a round, in a seeded order, spread evenly over the writes."""
     dice, injected = random.Random(options.seed), Counter[str]()
-    faults = DISK_FAULTS if options.disk else FAULTS
+    faults = DISK_FAULTS if options.disk else CITUS_FAULTS if WORKERS else FAULTS
     plan = [name for _ in range(options.rounds) for name in dice.sample(list(faults), len(faults))]
+    if WORKERS:
+        faults, plan = faults | {DISTRIBUTING: distribute}, [DISTRIBUTING, *plan]
     for number, name in enumerate(plan):
         due = history.writes + max(
             (options.writes - history.writes) // (len(plan) - number + 1), 50

@@ -20,6 +20,7 @@ _STALL_SECONDS = 6  # past the clients' patience, and the servers' with a silent
 
 # What it returns goes into the report.
 Fault = Callable[[Stage, Node], Awaitable[str | None]]
+_Probe = Callable[[asyncpg.Connection, Node], Awaitable[int | None]]
 
 
 async def kill_server(stage: Stage, node: Node) -> None:
@@ -38,7 +39,14 @@ async def kill_postgres(stage: Stage, node: Node) -> None:
     await stage.recovered()
 
 
-async def freeze_lock_holder(stage: Stage, node: Node) -> str:
+async def _head_if_locked(watcher: asyncpg.Connection, node: Node) -> int | None:
+    head: int | None = await watcher.fetchval(_HOLDS_LOCK, node.name)
+    return head
+
+
+async def freeze_lock_holder(
+    stage: Stage, node: Node, head_if_locked: _Probe = _head_if_locked
+) -> str:
     """It stays frozen until the other server has committed, which needs that lock."""
     watcher, process = await asyncpg.connect(stage.database_url), node.server.process
     try:
@@ -46,7 +54,7 @@ async def freeze_lock_holder(stage: Stage, node: Node) -> str:
             process.send_signal(signal.SIGSTOP)
             frozen_at = time.monotonic()
             await asyncio.sleep(0.2)  # what it had sent runs out
-            if (head := await watcher.fetchval(_HOLDS_LOCK, node.name)) is not None:
+            if (head := await head_if_locked(watcher, node)) is not None:
                 break
             process.send_signal(signal.SIGCONT)
             await asyncio.sleep(0.05)

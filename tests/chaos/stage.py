@@ -17,6 +17,7 @@ from restante.storage.embedded.endpoint import DATABASE, ROLE, SOCKET_NAME
 from tests.bench.lab import fresh_id, healthy
 from tests.chaos.processes import ServerProcess
 from tests.chaos.proxy import Proxy, Streams, open_proxy
+from tests.support import citus
 
 
 @dataclass
@@ -66,8 +67,16 @@ async def open_stage(logs: Path, data: Path, s3_port: int | None) -> AsyncIterat
         async def proxy(connect: Callable[[], Awaitable[Streams]]) -> Proxy:
             return await stack.enter_async_context(open_proxy(connect))
 
-        database_url = stack.enter_context(embedded_postgres(data))
-        socket = Path(URL(database_url).query["host"], SOCKET_NAME)
+        reach_database: Callable[[], Awaitable[Streams]]
+        if citus.WORKERS:
+            database_url = await stack.enter_async_context(citus.new_cluster())
+            url = URL(database_url)
+            reach_database = partial(asyncio.open_connection, url.host, url.port)
+        else:
+            database_url = stack.enter_context(embedded_postgres(data))
+            socket = Path(URL(database_url).query["host"], SOCKET_NAME)
+            url = URL(f"postgresql://{ROLE}@127.0.0.1/{DATABASE}")
+            reach_database = partial(asyncio.open_unix_connection, socket)
         s3 = await proxy(partial(asyncio.open_connection, "127.0.0.1", s3_port))
         bucket = {
             "MSG_S3_ENDPOINT": f"http://127.0.0.1:{s3.port}",
@@ -78,11 +87,14 @@ async def open_stage(logs: Path, data: Path, s3_port: int | None) -> AsyncIterat
         for name in ("a", "b"):
             server = ServerProcess(logs / f"{name}.log", {})
             clients = await proxy(partial(asyncio.open_connection, "127.0.0.1", server.port))
-            database = await proxy(partial(asyncio.open_unix_connection, socket))
+            database = await proxy(reach_database)
             node = Node(name, server, clients, database)
             server.environment = {
-                "MSG_DATABASE_URL": f"postgresql://{ROLE}@127.0.0.1:{database.port}/{DATABASE}"
-                f"?sslmode=disable&application_name={name}",
+                "MSG_DATABASE_URL": str(
+                    url.with_host("127.0.0.1")
+                    .with_port(database.port)
+                    .with_query(sslmode="disable", application_name=name)
+                ),
                 "MSG_PUBLIC_URL": node.url,
                 "MSG_DATA": str(data),
                 "MSG_CONFIG_DIR": str(logs / f"{name}-config"),

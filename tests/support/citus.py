@@ -23,6 +23,10 @@ WORKERS = [
     for host, port in [node.split(":")]
 ]
 _COORDINATOR = URL(os.environ.get("MSG_TEST_DATABASE_URL", ""))
+_PLACE = """select shardid, nodename, nodeport from pg_dist_shard_placement where shardid = (
+    select get_shard_id_for_distribution_column('spaces', $1::integer))"""
+_MOVE = "select citus_move_shard_placement($1, $2::text, $3, $4::text, $5, $6)"
+_END_SESSIONS = "select pg_terminate_backend(pid) from pg_stat_activity where datname = $1"
 _PREPARING = asyncio.Lock()
 created = []  # the names of the tests' databases
 
@@ -65,10 +69,47 @@ async def form_cluster(name):
             await connection.execute("select citus_add_node($1, $2)", *place)
 
 
+@asynccontextmanager
+async def new_cluster():
+    """The URL of an empty database that has workers, but is not distributed."""
+    name = f"test_{os.urandom(6).hex()}"
+    await run(str(_COORDINATOR), f"create database {name}")
+    try:
+        await form_cluster(name)
+        yield nodes(name)[0]
+    finally:
+        await drop(name)
+
+
 async def distribute(name):
     async with connected(nodes(name)[0]) as connection:
         await migrate_on(connection)
         await citus.distribute(connection, shards=len(WORKERS))
+
+
+async def place_of(name, space):
+    """The shard of `spaces` that holds a space, and its worker's host and port."""
+    [row] = await run(nodes(name)[0], _PLACE, space)
+    return row["shardid"], (row["nodename"], row["nodeport"])
+
+
+async def move(name, space, mode="force_logical"):
+    """Moves a space's shards to the next worker."""
+    shard, source = await place_of(name, space)
+    target = WORKERS[(WORKERS.index(source) + 1) % len(WORKERS)]
+    await run(nodes(name)[0], _MOVE, shard, *source, *target, mode)
+
+
+@asynccontextmanager
+async def worker_down(name, place):
+    """Ends the database's sessions on a worker, and lets no new one in."""
+    url = nodes("postgres")[1 + WORKERS.index(place)]
+    await run(url, f"alter database {name} allow_connections false")
+    try:
+        await run(url, _END_SESSIONS, name)
+        yield
+    finally:
+        await run(url, f"alter database {name} allow_connections true")
 
 
 async def _template():
@@ -82,9 +123,7 @@ async def _template():
         await form_cluster(name)
         await distribute(name)
         await _on_every_node(f"alter database {name} allow_connections false")
-        await _on_every_node(
-            "select pg_terminate_backend(pid) from pg_stat_activity where datname = $1", name
-        )
+        await _on_every_node(_END_SESSIONS, name)
     return name
 
 
