@@ -22,15 +22,19 @@ select count(*) from (
 ) counted
 
 -- name: search
-select coalesce(sum(@items_after(s.id, s.indexed, s.seq)), 0)::bigint as items,
+-- From the first item that its lane has yet to index.
+select coalesce(sum(@items_after(s.id, next.before, s.seq)), 0)::bigint as items,
        min(next.created_at) as since
 from (
-    select s.id, s.seq, least(coalesce(notes.seq, 0), coalesce(mail.seq, 0)) as indexed
+    select s.id, s.seq, coalesce(notes.seq, 0) as notes, coalesce(mail.seq, 0) as mail
     from spaces s
     left join search_progress notes on notes.space = s.id and notes.lane = 'notes'
     left join search_progress mail on mail.space = s.id and mail.lane = 'mail'
 ) s,
 lateral (
-    select created_at from feed where space = s.id and seq > s.indexed order by seq limit 1
+    select seq - 1 as before, created_at from feed
+    where space = s.id and seq > least(s.notes, s.mail)
+      and (seq > s.notes and @in_search_lane('notes') or seq > s.mail and @in_search_lane('mail'))
+    order by seq limit 1
 ) next
-where s.seq > s.indexed
+where s.seq > least(s.notes, s.mail)
