@@ -26,7 +26,7 @@ _TURN_SECONDS = 0.0005
 async def index_transaction(reader: Context) -> AsyncIterator[tuple[Context, Transaction]]:
     """With a context whose statements run in it."""
     services = reader.services
-    async with services.database.transaction() as connection:
+    async with services.database.transaction(reader.space.id) as connection:
         await connection.execute(SQL.skip_flush)
         yield Context(services, connection, reader.space, reader.cache, reader.now), connection
 

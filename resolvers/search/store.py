@@ -11,7 +11,7 @@ from restante.resolvers.engine.context import Context
 from restante.resolvers.search import labels
 from restante.resolvers.search.documents import SQL, Document, Key
 from restante.resolvers.search.entries import Entry, Omission, entries, failure
-from restante.storage.postgres.database import Transaction, outage
+from restante.storage.postgres.database import Transaction, outage, refused_by_worker
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ async def prepare(document: Document, seq: int, omission: Omission | None) -> In
 
 def _may_be_a_documents(error: Exception) -> bool:
     """A fault of the database itself must fail the chunk, or every document would be left out."""
-    if isinstance(error, asyncpg.PostgresError):
+    if isinstance(error, asyncpg.PostgresError) and not refused_by_worker(error):
         return isinstance(error, asyncpg.DataError | asyncpg.ProgramLimitExceededError)
     return not outage(error)
 

@@ -81,6 +81,11 @@ def outage(error: BaseException) -> RestanteError | None:
     return None
 
 
+def refused_by_worker(error: BaseException) -> bool:
+    """Whether a Citus worker failed while it took rows. Citus drops the code of that error."""
+    return getattr(error, "server_source_filename", None) == "multi_copy.c"
+
+
 class _Sessions:
     """How connections are set up, and how their transactions begin."""
 

@@ -237,7 +237,8 @@ async def test_later_migrations_run_on_the_restored_rows(new_site, backup, monke
     fresh = await new_site("fresh")
     async with fresh.serve():
         for query in (
-            "select conname, convalidated from pg_constraint where contype = 'f' order by 1",
+            "select conname, convalidated from pg_constraint "
+            "where contype = 'f' and connamespace = 'public'::regnamespace order by 1",
             "select indexdef from pg_indexes where schemaname = 'public' order by 1",
         ):
             assert await site.fetch(query) == await fresh.fetch(query) != []

@@ -2,6 +2,7 @@
 # ruff: noqa: F811
 
 import asyncio
+import json
 import os
 from datetime import UTC, datetime
 
@@ -15,6 +16,9 @@ from tests.support import citus
 from tests.support.agents import Space, refused
 from tests.support.backups import Site, new_site  # noqa: F401
 from tests.support.cli import msg  # noqa: F401
+from tests.support.git import git  # noqa: F401
+from tests.support.sample import FIRST_FORMAT, check_sample, copy_first_format
+from tests.support.servers import Clock
 
 pytestmark = pytest.mark.skipif(not citus.WORKERS, reason="It needs a Citus cluster.")
 
@@ -134,3 +138,24 @@ async def test_a_purge_reaches_the_workers_files(new_server, msg):
     site = Site(msg, server.settings.data, server.settings.database_url)
     assert (await site.admin("purge", sent["id"], "--yes", "--json")).ok().json["rewritten"]
     assert not await holders()
+
+
+async def test_an_ordinary_role_restores_an_old_backup_and_distributes_it(msg, git, tmp_path):
+    async with citus.new_cluster() as url:
+        role = name = URL(url).name
+        await citus.run(url, f"create role {role} login")  # Citus makes it on the workers too
+        for node in citus.nodes(name):
+            async with citus.connected(node) as connection:
+                await connection.execute(
+                    f"set citus.enable_ddl_propagation = off; alter database {name} owner to {role}"
+                )
+        site, clock = Site(msg, tmp_path / "data", str(URL(url).with_user(role))), Clock()
+        restored = await site.admin("restore", copy_first_format(tmp_path / "old"), "--json")
+        clock.ahead = datetime.fromisoformat(restored.ok().json["taken_at"]) - datetime.now(UTC)
+        clock.advance(1)
+        assert (await site.admin("distribute", "--shards", "2", "--json")).ok().json["tables"]
+        assert not (await site.admin("distribute", "--json")).ok().json["tables"]
+        (await site.admin("verify")).ok()
+        (await site.admin("backup", tmp_path / "new")).ok()
+        async with site.serve(clock=clock) as server:
+            await check_sample(server, json.loads((FIRST_FORMAT / "sample.json").read_text()), git)

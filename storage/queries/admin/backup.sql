@@ -10,6 +10,7 @@ set local TimeZone = 'UTC';
 set local bytea_output = 'hex';
 set local extra_float_digits = 3;
 set local tcp_keepalives_idle = 60;  -- or a firewall forgets the connection while blobs are copied
+set local citus.propagate_set_commands = 'none';  -- or it would pass on a whole migration
 select set_config('transaction_timeout', '0', true)
 where current_setting('server_version_num')::integer >= 170000;
 

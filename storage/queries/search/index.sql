@@ -63,7 +63,9 @@ order by since
 select sum(seq)::bigint from spaces
 
 -- name: merge_entries
-select gin_clean_pending_list('search_words')
+-- On Citus, in the index of the space's shard, whose name ends as that of its table does.
+select gin_clean_pending_list(replace(part::regclass::text, 'search_entries', 'search_words')::regclass)
+from (select tableoid as part from search_entries where space = $space and number >= 1 limit 1) e
 
 -- name: changes
 -- The documents of the lane $1 that the feed touches after ($2, $3) and up to $4; a row of nulls
