@@ -8,6 +8,7 @@ from unittest import mock
 import pytest
 
 from restante.app.client.sync.folder import conflict_path
+from restante.app.client.sync.ignore import WITHHELD_FILE
 from restante.schema.codec import digest
 from tests.support.memory import all_pages, publish, texts
 from tests.support.memory import machine as machine
@@ -219,7 +220,35 @@ async def test_ignoring_deletes_nothing_anywhere(alice, pair):
     assert await b.run() == {".restanteignore": "received"}
     a.write({".restanteignore": ""})
     await a.run()
+    assert await b.run() == {".restanteignore": "received", "Docs": "kept"}
+    b.write({WITHHELD_FILE: None})
     assert await agreed(b, a) == {".restanteignore": "", "Docs/y.md": Y, "Docs/z.md": Z}
+
+
+@pytest.mark.parametrize("change", ["deleted", "moved", "edited", "conflict", "overruled"])
+async def test_a_received_change_of_rules_sends_no_ignored_file(alice, pair, change):
+    a, b = pair
+    b.write({"Docs/.gitignore": "secret*\n", "Docs/secret": "1", "Docs/secrets/x": "2", ".env": ""})
+    if change != "conflict":
+        await b.run()
+        await a.run()
+    if change == "deleted":
+        shutil.rmtree(a.root / "Docs")
+    elif change == "moved":
+        a.move("Docs", "other")
+    elif change == "overruled":
+        a.write({".restanteignore": "!secret*\n"})
+    else:
+        a.write({"Docs/.gitignore": "build/\n"})
+    await a.run()
+    assert (await b.run()).items() >= {("Docs/secret", "kept"), ("Docs/secrets", "kept")}
+    assert await b.run() == {}
+    await a.run()
+    assert not [path for path in a.files if "secret" in path]
+    assert (b.root / WITHHELD_FILE).read_text() == "Docs/secret\nDocs/secrets\n"
+
+    b.write({WITHHELD_FILE: "Docs/secrets\r\n"})
+    assert await b.run() == {"Docs/secret": "sent"}
 
 
 async def test_the_executable_bit_syncs_apart_from_the_bytes(pair):

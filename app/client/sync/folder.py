@@ -8,16 +8,17 @@ is written first lets the next command finish what a killed one began.
 import errno
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from filelock import FileLock, Timeout
 
+from restante.app.client.sync.ignore import WITHHELD_FILE
 from restante.app.client.sync.modes import keeps_the_bit
 from restante.app.client.sync.scan import Scan, digest_of, scan
-from restante.app.client.sync.state import Aside, State, Swap, flush
+from restante.app.client.sync.state import Aside, State, Swap, flush, replace_file
 from restante.schema.core.errors import RestanteError
 from restante.schema.operations.memory.item_paths import STATE_FOLDER, fold, folders_of, path_fault
 
@@ -109,6 +110,10 @@ class Folder:
         found = scan(self.root, self.state.scanned)
         self.state.scanned = found.facts
         return found
+
+    def set_withheld(self, paths: Iterable[str]) -> None:
+        lines = "".join(f"{path}\n" for path in sorted(paths))
+        replace_file(self.root / WITHHELD_FILE, lines.encode(errors="surrogateescape"))
 
     def apply(self, swaps: list[Swap]) -> dict[str, OSError | None]:
         """Gives the paths that stay as they were, each with an error, or None if it was edited."""

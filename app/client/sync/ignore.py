@@ -2,6 +2,9 @@
 
 Rules are written as for Git. `.restanteignore` files overrule the defaults, and the defaults
 overrule `.gitignore` files. As in Git, nothing inside an ignored folder can be included again.
+
+Ignore files sync too, but nobody else may decide that a file leaves this machine. So what a received
+change stops ignoring is withheld: listed in a file that only this folder has.
 """
 
 import os
@@ -15,8 +18,11 @@ from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 from restante.schema.core.errors import RestanteError
 from restante.schema.core.names import composed
+from restante.schema.operations.memory.item_paths import STATE_FOLDER
 
 OWN_FILE, GIT_FILE = ".restanteignore", ".gitignore"
+WITHHELD_FILE = f"{STATE_FOLDER}/withheld"
+WITHHELD = f"stays ignored though a sync took its rule; to sync it, delete it from {WITHHELD_FILE}"
 
 _DEFAULTS = {
     "is left by the operating system": r"""
@@ -72,7 +78,11 @@ def _rules(lines: list[str], reason: str, folder: str, any_case: bool) -> Iterat
                 yield _Rule(pattern, folders_only, None if line.startswith("!") else reason)
 
 
-def _read(file: Path, folder: str) -> list[_Rule]:
+def is_ignore_file(path: str) -> bool:
+    return path.rpartition("/")[2].lower() in (GIT_FILE, OWN_FILE)
+
+
+def _lines(file: Path) -> list[str]:
     if not os.path.isfile(file):
         return []
     # To go on without the rules would upload what they keep back.
@@ -82,9 +92,14 @@ def _read(file: Path, folder: str) -> list[_Rule]:
         raise _unusable(file, f"cannot be read: {error.strerror}") from error
     if "\0" in text:
         raise _unusable(file, "is not UTF-8 text; save it as UTF-8")
+    return composed(text).split("\n")
+
+
+def _read(file: Path, folder: str) -> list[_Rule]:
+    if not (lines := _lines(file)):
+        return []
     # Git disregards case where the file system does.
     any_case = os.path.exists(file.with_name(file.name.upper()))
-    lines = composed(text).split("\n")
     return list(_rules(lines, f"is listed in {folder}{file.name}", folder, any_case))
 
 
@@ -99,8 +114,8 @@ class _Folder(NamedTuple):
     git_rules: list[_Rule]
 
 
-def _subfolder(parent: Path, name: str) -> Path:
-    """The folder in whichever Unicode form the disk has its name."""
+def _child(parent: Path, name: str) -> Path:
+    """The file or folder in whichever Unicode form the disk has its name."""
     if not name.isascii():
         with suppress(OSError):
             name = next((entry for entry in os.listdir(parent) if composed(entry) == name), name)
@@ -117,6 +132,7 @@ class Ignores:
             for rule in _rules(globs.split(), reason, "", any_case=True)
         ]
         self._templates = list(_rules(_TEMPLATES.split(), "", "", any_case=True))
+        self.withheld = set(filter(None, _lines(root / WITHHELD_FILE)))
         self._folders = {
             "": _Folder(root, None, *(_read(root / n, "") for n in (OWN_FILE, GIT_FILE)))
         }
@@ -124,9 +140,14 @@ class Ignores:
     def reason(self, path: str, is_folder: bool) -> str | None:
         """Why a path is ignored, as words that follow it in a sentence. It need not exist."""
         path = composed(path)
-        parent = self._folder(path.rpartition("/")[0])
-        if parent.reason:
-            return parent.reason
+        folder, _, name = path.rpartition("/")
+        parent = self._folder(folder)
+        if reason := parent.reason or self._by_rules(parent, path, is_folder):
+            return reason
+        withheld = path in self.withheld and os.path.lexists(_child(parent.local, name))
+        return WITHHELD if withheld else None
+
+    def _by_rules(self, parent: _Folder, path: str, is_folder: bool) -> str | None:
         anchored = f"./{path}"
 
         def first(rules: list[_Rule]) -> _Rule | None:
@@ -146,7 +167,7 @@ class Ignores:
         for name in path.split("/"):
             here, prefix = prefix + name, f"{prefix}{name}/"
             if here not in self._folders:
-                local = _subfolder(folder.local, name)
+                local = _child(folder.local, name)
                 if reason := self.reason(here, is_folder=True):
                     self._folders[here] = _Folder(local, reason, [], [])
                 else:

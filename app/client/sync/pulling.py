@@ -6,7 +6,7 @@ from pathlib import Path
 
 from restante.app.client.blocking import Client
 from restante.app.client.sync.folder import Folder, local_path
-from restante.app.client.sync.ignore import GIT_FILE, OWN_FILE
+from restante.app.client.sync.ignore import WITHHELD, is_ignore_file
 from restante.app.client.sync.incoming import Incoming
 from restante.app.client.sync.modes import set_executable
 from restante.app.client.sync.plan import Plan, changed_modes, make_plan
@@ -49,13 +49,26 @@ class Pull:
             incoming = Incoming(self.client, self.link, scan, self.folder.staging)
             swaps = _swaps(incoming, routes)
             first = _first(swaps, number) if number < _PASSES else []
-            late = self._apply(incoming, first or swaps, routes, plan)
+            swaps, earlier = first or swaps, scan.ignores.withheld
+            changes_rules = scan.ignored and any(map(_changes_rules, swaps))
+            if changes_rules:  # all of them for now, so that a kill releases none
+                self.folder.set_withheld(earlier.union(p.rstrip("/") for p in scan.ignored))
+            late = self._apply(incoming, swaps, routes, plan)
             scan = self.folder.scan()
+            if changes_rules:
+                self._withhold_only_released(scan, earlier)
             plan = make_plan(self.client, self.link, scan)
             if not first:
                 break
         self.take_modes(scan)
         return scan, plan, late
+
+    def _withhold_only_released(self, scan: Scan, earlier: set[str]) -> None:
+        released = {path.rstrip("/") for path, why in scan.ignored.items() if why == WITHHELD}
+        scan.ignores.withheld = earlier | released
+        self.folder.set_withheld(scan.ignores.withheld)
+        for path in released - earlier:
+            self.report.tell(path, "kept", WITHHELD)
 
     def rehearse(self, scan: Scan, plan: Plan, staging: Path, *, restore: bool) -> None:
         routes = self._routes(scan, plan, restore=restore)
@@ -136,6 +149,10 @@ def _swaps(incoming: Incoming, routes: Routes) -> list[Swap]:
     return moves + [incoming.swap(item, file) for item, file in routes.takes.items()]
 
 
+def _changes_rules(swap: Swap) -> bool:
+    return is_ignore_file(swap.path) or is_ignore_file(swap.target or "")
+
+
 def _first(swaps: list[Swap], number: int) -> list[Swap]:
     """Those that must be done, and the folder read again, before the others."""
     if moves := [swap for swap in swaps if swap.target]:
@@ -143,6 +160,6 @@ def _first(swaps: list[Swap], number: int) -> list[Swap]:
         targets = (swap.target for swap in moves if swap.target)
         in_the_way = collisions([*targets, *(swap.path for swap in deletions)])
         return moves + [swap for swap in deletions if swap.path in in_the_way]
-    rules = [s for s in swaps if s.entry and s.path.rpartition("/")[2] in (GIT_FILE, OWN_FILE)]
+    rules = [s for s in swaps if s.entry and is_ignore_file(s.path)]
     # A file that the new rules ignore must not be deleted or replaced.
     return rules if number == 1 and any(swap.old for swap in swaps) else []

@@ -124,15 +124,19 @@ class State:
         return state
 
     def save(self, file: Path) -> None:
-        """All or nothing, and flushed."""
         data = orjson.dumps(self, default=list)
         if data != self._saved:
-            draft = file.with_suffix(".new")
-            draft.write_bytes(data)
-            flush(draft)
-            draft.replace(file)
-            flush(file.parent)
+            replace_file(file, data)
             self._saved = data
+
+
+def replace_file(file: Path, data: bytes) -> None:
+    """All or nothing, and flushed."""
+    draft = file.with_suffix(".new")
+    draft.write_bytes(data)
+    flush(draft)
+    draft.replace(file)
+    flush(file.parent)
 
 
 def flush(path: Path) -> None:
