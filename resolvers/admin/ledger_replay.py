@@ -13,6 +13,7 @@ from restante.resolvers.engine.executor import Executor
 from restante.resolvers.engine.ledger import SQL
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.identity.member import end_pause
+from restante.resolvers.topics.arrange import move_again
 from restante.storage.postgres.sql import Queries
 
 IDENTITY, TOOL, OUTBOUND, WEBHOOK = map(
@@ -48,6 +49,8 @@ async def _apply(unit: Unit, id: str, entry: dict[str, Any]) -> bool:
             await change(SQL.take_grant, grantee, resource, kind == "grant_lowered")
         case "topic_closed", topic, visibility:
             await change(SQL.set_visibility, topic, visibility)
+        case "moved", resource, way:
+            await move_again(unit, resource, way)
         case ("registration_closed",):
             await change(IDENTITY.set_registration, "invite")
         case "webhook_stopped", webhook:

@@ -7,12 +7,19 @@ from restante.resolvers.access.cache import TREE, Resource
 from restante.resolvers.engine.binding import writes
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.topics.reopening import may_reopen
-from restante.resolvers.topics.rules import POST, TOPIC, require_active, require_free, stored_tags
+from restante.resolvers.topics.rules import (
+    POST,
+    TOPIC,
+    occupants,
+    require_active,
+    require_free,
+    stored_tags,
+)
 from restante.resolvers.topics.topic import SQL, build_topics, check_depth, check_visibility
 from restante.schema.core import errors
 from restante.schema.core.errors import quoted
 from restante.schema.core.models import Ref
-from restante.schema.core.names import composed
+from restante.schema.core.names import composed, normal_forms
 from restante.schema.operations.topics import tree
 from restante.schema.operations.topics.content import Topic, post_name, topic_name
 from restante.schema.operations.topics.tree import MOVED_REPLIES, ContentArguments, Placement
@@ -116,7 +123,44 @@ async def move(unit: Unit, arguments: tree.MoveArguments) -> Placement:
             await _check_topic_move(unit, resource, new)
         else:
             await _move_replies(unit, resource, old, new, name)
+        way = [(t.id, t.name, t.owner, t.visibility) for t in new.lineage() if t.parent]
+        await unit.record("moved", row.id, way[::-1])
         return _placement(await _save(unit, resource, row, "moved"))
+
+
+async def _name_or_id(unit: Unit, parent: Resource, name: str, id: str, type: str) -> str:
+    places = [(parent.id, form) for form in normal_forms(name)]
+    taken = await unit.look_up(occupants, places)
+    if all(taken.get(place, id) == id for place in places):
+        return name
+    return f"{id}.md" if type == "post" else id
+
+
+async def move_again(unit: Unit, id: str, way: list[list[str]]) -> None:
+    """In an older copy, since a move may have taken something out of its readers' sight.
+
+    `way` has the topics down to the new parent. Those that the copy lacks are made again.
+    """
+    if not (resource := await unit.find(id)):
+        return
+    parent, now = await unit.folder(unit.space.root), unit.now
+    for topic, name, owner, visibility in way:
+        if not await unit.find(topic):
+            row = ResourceRow(
+                topic, unit.space.id, "topic", parent.id,
+                await _name_or_id(unit, parent, name, topic, "topic"),
+                owner if owner in await unit.members([owner]) else resource.row.owner,
+                unit.publish("topic", "created", topic, parent), now, now, visibility=visibility,
+            )  # fmt: skip
+            await unit.change_authority(SQL.add, [row])
+        parent = await unit.folder(topic)
+    if parent.within((id,)):
+        return
+    replies = await unit.find_ids([r["id"] for r in await unit.fetch(SQL.thread, id, None)])
+    async with may_reopen(unit, resource, moves_to=parent):
+        for each in (resource, *replies.values()):
+            free = await _name_or_id(unit, parent, each.row.name, each.id, each.row.type)
+            await _save(unit, each, each.row._replace(parent=parent.id, name=free), "moved")
 
 
 @writes(tree.ARCHIVE)

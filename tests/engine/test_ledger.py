@@ -116,6 +116,29 @@ async def test_pauses_withdrawals_and_departures_from_groups_outlast_it(
     assert [peer["handle"] for peer in peers if peer["paused"]] == ["bob"]
 
 
+async def test_what_was_moved_out_of_sight_stays_there(server, new_server, alice, bob):
+    open_topic, inner = await topic(alice), await topic(alice)
+    kept = await topic(alice, visibility="private")
+    first, second, blocker = [
+        (await alice.call("content.post_create", parent=parent, name=name, body="x"))["id"]
+        for parent, name in [(open_topic, "a.md"), (open_topic, "b.md"), (kept, "b.md")]
+    ]
+    reply = (await alice.call("discussion.reply", target={"id": first}, body="y"))["id"]
+    put_back = await take_snapshot(server)
+    made_later = await topic(alice, parent=await topic(alice, visibility="private"))
+    await alice.call("content.move", id=blocker, name="c.md")
+    for id, parent in [(first, made_later), (inner, made_later), (second, kept)]:
+        await alice.call("content.move", id=id, parent=parent)
+    path = (await alice.call("discovery.get", id=first))["path"]
+    await put_back(catch_up=False)
+    again = await new_server()
+    for id in (first, reply, second, inner):
+        await alice.on(again).call("discovery.get", id=id)
+        with refused("not_found"):
+            await bob.on(again).call("discovery.get", id=id)
+    assert (await alice.on(again).call("discovery.get", id=first))["path"] == path
+
+
 async def test_a_running_server_lets_nothing_pass_until_it_has_caught_up(server, space, bob):
     put_back = await take_snapshot(server)
     await space.root("root.revoke", credential_id=bob.credential_id)
