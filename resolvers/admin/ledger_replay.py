@@ -13,7 +13,9 @@ from restante.resolvers.engine.executor import Executor
 from restante.resolvers.engine.ledger import SQL
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.identity.member import end_pause
+from restante.resolvers.mail.consumer import end_consumer
 from restante.resolvers.topics.arrange import move_again
+from restante.storage.blobs import BlobStoreError
 from restante.storage.postgres.sql import Queries
 
 IDENTITY, TOOL, OUTBOUND, WEBHOOK = map(
@@ -41,6 +43,10 @@ async def _apply(unit: Unit, id: str, entry: dict[str, Any]) -> bool:
             await change(IDENTITY.pause, subject, now)
         case "member_resumed", subject:
             await end_pause(unit, subject)
+        case "member_configured", *values:
+            await change(IDENTITY.configure, *values)
+        case "consumer_disabled", subject, name:
+            await end_consumer(unit, subject, name)
         case "message_withdrawn", message:
             await change(TERMS.withdraw, message)
         case "group_left", group, *members:
@@ -81,6 +87,11 @@ async def apply_lost(executor: Executor) -> tuple[Counter[str], bool]:
         for (space,) in await database.fetch(SQL.space_with_root, entry["space"]):
             if await executor.transact(space, partial(_apply, id=id, entry=entry)):
                 applied[entry["kind"]] += 1
+    if applied["purge"]:
+        try:  # before clean-up, whose deleting leaves the bytes in a versioned bucket
+            await executor.services.blobs.erase_discarded(executor.services.clock())
+        except BlobStoreError as error:
+            log.warning("A versioned bucket may still hold purged bytes. %s", error)
     if applied:
         await ledger.compare({ledger.place})  # so that every store has them, under this place
     if not last or (reached and last != places):  # until then the earlier place is read again

@@ -110,7 +110,9 @@ async def configure(unit: Unit, arguments: declared.SetMemberArguments) -> Membe
     if arguments.person is not None:
         unit.caller.require_whole("say who is a person")
     member = await _managed(unit, arguments.subject, braking=bool(arguments.daily_writes))
-    await unit.change_authority(SQL.configure, member.id, arguments.daily_writes, arguments.person)
+    values = (member.id, arguments.daily_writes, arguments.person)
+    await unit.change_authority(SQL.configure, *values)
+    await unit.record("member_configured", *values)
     return await _current(unit, member)
 
 

@@ -77,6 +77,13 @@ async def list_consumers(context: Context, arguments: PageArguments) -> Consumer
     return ConsumerPage(items=items, cursor=cursor, has_more=len(rows) > len(items))
 
 
+async def end_consumer(unit: Unit, subject: str, name: str) -> Row | None:
+    for row in await unit.change_authority(SQL.disable, subject, name):
+        await unit.fetch(IDENTITY.end_work, subject, None, row["id"])
+        return row
+    return None
+
+
 @writes(consumer.DISABLE)
 async def disable(unit: Unit, arguments: consumer.NameArguments) -> Consumer:
     if arguments.name == DEFAULT_CONSUMER:
@@ -86,8 +93,8 @@ async def disable(unit: Unit, arguments: consumer.NameArguments) -> Consumer:
         )
     unit.require_consumer(arguments.name, "name")
     await _require_reach(unit)
-    for row in await unit.change_authority(SQL.disable, unit.caller.subject, arguments.name):
-        await unit.fetch(IDENTITY.end_work, unit.caller.subject, None, row["id"])
+    if row := await end_consumer(unit, unit.caller.subject, arguments.name):
+        await unit.record("consumer_disabled", unit.caller.subject, arguments.name)
         return _consumer(row)
     raise errors.NOT_FOUND(
         f"There is no consumer {arguments.name!r}. consumer.list shows yours.", field="name"

@@ -11,8 +11,9 @@ from restante.storage.postgres.citus import on_workers
 # Where a purge replaces text. The planner's samples come last, as each rewrite renews them.
 _TABLES = (
     "revisions", "revision_signatures", "resources", "deliveries", "requests", "search_entries",
-    "memory_versions", "memory_revisions", "collections", "transfers", "extents",
-    "git_repositories", "git_refs", "git_ref_changes", "git_lfs_objects", "pg_statistic",
+    "search_vectors", "message_terms", "memory_versions", "memory_revisions", "collections",
+    "transfers", "extents", "jobs", "git_repositories", "git_refs", "git_ref_changes",
+    "git_lfs_objects", "pg_statistic",
 )  # fmt: skip
 WAIT_SECONDS = 10.0
 

@@ -2,6 +2,7 @@
 # ruff: noqa: F811
 
 import json
+import re
 
 import pytest
 
@@ -11,12 +12,14 @@ from restante.resolvers.git.merging import MERGE_FROM
 from restante.resolvers.search.indexer import index_the_feed
 from restante.schema.codec import b64, digest
 from restante.storage.backup import scrub
+from restante.storage.postgres.sql import Queries
 from tests.support import files, posts
 from tests.support.agents import Space, fresh_id, refused, unwrap
 from tests.support.backups import Site, new_site  # noqa: F401
 from tests.support.cli import msg  # noqa: F401
 from tests.support.git import Repo, basic, git  # noqa: F401
 from tests.support.memory import machine, publish, share, texts  # noqa: F401
+from tests.support.receivers import new_receiver, settle  # noqa: F401
 
 SECRET = "hunter2xyzzy"
 
@@ -343,3 +346,23 @@ async def test_a_collection_takes_the_files_of_an_interrupted_push_along(space, 
     stray = await alice.call("file.upload", name="key", text=SECRET, folder=notes)
     await space.root("root.purge", id=notes)
     assert await files.fetch(alice, stray["id"]) == b""
+
+
+def test_every_table_that_a_purge_empties_is_rewritten():
+    statements = [*vars(Queries("admin/purge")).values(), Queries("search/index").remove_resources]
+    changed = re.findall(r"(?:update|delete from) (\w+)", " ".join(map(str, statements)))
+    assert {"message_terms", "search_vectors"} <= set(changed)
+    assert set(changed) - set(scrub._TABLES) == {"git_packs"}  # which has only ids
+
+
+async def test_a_job_loses_its_result(server, space, alice, new_receiver):
+    receiver, name = await new_receiver(), f"t{space.name}"
+    await space.root("root.outbound_allow", origin=receiver.origin)
+    await space.root("root.tool_add", name=name, url=receiver.url, input_schema={"type": "object"})
+    await space.root("root.tool_grant", name=name, space=space.name, to="alice")
+    job = (await alice.call("tool.run", id=name, arguments={}))["job_id"]
+    await settle(server)
+    assert (await alice.call("job.get", id=job))["result"]
+    assert (await space.root("root.purge_plan", id=job))["items"][0].type == "job"
+    await space.root("root.purge", id=job)
+    assert (await alice.call("job.get", id=job))["result"] is None

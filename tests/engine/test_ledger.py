@@ -24,6 +24,8 @@ _AUTHORITY = [
     "select id, visibility from resources",
     "select name, registration from spaces",
     "select id, state = 'stopped' from webhooks",
+    "select id, disabled from consumers",
+    "select id, person, daily_writes from subjects",
     "select name from tools",
     "select * from tool_grants",
     "select * from outbound_targets",
@@ -62,6 +64,7 @@ async def test_every_kind_is_applied_before_the_first_request(
         await root("root.tool_add", name=name, url=receiver.url, input_schema={"type": "object"})
     await root("root.tool_grant", name="kept", space=space.name, to="alice")
     webhook = await alice.call("webhook.subscribe", url=receiver.url)
+    await alice.call("consumer.create", name="side")
     leak = await alice.send(bob, "hunter2")
     notes = await alice.call("memory.create", name="notes")
     await publish(alice, 0, {"env": "hunter2", "other": "kept"})
@@ -73,6 +76,8 @@ async def test_every_kind_is_applied_before_the_first_request(
     await alice.call("grant.set", id=closed, to="second", access="none")
     await alice.call("grant.set", id=lowered, to="second", access="read")
     await alice.call("content.visibility_set", id=closed, visibility="private")
+    await alice.call("consumer.disable", name="side")
+    await signed(owner, "member.set", subject="second", daily_writes=5)
     await alice.call("webhook.stop", id=webhook["id"])
     await root("root.space_set", name=space.name, registration="invite")
     await root("root.tool_grant", name="kept", space=space.name, to="alice", granted=False)
@@ -83,7 +88,7 @@ async def test_every_kind_is_applied_before_the_first_request(
     expected, place = await authority(server), server.executor.services.ledger.place
     blobs, records = server.settings.data / "blobs", runtime.config_folder() / "records"
     entries = [path.read_text() for path in (blobs / "ledger" / place).iterdir()]
-    assert len(entries) == 13
+    assert len(entries) == 15
     assert not [entry for entry in entries if "hunter2" in entry or bob.token in entry]
 
     shutil.rmtree((blobs if lost_too == "blob store" else records) / "ledger" / place)

@@ -275,7 +275,12 @@ async def test_a_purge_leaves_no_version_in_a_versioned_bucket(new_site, s3):
         await store._s3.put_bucket_versioning(**bucket, VersioningConfiguration=enabled)
         _, file = await with_a_file(site, **s3)
         assert (await store._s3.list_object_versions(**bucket, Prefix="1/"))["Versions"]
+        (await site.admin("backup", site.data / "backup", *flags(s3))).ok()
         (await site.admin("purge", file, "--yes", "--no-rewrite", *flags(s3))).ok()
+        assert not (await store._s3.list_object_versions(**bucket, Prefix="1/")).get("Versions")
+
+        copy = await new_site("copy")
+        (await copy.admin("restore", site.data / "backup", "--take-over", *flags(s3))).ok()
         assert not (await store._s3.list_object_versions(**bucket, Prefix="1/")).get("Versions")
 
 

@@ -24,6 +24,7 @@ ACROSS_SPACES = {
     "access/tree": {"spaces_of", "space_holding"},
     "admin/backup": {"blobs", "unreferenced", "has_content", "doubt_jobs"},
     "admin/lag": {"consumers", "search"},
+    "admin/purge": {"space_of_job"},
     "admin/space": {"uncounted"},
     "blobs/owner": {"some_blobs", "has_blobs_in_flight", "knows_any", "referenced", "discarded"},
     "engine/commit": {"heads", "writable"},

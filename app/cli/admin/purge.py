@@ -71,8 +71,8 @@ def command(
 ) -> None:
     """Remove a leaked secret for good.
 
-    ID is a message, post, file, collection or repository, by its id or whole path. Its history
-    goes too, and whatever holds the same bytes.
+    ID is a message, post, file, collection, repository or job, by its id or whole path.
+    Its history goes too, and whatever holds the same bytes.
     Requests wait while PostgreSQL's tables are rewritten.
     """
     from restante.app.cli.backups import with_store

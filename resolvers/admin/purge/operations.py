@@ -25,10 +25,15 @@ from restante.schema.operations.admin.purge import (
 from restante.storage.postgres.database import Sql
 
 
+def _is_job(id: str) -> bool:
+    return id.startswith("job_")
+
+
 async def _its_space(sql: Sql, arguments: PurgeArguments) -> int:
     if space := await space_of(sql, arguments.id):
         return space
-    for (space,) in await sql.fetch(TREE.space_holding, arguments.id):
+    holding = SQL.space_of_job if _is_job(arguments.id) else TREE.space_holding
+    for (space,) in await sql.fetch(holding, arguments.id):
         return int(space)
     raise errors.NOT_FOUND(
         f"There is no resource {errors.quoted(arguments.id)}. Give its id, or its path from the "
@@ -39,6 +44,8 @@ async def _its_space(sql: Sql, arguments: PurgeArguments) -> int:
 
 @reads(root_purge.PLAN, locate=_its_space)
 async def plan(context: Context, arguments: PurgeArguments) -> PurgePlan:
+    if _is_job(id := arguments.id):
+        return PurgePlan(items=[PurgeTarget(id=id, type="job", path=id, versions=1)])
     targets = await find_targets(context, arguments)
     rows = await context.fetch(SQL.revision_counts, [each.id for each in targets.resources])
     counts = {row["resource"]: row["count"] for row in rows}
@@ -102,6 +109,11 @@ async def _empty_items(unit: Unit, versions: list[ItemVersion], traces: Traces) 
 
 @writes(root_purge.PURGE, locate=_its_space)
 async def purge(unit: Unit, arguments: PurgeArguments) -> Purge:
+    if _is_job(arguments.id):
+        if not await unit.fetch(SQL.empty_job, arguments.id, PURGED):
+            raise errors.CONSTRAINT_CONFLICT("The job has not ended. Wait for that.", field="id")
+        await unit.record("purge", arguments.id, None, False, [])
+        return Purge(type="job", resources=1, blobs=0, results=0)
     targets = await find_targets(unit, arguments)
     files = [each.id for each in targets.resources if each.row.type == "file"]
     await unit.record("purge", targets.named.id, arguments.item, arguments.keep_attachments, files)
@@ -112,6 +124,9 @@ async def purge_again(
     unit: Unit, id: str, item: str | None, keep_attachments: bool, files: list[str]
 ) -> None:
     """In an older copy. It may lack what was named, and still have files with the same bytes."""
+    if _is_job(id):
+        await unit.fetch(SQL.empty_job, id, PURGED)
+        return
     done: set[str] = set()
     named = PurgeArguments(id=id, item=item, keep_attachments=keep_attachments)
     for arguments in (named, *(PurgeArguments(id=file) for file in files)):

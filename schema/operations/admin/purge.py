@@ -10,7 +10,7 @@ PURGED = "(purged)"
 
 
 class PurgeArguments(Arguments):
-    id: ResourceName = Field(description="A message, post, file, collection or repository.")
+    id: ResourceName = Field(description="A message, post, file, collection, repository or job.")
     item: ItemPath | None = Field(None, description="One item, to spare the rest of a collection.")
     keep_attachments: bool = Field(False, description="Spare a message's or post's files.")
 

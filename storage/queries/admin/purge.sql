@@ -146,6 +146,14 @@ select digest from targets
 with notes as (update memory_revisions set note = null where space = $space and collection = $1)
 update collections set description = null where space = $space and id = $1
 
+-- name: space_of_job
+select s.id from spaces s, lateral (select from jobs where space = s.id and id = $1 limit 1) j
+
+-- name: empty_job
+-- Its arguments went when it ended. No row if it has not.
+update jobs set result = null, error = case when error is not null then $2 end
+where space = $space and id = $1 and finished_at is not null returning id
+
 -- name: results_naming
 select subject, request_id from requests
 where space = $space and about is not null
