@@ -3,8 +3,8 @@
 Rules are written as for Git. `.restanteignore` files overrule the defaults, and the defaults
 overrule `.gitignore` files. As in Git, nothing inside an ignored folder can be included again.
 
-Ignore files sync too, but nobody else may decide that a file leaves this machine. So what a received
-change stops ignoring is withheld: listed in a file that only this folder has.
+Ignore files sync too, but nobody else may decide that a file leaves this machine. So what a
+received change stops ignoring is withheld: listed in a file that only this folder has.
 """
 
 import os
