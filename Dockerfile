@@ -22,6 +22,6 @@ USER restante
 WORKDIR /data
 VOLUME /data
 EXPOSE 8787
-HEALTHCHECK --interval=10s --timeout=8s --start-period=60s \
+HEALTHCHECK --interval=10s --timeout=8s --start-period=30m \
     CMD ["python", "-c", "import urllib.request as r; r.build_opener(r.ProxyHandler({})).open('http://127.0.0.1:8787/-/health')"]
 CMD ["msg", "serve", "--host", "0.0.0.0"]

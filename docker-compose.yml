@@ -68,7 +68,7 @@ services:
       # Over TCP: during its first set-up the image runs a temporary server on the socket only.
       test: [CMD, pg_isready, --host=127.0.0.1, --username=restante]
       interval: 5s
-      start_period: 60s
+      start_period: 30m  # a migration may take minutes
 
 configs:
   pgvector:

@@ -16,6 +16,7 @@ awk -v port="$port" '
 
 ln -s "$ROOT/.venv" "$SCRATCH/.venv"
 output=$(cd "$SCRATCH" && bash -e readme.sh)
-for expected in "The build is green." processed mcpServers '"body":"Done."' '"status":"ok"' team.md; do
+for expected in "The build is green." processed mcpServers '"body":"Done."' '"status":"ok"' team.md \
+    "Bob reviews the parser." working; do
     [[ $output == *"$expected"* ]] || fail "The README's commands never printed $expected:"$'\n'"$output"
 done
