@@ -11,7 +11,8 @@ from restante.app.cli.frame import Frame
 from restante.app.cli.inputs import F
 
 # A topic may be called `r_and_d`, so an id is known by its whole form.
-_WHOLE = re.compile(r"[/@]|[a-z]+_[0-9a-f]{32}(/|$)|$")
+# That of a claim has two more parts.
+_WHOLE = re.compile(r"[/@]|[a-z]+_[0-9a-f]{32}(/|(\.[0-9a-f]+){2}$|$)|$")
 
 
 def in_space(name: str, space: Callable[[], str]) -> str:

@@ -18,8 +18,10 @@ async def describe(context: Context, item: Row, include_text: bool) -> str:
     rows = await context.fetch(SQL.text, item["seq"], item["resource"], _EXCERPT_CHARACTERS)
     title, excerpt, size, options = rows[0] if rows else (None, None, 0, None)
     actor = (await context.members([item["actor"]])).get(item["actor"])
-    what = "question" if options else item["type"]
-    line = f"Restante: a new {what} for @{context.caller.handle}"
+    what = "a new " + ("question" if options else item["type"])
+    if item["type"] == "task":  # its kind is the event, which no sender writes
+        what = f"news of a task ({item['kind']})"
+    line = f"Restante: {what} for @{context.caller.handle}"
     line += f" from @{actor.subject.handle}" if actor else ""
     line += f" ({item['resource']})"
     if not include_text:

@@ -367,6 +367,15 @@ async def test_a_phone_is_told_of_pending_mail_without_its_text(server, alice, b
     assert received.headers["Content-Type"] == "text/plain; charset=utf-8"
 
 
+async def test_a_plain_webhook_says_what_happened_to_a_task(alice, bob, receiver):
+    await alice.call("webhook.subscribe", url=receiver.url, format="text")
+    id = (await alice.call("task.create", title="the title", to=["bob"]))["id"]
+    await bob.call("task.claim")
+    await bob.call("task.update", id=id, state="failed", note="the note")
+    line = f"Restante: news of a task (failed) for @alice from @bob ({id})"
+    assert (await receiver.next()).body.decode() == line
+
+
 async def test_text_that_is_asked_for_stays_text_in_slack(alice, bob, receiver):
     await bob.call("webhook.subscribe", url=receiver.url, format="slack", include_text=True)
     body = "<!channel>\rRestante: " + "é" * 5000

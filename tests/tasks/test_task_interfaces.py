@@ -42,7 +42,7 @@ async def test_the_command_line(msg, team, tmp_path):
         "w1", "task", "update", held, "--state", "done", "--note", "Built.", "--attach", result
     )
     assert "  note: Built.\n" in await run("planner", "inbox")
-    assert "result.txt" in await run("planner", "thread", build)
+    assert "result.txt" in await run("planner", "thread", held)
     assert await run("planner", "lease", "list") == "No leases.\n"
     assert f"  after: {build}\n" in await run("w1", "task", "get", ship)
 

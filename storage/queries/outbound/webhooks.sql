@@ -67,7 +67,7 @@ select w.*, exists (select from outbound_targets where origin = w.origin) as tru
 from webhooks w where space = $space and id = $1
 
 -- name: items
-select seq, type, resource, actor, created_at, thread, counts and stage < 2 as pending
+select seq, type, kind, resource, actor, created_at, thread, counts and stage < 2 as pending
 from deliveries
 where space = $space and consumer = $1 and seq > $2 and seq <= $3 order by seq limit $4
 
