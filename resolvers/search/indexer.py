@@ -14,11 +14,15 @@ from restante.resolvers.search.index import index_chunk
 from restante.resolvers.search.lanes import Lane
 from restante.resolvers.search.models.base import ModelError
 from restante.resolvers.search.models.loader import Models
+from restante.resolvers.search.state import SearchState
 from restante.resolvers.search.unread import read_files
 from restante.resolvers.search.vectors import embed_chunk, spaces_to_embed
 
-_BURST_ITEMS_PER_SECOND = 400
+# Indexing that many messages takes a fifth of the event loop's time.
+_BURST_ITEMS_PER_SECOND = 150
 _PROBE_SECONDS = 0.025
+# Commits come in groups, so a burst is over only when so long has passed without a sign of it.
+_CALM_SECONDS = 1.5
 _PAUSE_SECONDS = 0.5
 # A burst that lasts longer is the server's ordinary load, and the index gets half of the time.
 _PATIENCE = timedelta(seconds=30)
@@ -32,7 +36,10 @@ async def _in_a_burst(executor: Executor) -> bool:
     [(before,)] = await database.fetch(SQL.written)
     await asyncio.sleep(_PROBE_SECONDS)
     [(after,)] = await database.fetch(SQL.written)
-    return bool(after - before > _BURST_ITEMS_PER_SECOND * (time.monotonic() - started))
+    state, now = executor.services.part(SearchState), time.monotonic()
+    if after - before > _BURST_ITEMS_PER_SECOND * (now - started):
+        state.burst_until = now + _CALM_SECONDS
+    return now < state.burst_until
 
 
 async def _round(

@@ -24,4 +24,5 @@ class SearchState:
     last_rankings: OrderedDict[str, tuple[bytes, list[tuple[float, int]]]] = field(
         default_factory=OrderedDict
     )
+    burst_until: float = 0  # by the monotonic clock
     wanted_graph: int | None = None  # the width for which a search has missed pgvector's index
