@@ -22,7 +22,7 @@ from threading import Event
 from restante import Client
 from restante.schema.operations.tasks.task import Task
 
-WORKERS = ["w1", "w2"]
+GROUP, WORKERS = "release-crew", ["w1", "w2"]
 BUILD, TEST, NOTES = "Build the package", "Run the tests", "Write the release notes"
 VERSION, REVIEW = "Choose the version", "Review the release"
 PATIENCE = 600  # seconds for your answer
@@ -39,9 +39,9 @@ def say(agent: str, text: str) -> None:
 def lead(over: Event) -> None:
     """Makes the plan in one call. Then its inbox tells how each task ends."""
     with Client(profile="planner") as planner:
-        planner.group_set(name="workers", members=WORKERS)
+        planner.group_set(name=GROUP, members=WORKERS)
         plan = planner.task_create(
-            to=["workers"],
+            to=[GROUP],
             tasks=[
                 {"key": "build", "title": BUILD, "priority": 1},
                 {"key": "test", "title": TEST, "after": ["build"]},
@@ -49,13 +49,15 @@ def lead(over: Event) -> None:
                 {"title": REVIEW, "after": ["test", "notes"], "to": ["reviewer"]},
             ],
         )
-        review, ended = plan.items[-1].id, False
+        *steps, review = [task.id for task in plan.items]
+        ended = False
         while not (ended or over.is_set()):
             for item in planner.inbox_read(pending=True, wait=1).items:
                 if news := item.task:
                     say("planner", f"{news.title}: {news.event}. {news.note}")
                     ended |= news.task_id == review
-                    if news.event == "failed" and not ended:
+                    # News may be old, so it goes by the state, which is that of now.
+                    if news.state == "failed" and news.task_id in steps:
                         planner.task_update(id=news.task_id, state="ready", note="Try again.")
                 planner.inbox_ack(items=[{"item_id": item.item_id, "stage": "processed"}])
 
@@ -68,7 +70,7 @@ def carry_out(worker: Client, task: Task) -> None:
         worker.task_update(id=claim, note="Compiled.")
         raise CrashError
     if task.title == NOTES and not task.after:
-        blocker = worker.task_create(title=VERSION, to=["workers"])
+        blocker = worker.task_create(title=VERSION, to=[GROUP])
         worker.task_update(id=claim, state="ready", after=[blocker.id], note="Needs a version.")
     elif task.title == TEST and "Try again." not in earlier:
         worker.task_update(id=claim, state="failed", note="The disk was full.")
