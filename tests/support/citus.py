@@ -5,6 +5,7 @@ MSG_TEST_DATABASE_URL is its coordinator. MSG_TEST_CITUS_WORKERS is `host:port,h
 
 import asyncio
 import os
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from hashlib import sha256
 from pathlib import Path
@@ -28,10 +29,10 @@ _PLACE = """select shardid, nodename, nodeport from pg_dist_shard_placement wher
 _MOVE = "select citus_move_shard_placement($1, $2::text, $3, $4::text, $5, $6)"
 _END_SESSIONS = "select pg_terminate_backend(pid) from pg_stat_activity where datname = $1"
 _PREPARING = asyncio.Lock()
-created = []  # the names of the tests' databases
+created: list[str] = []  # the names of the tests' databases
 
 
-def nodes(name):
+def nodes(name: str) -> list[str]:
     """The URLs of a database on the coordinator, and then on each worker."""
     coordinator = _COORDINATOR.with_path(f"/{name}")
     workers = (coordinator.with_host(host).with_port(port) for host, port in WORKERS)
@@ -39,7 +40,7 @@ def nodes(name):
 
 
 @asynccontextmanager
-async def connected(url):
+async def connected(url: str) -> AsyncIterator[citus.Connection]:
     connection = await connect(url)
     try:
         yield connection
@@ -47,30 +48,30 @@ async def connected(url):
         connection.terminate()
 
 
-async def run(url, statement, *arguments):
+async def run(url: str, statement: str, *arguments: object) -> list[asyncpg.Record]:
     async with connected(url) as connection:
         return await connection.fetch(statement, *arguments)
 
 
-async def _on_every_node(statement, *arguments):
+async def _on_every_node(statement: str, *arguments: object) -> None:
     await asyncio.gather(*(run(url, statement, *arguments) for url in nodes("postgres")))
 
 
-async def form_cluster(name):
+async def form_cluster(name: str) -> None:
     """Gives a database of the coordinator its workers, as an operator does."""
     for url in nodes("postgres")[1:]:
         await run(url, f"create database {name}")
     for url in nodes(name):
         await run(url, "create extension citus")
     async with connected(nodes(name)[0]) as connection:
-        place = (_COORDINATOR.host, _COORDINATOR.port)
-        await connection.execute("select citus_set_coordinator_host($1, $2)", *place)
+        own = (_COORDINATOR.host, _COORDINATOR.port)
+        await connection.execute("select citus_set_coordinator_host($1, $2)", *own)
         for place in WORKERS:
             await connection.execute("select citus_add_node($1, $2)", *place)
 
 
 @asynccontextmanager
-async def new_cluster():
+async def new_cluster() -> AsyncIterator[str]:
     """The URL of an empty database that has workers, but is not distributed."""
     name = f"test_{os.urandom(6).hex()}"
     await run(str(_COORDINATOR), f"create database {name}")
@@ -81,19 +82,19 @@ async def new_cluster():
         await drop(name)
 
 
-async def distribute(name):
+async def distribute(name: str) -> None:
     async with connected(nodes(name)[0]) as connection:
         await migrate_on(connection)
         await citus.distribute(connection, shards=len(WORKERS))
 
 
-async def place_of(name, space):
+async def place_of(name: str, space: int) -> tuple[int, tuple[str, int]]:
     """The shard of `spaces` that holds a space, and its worker's host and port."""
     [row] = await run(nodes(name)[0], _PLACE, space)
     return row["shardid"], (row["nodename"], row["nodeport"])
 
 
-async def move(name, space, mode="force_logical"):
+async def move(name: str, space: int, mode: str = "force_logical") -> None:
     """Moves a space's shards to the next worker."""
     shard, source = await place_of(name, space)
     target = WORKERS[(WORKERS.index(source) + 1) % len(WORKERS)]
@@ -101,7 +102,7 @@ async def move(name, space, mode="force_logical"):
 
 
 @asynccontextmanager
-async def worker_down(name, place):
+async def worker_down(name: str, place: tuple[str, int]) -> AsyncIterator[None]:
     """Ends the database's sessions on a worker, and lets no new one in."""
     url = nodes("postgres")[1 + WORKERS.index(place)]
     await run(url, f"alter database {name} allow_connections false")
@@ -112,7 +113,7 @@ async def worker_down(name, place):
         await run(url, f"alter database {name} allow_connections true")
 
 
-async def _template():
+async def _template() -> str:
     """An empty distributed database. Later runs use it too, since it takes long to make."""
     sources = [*migration_files().values(), QUERIES / "postgres/citus.sql", Path(citus.__file__)]
     name = "template_" + sha256(b"".join(map(Path.read_bytes, sorted(sources)))).hexdigest()[:12]
@@ -127,7 +128,7 @@ async def _template():
     return name
 
 
-async def ensure_distributed(database_url):
+async def ensure_distributed(database_url: str | None) -> None:
     url = URL(database_url or "")
     if not WORKERS or url.port != _COORDINATOR.port:
         return
@@ -147,7 +148,7 @@ async def ensure_distributed(database_url):
             await citus.configure_workers(connection)
 
 
-async def drop(name):
+async def drop(name: str) -> None:
     for url in nodes("postgres"):
         async with connected(url) as connection:
             try:
@@ -159,7 +160,7 @@ async def drop(name):
                 await connection.execute(f"drop database {name} (force)")
 
 
-async def dropping_new_databases():
+async def dropping_new_databases() -> AsyncIterator[None]:
     """Citus keeps a process busy on every node for each database, so none may stay."""
     older = len(created)
     yield
