@@ -152,7 +152,8 @@ class Library:
             asking = partial(retrieval._by_words, context, corpus, question, total, counts, weights)
             pruned = await asking()
             with mock.patch.object(retrieval, "_SCORED", math.inf):
-                by_words += len({*(await asking())[:10]} & {*pruned})
+                missed = {*(await asking())[:10]}.difference(pruned)  # fewer than ten may match
+            by_words += 10 - len(missed)
         return {"meaning": by_meaning / len(QUESTIONS), "words": by_words / len(QUESTIONS)}
 
 
