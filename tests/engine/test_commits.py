@@ -12,7 +12,10 @@ from restante.schema.core.registry import REGISTRY
 from restante.storage.postgres.database import UnusableDatabaseError
 from tests.support.agents import Space, fresh_id, refused
 from tests.support.batches import in_one_transaction, statements
+from tests.support.citus import WORKERS
 from tests.support.posts import post, topic
+
+unlocked_only = pytest.mark.skipif(bool(WORKERS), reason="On Citus every commit takes the lock.")
 
 LETTER = {"to": ["bob"], "body": "x"}
 
@@ -233,6 +236,7 @@ async def warm(sender, recipient):
     await sender.send(recipient)
 
 
+@unlocked_only
 async def test_a_send_by_the_last_writer_is_one_statement(alice, bob):
     await warm(alice, bob)
     with statements() as sent:
@@ -241,6 +245,7 @@ async def test_a_send_by_the_last_writer_is_one_statement(alice, bob):
 
 
 @pytest.mark.parametrize("meanwhile", ["a send", "the same request", "a revocation", "a consumer"])
+@unlocked_only
 async def test_a_send_without_the_lock_sees_what_another_server_did_meanwhile(
     server, new_server, alice, bob, meanwhile
 ):

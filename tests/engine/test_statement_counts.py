@@ -6,6 +6,7 @@ A read also shares one statement, for the space's counters, with all that run be
 import pytest
 
 from tests.support.batches import statements
+from tests.support.citus import WORKERS
 
 
 async def send(me, peer, size):
@@ -89,6 +90,8 @@ CAPS = {
     send: 1, reply: 5, ack: 6, inbox: 1, pending: 1, thread: 2, claim: 8, post: 1, search: 3,
     sync: 3, publish: 12, recall: 4, upload: 18, lease: 8,
 }  # fmt: skip
+if WORKERS:  # on Citus every commit takes the lock first
+    CAPS |= {send: 4, post: 4}
 
 
 @pytest.mark.parametrize("prepare", CAPS, ids=lambda prepare: prepare.__name__)

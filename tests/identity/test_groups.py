@@ -5,6 +5,7 @@ import pytest
 from restante.schema.operations.identity.group import GROUP_MEMBERS
 from tests.support.agents import Space, fresh_id, refused, unwrap
 from tests.support.batches import statements
+from tests.support.citus import WORKERS
 from tests.support.cli import msg as msg
 from tests.support.newcomers import signed
 
@@ -60,7 +61,7 @@ async def test_a_send_to_groups_is_one_statement_as_any_plain_send(alice, bob, c
         await reached(alice, "crew", "all")
     with statements() as seen:
         await alice.call("message.send", to=["crew", "all"], body="hi")
-    assert len(seen) == 1
+    assert len(seen) == (4 if WORKERS else 1)  # on Citus every commit takes the lock first
 
 
 async def test_only_its_maker_or_an_owner_changes_it(space, alice, bob):

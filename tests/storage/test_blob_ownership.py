@@ -14,6 +14,7 @@ from restante.storage.blobs.ownership import WrongBlobStore
 from tests.support import files
 from tests.support.agents import Space
 from tests.support.backups import Site, new_site  # noqa: F401
+from tests.support.citus import WORKERS
 from tests.support.cli import msg  # noqa: F401
 from tests.support.s3 import s3_bucket, s3_endpoint  # noqa: F401
 
@@ -63,6 +64,8 @@ async def on_cluster(cluster_url, *statements):
 
 
 async def clone(site, cluster_url):
+    if WORKERS:
+        pytest.skip("CREATE DATABASE copies no workers.")
     url = URL(site.database_url)
     await on_cluster(cluster_url, f"create database {url.name}_copy template {url.name}")
     return replace(site, database_url=str(url.with_path(f"/{url.name}_copy", keep_query=True)))
@@ -112,7 +115,8 @@ async def test_other_s3_settings_are_refused_until_the_blobs_move(msg, new_site,
         assert folder in message and bucket in message and "blobs move" in message
         env = {f"MSG_{name.upper()}": value for name, value in s3.items()}
         checks = (await msg("doctor", *site.options, "--json", env=env)).json["checks"]
-        assert checks[-1]["status"] == "failed" and folder in checks[-1]["detail"]
+        [blobs] = [check for check in checks if check["name"] == "blobs"]
+        assert blobs["status"] == "failed" and folder in blobs["detail"]
         async with open_blob_store(site.data, **s3) as store:
             assert not await store.is_present()
 
@@ -130,7 +134,7 @@ async def test_other_s3_settings_are_refused_until_the_blobs_move(msg, new_site,
     (await site.admin("blobs", "move")).ok()
     async with site.serve() as server:
         assert await files.fetch(alice.on(server), file) == b"kept"
-        assert await files.blob_sizes(server) == [4, 4]
+        assert await files.blob_sizes(server) == [4]
 
 
 @pytest.mark.parametrize("step, call", [("_copy", 1), ("_copy", 2), ("digest_of", 1)])

@@ -28,6 +28,11 @@ _PLACE = """select shardid, nodename, nodeport from pg_dist_shard_placement wher
     select get_shard_id_for_distribution_column('spaces', $1::integer))"""
 _MOVE = "select citus_move_shard_placement($1, $2::text, $3, $4::text, $5, $6)"
 _END_SESSIONS = "select pg_terminate_backend(pid) from pg_stat_activity where datname = $1"
+# Then a copy of the template cannot take its place.
+_IS_USED = """select to_regclass('migrations') is not null
+    or exists (select from pg_db_role_setting where setdatabase = d.oid)
+    or exists (select from pg_stat_activity where datid = d.oid and pid <> pg_backend_pid())
+from pg_database d where datname = current_database()"""
 _PREPARING = asyncio.Lock()
 created: list[str] = []  # the names of the tests' databases
 
@@ -136,7 +141,7 @@ async def ensure_distributed(database_url: str | None) -> None:
         async with connected(nodes(url.name)[0]) as connection:
             if await citus.is_distributed(connection):
                 return
-            used = await connection.fetchval("select to_regclass('migrations')")
+            used = await connection.fetchval(_IS_USED)
         if used:
             await form_cluster(url.name)
             await distribute(url.name)
