@@ -25,15 +25,15 @@ async def owner(server, msg):
 @contextmanager
 def after_next_write(server, fault):
     """Unlike the `after_commit` point, this is never taken by background work."""
-    execute, faults = server.executor.execute, [fault]
+    write, faults = server.executor._write, [fault]
 
-    async def faulty(request, *others):
-        result = await execute(request, *others)
-        if request.operation.writes and not result.error and faults:
+    async def faulty(*arguments):
+        result = await write(*arguments)
+        if faults:
             await faults.pop()()
         return result
 
-    with mock.patch.object(server.executor, "execute", faulty):
+    with mock.patch.object(server.executor, "_write", faulty):
         yield
     assert not faults
 
