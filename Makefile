@@ -3,6 +3,9 @@ UV := .tools/uv/bin/uv
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
+# Container images often set this. Each process that a test starts would then compile every import.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: serve test lint generate bench
 
 serve: $(INSTALLED)

@@ -4,6 +4,7 @@
 #   SCRATCH  a temporary folder outside it, removed on exit
 #   MSG      the msg command that start_server runs
 set -euo pipefail
+unset PYTHONDONTWRITEBYTECODE # as in the Makefile
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 SCRATCH=$(mktemp -d)
