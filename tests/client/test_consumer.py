@@ -17,6 +17,7 @@ from restante import ActionInterruptedError, Client, Consumer, PoolWorker, Resta
 from tests.conftest import create_database
 from tests.support import posts
 from tests.support.agents import Space, refused
+from tests.support.citus import WORKERS
 from tests.support.killed_consumers import act
 from tests.support.servers import run_server
 
@@ -234,6 +235,7 @@ async def test_a_change_of_scope(alice, bob, state):
     assert echo == ["one", "two"] and await bodies(alice) == ["re: one", "re: two"]
 
 
+@pytest.mark.skipif(bool(WORKERS), reason="CREATE DATABASE copies no workers.")
 async def test_a_restored_server(cluster_url, tmp_path, state):
     original = await create_database(cluster_url)
     name = original.split("/")[3].partition("?")[0]

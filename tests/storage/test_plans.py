@@ -10,6 +10,8 @@ from restante.storage.postgres.sql import QUERIES, Queries, number_space
 from tests.support.agents import Space
 from tests.support.citus import WORKERS
 
+pytestmark = pytest.mark.skipif(bool(WORKERS), reason="Citus has its own plans and catalogue.")
+
 GROWING = {
     *("resources", "revisions", "feed", "deliveries", "requests", "claims", "credentials"),
     *("memory_versions", "memory_paths", "memory_revisions", "search_entries", "search_vectors"),
@@ -94,8 +96,6 @@ def faults(plan, space, may_scan):
 
 @pytest.fixture(params=["empty", "analyzed when tiny"])
 async def faults_of(request, new_server):
-    if WORKERS:
-        pytest.skip("Citus makes no generic plans.")
     server = await new_server()
     database = server.executor.services.database
     if request.param != "empty":
@@ -135,8 +135,7 @@ async def test_every_key_of_a_spaces_table_starts_with_the_space(server):
         """select t.relname, a.attname from pg_class t
         left join pg_index i on i.indrelid = t.oid and i.indisunique
         left join pg_attribute a on a.attrelid = t.oid and a.attnum = i.indkey[0]
-        where t.relkind = 'r' and t.relnamespace = current_schema()::regnamespace
-          and pg_table_is_visible(t.oid)"""
+        where t.relkind = 'r' and t.relnamespace = current_schema()::regnamespace"""
     )
     others = {table for table, first in rows if first != ("id" if table == "spaces" else "space")}
     assert others == set(SERVER_WIDE)
