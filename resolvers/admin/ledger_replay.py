@@ -6,7 +6,6 @@ from collections import Counter
 from functools import partial
 from typing import Any
 
-from restante.resolvers.access import subjects
 from restante.resolvers.admin.purge.operations import purge_again
 from restante.resolvers.engine.background import periodic
 from restante.resolvers.engine.executor import Executor
@@ -14,6 +13,7 @@ from restante.resolvers.engine.ledger import SQL
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.identity.member import end_pause
 from restante.resolvers.mail.consumer import end_consumer
+from restante.resolvers.members import subjects
 from restante.resolvers.topics.arrange import move_again
 from restante.storage.blobs import BlobStoreError
 from restante.storage.postgres.sql import Queries

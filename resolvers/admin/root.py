@@ -1,10 +1,10 @@
 from typing import cast
 
 from restante.resolvers.access.authenticator import SQL
-from restante.resolvers.access.subjects import add_key, add_subject, issue_token, revoke
 from restante.resolvers.engine.binding import writes
 from restante.resolvers.engine.ids import new_id
 from restante.resolvers.engine.unit import Unit
+from restante.resolvers.members.subjects import add_key, add_subject, issue_token, revoke
 from restante.schema import keys
 from restante.schema.codec import unb64
 from restante.schema.core import errors

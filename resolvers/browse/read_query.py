@@ -3,7 +3,6 @@ from datetime import timedelta
 from typing import Any
 
 from restante.resolvers.access.cache import Resource
-from restante.resolvers.access.subjects import home_folder
 from restante.resolvers.browse import continuations
 from restante.resolvers.browse.listing import Listing, Position, Scope
 from restante.resolvers.engine.binding import loads, reads, writes
@@ -14,6 +13,7 @@ from restante.resolvers.engine.locate import public_link
 from restante.resolvers.engine.paging import fitting_records
 from restante.resolvers.engine.projection import USUAL
 from restante.resolvers.engine.unit import Unit
+from restante.resolvers.members.subjects import home_folder
 from restante.schema.codec import dump_json, format_time
 from restante.schema.core import errors
 from restante.schema.core.models import Arguments, PageArguments

@@ -6,13 +6,13 @@ from typing import get_args
 
 from restante.resolvers.access.authorizer import under_ceiling
 from restante.resolvers.access.cache import Member, Resource
-from restante.resolvers.access.observing import mail_party
 from restante.resolvers.engine.binding import Waits, reads
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.history import feed_cursor, feed_position
 from restante.resolvers.engine.paging import PAGE_WEIGHT
 from restante.resolvers.engine.signals import ANY_COMMIT
 from restante.resolvers.mail.inbox_items import STAGES
+from restante.resolvers.members.observing import mail_party
 from restante.schema.codec import dump_json, format_time
 from restante.schema.core.models import PageArguments, Subject
 from restante.schema.operations.changes import activity

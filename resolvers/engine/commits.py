@@ -59,7 +59,7 @@ class Commits:
         self._queues: dict[int, _Queue] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._left_at: dict[int, SpaceRow] = {}  # each space after this process's last commit
-        self._contended: set[int] = set()  # where another process had written in between
+        self._contended: set[int] = set()  # spaces that another process also writes to
 
     def submit(
         self,
@@ -135,7 +135,7 @@ class Commits:
             outcomes = [await write.work(Unit(transaction)) for write in writes]
         except (NeedsLockError, TransactionLostError):  # the authority cache lacked something
             return None
-        except errors.RestanteError:  # which may rest on a head that is out of date
+        except errors.RestanteError:  # the refusal may be due to stale counters
             return None
         await self._services.hooks.reach("before_commit")
         try:
@@ -176,12 +176,13 @@ class Commits:
             error = failure.__cause__ if isinstance(failure, TransactionLostError) else failure
             assert isinstance(error, Exception)
             if len(writes) > 1 and not outage(error):
-                # Somebody's rows were refused. Alone, each fails or commits by its own merit.
+                # PostgreSQL refused some write's rows. Run each alone, so that only that one fails.
                 for write in writes:
                     await self._commit(space, [write])
                 return
             if isinstance(error, asyncpg.UniqueViolationError) and not again:
-                # Another space has just taken a key that all share. Now the resolver can see it.
+                # Another space has just taken a server-wide name. On a second run the resolver
+                # sees that, and refuses with a clear error.
                 await self._commit(space, writes, again=True)
                 return
             outcomes = [error] * len(writes)
@@ -223,7 +224,7 @@ async def _run_write(transaction: SharedTransaction, write: _QueuedWrite) -> Any
 
 
 def _answer(write: _QueuedWrite, outcome: Any) -> None:
-    if write.answer.cancelled():  # a caller that left cancels nothing but its answer
+    if write.answer.cancelled():  # the caller has left; its write has run all the same
         return
     if isinstance(outcome, Exception):
         write.answer.set_exception(outcome)

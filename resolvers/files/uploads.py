@@ -8,8 +8,8 @@ from pathlib import PurePosixPath
 
 from restante.resolvers.access.authorizer import Need
 from restante.resolvers.access.cache import Resource
-from restante.resolvers.access.subjects import home_folder
 from restante.resolvers.engine.context import Context
+from restante.resolvers.members.subjects import home_folder
 from restante.schema.core import errors
 from restante.schema.operations.files.file import BINARY, DIGEST_MISMATCH
 

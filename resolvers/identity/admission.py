@@ -4,8 +4,8 @@ from typing import NamedTuple, cast
 
 from restante.resolvers.access.authenticator import SQL, secret_hash
 from restante.resolvers.access.cache import Member
-from restante.resolvers.access.subjects import revoke
 from restante.resolvers.engine.unit import Unit
+from restante.resolvers.members.subjects import revoke
 from restante.schema.codec import pasted_secret
 from restante.schema.core import errors
 from restante.schema.operations.admin.root import FIRST_SPACE

@@ -1,5 +1,4 @@
 from restante.resolvers.access.authenticator import SQL, secret_hash
-from restante.resolvers.access.subjects import issued, mint
 from restante.resolvers.engine.binding import reads, writes
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.unit import Unit
@@ -13,6 +12,7 @@ from restante.resolvers.identity.lifecycle import (
     move_work,
     trade_for_key,
 )
+from restante.resolvers.members.subjects import issued, mint
 from restante.schema.core import errors
 from restante.schema.operations.admin.root import Revocation, RevokeArguments
 from restante.schema.operations.identity import credentials as declared

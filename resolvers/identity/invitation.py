@@ -1,4 +1,3 @@
-from restante.resolvers.access.subjects import add_key, add_subject, derived, mint, require_free
 from restante.resolvers.engine.binding import writes
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.identity.admission import (
@@ -8,6 +7,7 @@ from restante.resolvers.identity.admission import (
     redeem,
     space_of_invitation,
 )
+from restante.resolvers.members.subjects import add_key, add_subject, derived, mint, require_free
 from restante.schema import keys
 from restante.schema.codec import format_time, unb64
 from restante.schema.core import errors

@@ -4,11 +4,11 @@ from datetime import datetime
 from typing import cast
 
 from restante.resolvers.access.authenticator import SQL
-from restante.resolvers.access.subjects import add_key, revoke
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.paging import fitting
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.identity.admission import enrollment
+from restante.resolvers.members.subjects import add_key, revoke
 from restante.schema import keys
 from restante.schema.codec import format_time, unb64
 from restante.schema.core import errors

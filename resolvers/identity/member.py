@@ -1,7 +1,5 @@
-from restante.resolvers.access import subjects
 from restante.resolvers.access.authenticator import SQL
 from restante.resolvers.access.cache import Member
-from restante.resolvers.access.subjects import add_subject
 from restante.resolvers.engine.binding import reads, writes
 from restante.resolvers.engine.brakes import budget_day
 from restante.resolvers.engine.context import Context
@@ -14,6 +12,8 @@ from restante.resolvers.identity.lifecycle import (
     keep_an_owner,
 )
 from restante.resolvers.mail.timed import release_held
+from restante.resolvers.members import subjects
+from restante.resolvers.members.subjects import add_subject
 from restante.resolvers.topics.reopening import before_grant_change
 from restante.schema import keys
 from restante.schema.codec import format_time, unb64

@@ -1,4 +1,3 @@
-from restante.resolvers.access.subjects import add_subject
 from restante.resolvers.engine.binding import writes
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.identity.admission import (
@@ -7,6 +6,7 @@ from restante.resolvers.identity.admission import (
     enrollment,
     space_to_enter,
 )
+from restante.resolvers.members.subjects import add_subject
 from restante.schema import keys
 from restante.schema.codec import unb64
 from restante.schema.operations.identity.registration import (

@@ -1,9 +1,9 @@
 from datetime import datetime
 
 from restante.resolvers.access.authenticator import SQL, secret_hash
-from restante.resolvers.access.subjects import derived, issued, mint, revoke
 from restante.resolvers.engine.binding import writes
 from restante.resolvers.engine.unit import Unit
+from restante.resolvers.members.subjects import derived, issued, mint, revoke
 from restante.schema.codec import format_time, pasted_secret
 from restante.schema.operations.identity import session
 from restante.schema.operations.identity.session import (

@@ -3,13 +3,13 @@ from datetime import timedelta
 from functools import partial
 
 from restante.resolvers.access.authenticator import SQL
-from restante.resolvers.access.subjects import add_subject, derived, mint, retire
 from restante.resolvers.engine.background import periodic
 from restante.resolvers.engine.binding import writes
 from restante.resolvers.engine.executor import Executor
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.identity.admission import admit_newcomer, agreed_handle, space_to_enter
 from restante.resolvers.identity.lifecycle import calling_credential, trade_for_key
+from restante.resolvers.members.subjects import add_subject, derived, mint, retire
 from restante.schema.codec import format_time
 from restante.schema.core import errors
 from restante.schema.operations.identity import temporary as declared

@@ -2,7 +2,6 @@ from itertools import islice
 from typing import cast
 
 from restante.resolvers.access.caller import covers_operation
-from restante.resolvers.access.subjects import home_folder, issue_token
 from restante.resolvers.engine.binding import reads, writes
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.unit import Unit
@@ -10,6 +9,7 @@ from restante.resolvers.identity import directory
 from restante.resolvers.leases.lease import list_leases
 from restante.resolvers.mail.claims import live_claims
 from restante.resolvers.mail.inbox_read import count_pending
+from restante.resolvers.members.subjects import home_folder, issue_token
 from restante.resolvers.tasks.board import held_tasks
 from restante.schema.codec import dump_json, format_time
 from restante.schema.core import limits

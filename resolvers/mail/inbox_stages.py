@@ -6,13 +6,13 @@ from datetime import datetime
 from typing import NamedTuple
 
 from restante.resolvers.access.cache import Resource
-from restante.resolvers.access.subjects import home_folder
 from restante.resolvers.engine.claims import Claim, is_claim_id, plain_id
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.services import Services
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.mail.inbox_items import PROCESSED, STAGES, builds, item_id, item_seq
 from restante.resolvers.mail.inbox_view import SQL, InboxView, details_of
+from restante.resolvers.members.subjects import home_folder
 from restante.schema.codec import format_time
 from restante.schema.core import errors
 from restante.schema.operations.mail.claims import ALREADY_PROCESSED, CLAIM_LAPSED, ITEM_CLAIMED

@@ -4,11 +4,8 @@ from datetime import datetime
 from itertools import compress
 from operator import itemgetter
 
-from restante.resolvers.access import groups
 from restante.resolvers.access.authorizer import Need
 from restante.resolvers.access.cache import Resource
-from restante.resolvers.access.observing import mail_party
-from restante.resolvers.access.subjects import home_folder
 from restante.resolvers.engine.binding import Waits, loads, reads, writes
 from restante.resolvers.engine.commits import Preload
 from restante.resolvers.engine.context import Context, resource_rows
@@ -22,6 +19,9 @@ from restante.resolvers.mail.inbox_items import STAGES, builds
 from restante.resolvers.mail.inbox_stages import finish_answered
 from restante.resolvers.mail.terms import add_terms, check_terms, has_terms, store_terms
 from restante.resolvers.mail.writing import thread_of, write_message
+from restante.resolvers.members import groups
+from restante.resolvers.members.observing import mail_party
+from restante.resolvers.members.subjects import home_folder
 from restante.schema.codec import dump_json, format_time
 from restante.schema.core import errors
 from restante.schema.core.models import NoArguments, PageArguments, Ref

@@ -2,9 +2,9 @@
 
 from restante.resolvers.access.cache import IDENTITY
 from restante.resolvers.access.caller import ROOT, Caller
-from restante.resolvers.access.subjects import add_subject, retire
 from restante.resolvers.engine import pipeline
 from restante.resolvers.engine.unit import Unit
+from restante.resolvers.members.subjects import add_subject, retire
 from restante.schema.operations.mail import message
 
 SENDER = "restante.server"  # nobody can register a handle with a dot

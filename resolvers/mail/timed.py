@@ -1,12 +1,12 @@
 """Mail that time acts on: delivering it later, withdrawing it before that, and its expiry."""
 
 from restante.resolvers.access.caller import Caller
-from restante.resolvers.access.subjects import home_folder
 from restante.resolvers.engine.binding import writes
 from restante.resolvers.engine.timer import when_due
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.mail.notices import send_notice
 from restante.resolvers.mail.terms import SQL
+from restante.resolvers.members.subjects import home_folder
 from restante.schema.core import errors
 from restante.schema.operations.mail import message
 from restante.schema.operations.mail.terms import ALREADY_DELIVERED

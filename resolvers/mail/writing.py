@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from restante.resolvers.access.cache import Member, Resource
-from restante.resolvers.access.subjects import home_folder
 from restante.resolvers.engine.ids import new_id
 from restante.resolvers.engine.paging import weigh
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.files.records import StoredFile
 from restante.resolvers.mail.attachments import attach, weigh_files
 from restante.resolvers.mail.terms import Terms
+from restante.resolvers.members.subjects import home_folder
 from restante.schema.codec import digest
 from restante.storage.postgres.rows import ResourceRow, RevisionRow
 

@@ -2,13 +2,13 @@ from collections.abc import Iterable, Sequence
 from operator import itemgetter
 
 from restante.resolvers.access.authorizer import Need, allowed
-from restante.resolvers.access.observing import observed_folders
-from restante.resolvers.access.subjects import home_folder
 from restante.resolvers.engine.binding import loads, reads, writes
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.mail.inbox_items import builds
 from restante.resolvers.mail.inbox_view import details_of
+from restante.resolvers.members.observing import observed_folders
+from restante.resolvers.members.subjects import home_folder
 from restante.resolvers.memory.heads import (
     SQL,
     Head,

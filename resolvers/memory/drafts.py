@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from itertools import starmap
 from typing import Any
 
-from restante.resolvers.access.audience import audience
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.ids import new_id
 from restante.resolvers.engine.paging import weigh
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.files.records import StoredFile, share_file
+from restante.resolvers.members.audience import audience
 from restante.resolvers.memory.heads import SQL, Head, Revision, refer_to
 from restante.resolvers.memory.versions import TOMBSTONE, Version, change_kind, computed
 from restante.schema.core import errors

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from restante.resolvers.access.authorizer import Need
 from restante.resolvers.access.cache import Resource
-from restante.resolvers.access.subjects import home_folder
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.ids import new_id
 from restante.resolvers.engine.unit import Unit
+from restante.resolvers.members.subjects import home_folder
 from restante.schema.core import errors
 from restante.schema.core.errors import quoted
 from restante.schema.core.models import Ref

@@ -1,8 +1,8 @@
-from restante.resolvers.access.audience import SQL
 from restante.resolvers.access.authorizer import Need
 from restante.resolvers.engine.binding import reads, writes
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.unit import Unit
+from restante.resolvers.members.audience import SQL
 from restante.resolvers.topics.reopening import before_grant_change
 from restante.schema.core import errors
 from restante.schema.core.models import Ref

@@ -1,8 +1,8 @@
-from restante.resolvers.access.audience import SQL as GRANTS
 from restante.resolvers.access.authorizer import ALL_MAIL, ALL_MEMORY
 from restante.resolvers.engine.binding import reads, writes
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.unit import Unit
+from restante.resolvers.members.audience import SQL as GRANTS
 from restante.schema.core import errors
 from restante.schema.core.models import PageArguments
 from restante.schema.operations.sharing import observe

@@ -3,12 +3,12 @@ from typing import cast
 from restante.resolvers.access.authenticator import SQL, secret_hash
 from restante.resolvers.access.cache import TREE, Resource
 from restante.resolvers.access.caller import Principal
-from restante.resolvers.access.subjects import derived, mint
 from restante.resolvers.engine.binding import reads, writes
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.files import contents
 from restante.resolvers.files.records import file_records, usable_file
+from restante.resolvers.members.subjects import derived, mint
 from restante.resolvers.memory import read as memory_read
 from restante.schema.codec import b64, format_time, pasted_secret
 from restante.schema.core import errors

@@ -3,12 +3,12 @@
 from collections.abc import Collection
 
 from restante.resolvers.access.cache import Member
-from restante.resolvers.access.subjects import home_folder
 from restante.resolvers.engine.paging import weigh
 from restante.resolvers.engine.signals import LEASE_ENDED
 from restante.resolvers.engine.timer import when_due
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.mail.writing import thread_of
+from restante.resolvers.members.subjects import home_folder
 from restante.resolvers.tasks.lookups import (
     DUE_AT_ONCE,
     SQL,

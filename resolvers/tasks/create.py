@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from typing import cast
 
-from restante.resolvers.access.groups import addressees
 from restante.resolvers.engine.binding import writes
 from restante.resolvers.engine.commits import Preload
 from restante.resolvers.engine.ids import new_id
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.mail.attachments import passed_files
 from restante.resolvers.mail.writing import thread_of
+from restante.resolvers.members.groups import addressees
 from restante.resolvers.tasks import changes
 from restante.resolvers.tasks.dependencies import add_dependents
 from restante.resolvers.tasks.lookups import load_together, named_tasks, task_id, task_rows

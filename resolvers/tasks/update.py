@@ -2,12 +2,12 @@
 
 from datetime import timedelta
 
-from restante.resolvers.access.groups import addressees
 from restante.resolvers.engine.binding import writes
 from restante.resolvers.engine.claims import is_claim_id
 from restante.resolvers.engine.commits import Preload
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.mail.attachments import passed_files
+from restante.resolvers.members.groups import addressees
 from restante.resolvers.tasks.changes import catch_up, change
 from restante.resolvers.tasks.dependencies import add_dependents, manages, set_dependencies
 from restante.resolvers.tasks.lookups import (

@@ -1,9 +1,7 @@
 from contextlib import suppress
 
-from restante.resolvers.access.audience import followers
 from restante.resolvers.access.authorizer import Need
 from restante.resolvers.access.cache import TREE, Resource
-from restante.resolvers.access.subjects import take_name
 from restante.resolvers.engine.binding import writes_after
 from restante.resolvers.engine.ids import new_id
 from restante.resolvers.engine.paging import weigh
@@ -18,6 +16,8 @@ from restante.resolvers.files.records import (
     usable_files,
 )
 from restante.resolvers.mail.attachments import weigh_files
+from restante.resolvers.members.audience import followers
+from restante.resolvers.members.subjects import take_name
 from restante.resolvers.topics.post_read import PLACE_WEIGHT, SQL, find_revision
 from restante.resolvers.topics.rules import POST, TOPIC, require_active, require_free, stored_tags
 from restante.schema import keys

@@ -6,10 +6,10 @@ Opening such a post again is like a grant: it changes that reader's scope, and n
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 
-from restante.resolvers.access.audience import audience
 from restante.resolvers.access.cache import TREE, Resource
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.mail.inbox_view import SQL
+from restante.resolvers.members.audience import audience
 from restante.resolvers.topics.rules import POST, TOPIC
 
 

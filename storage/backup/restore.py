@@ -38,7 +38,7 @@ async def restore_backup(
         await connection.execute(SQL.configure)
         await _refuse_used(connection, emptying)
         await connection.execute(database.SQL.prepare_migrations)  # also keeps servers out
-        if await connection.fetch(database.SQL.applied_migrations):  # one got in first
+        if await connection.fetch(database.SQL.applied_migrations):  # a server migrated first
             await _refuse_used(connection, emptying)
         await apply_migrations(connection, {n: known[n] for n in manifest.migrations})
         foreign = await _load(connection, folder, manifest)
@@ -48,7 +48,7 @@ async def restore_backup(
             announce=True,
         )
         await connection.execute(SQL.doubt_jobs)
-        await store.claim_for_restore(take_over=take_over)
+        await store.bind_for_restore(take_over=take_over)
         await _put_blobs(store, folder)
     return foreign
 

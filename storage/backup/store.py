@@ -61,7 +61,7 @@ class Store:
         await self.require_used()
         await (await Ownership.of(self.connection, self.blobs)).require_readable()
 
-    async def claim_for_restore(self, *, take_over: bool) -> None:
+    async def bind_for_restore(self, *, take_over: bool) -> None:
         """Once the rows are loaded. A store that another database may be using is refused."""
         pair = await Ownership.of(self.connection, self.blobs)
         owner, keys = await read_owner(self.blobs), await some_keys(self.blobs)

@@ -127,7 +127,7 @@ class Database:
         self._sessions = sessions
         self.listen_url = listen_url
         self._pool = pool
-        # Idle, but not yet given back: a trip through the pool costs as much as a small statement.
+        # Idle connections kept out of the pool, which costs as much to use as a small statement.
         self._at_hand: list[tuple[Transaction, float]] = []
         self._acquiring = 0
         self._lanes = Lanes(_LANE_CONNECTIONS, Quota(QUEUED_READS, "reads in line"))
@@ -138,14 +138,14 @@ class Database:
         return self._sessions.on_citus
 
     def was_just_full(self) -> bool:
-        """A small write can still fit in a page that exists, so no probe would tell."""
+        """Whether the disk was full lately. A probe cannot tell: a small write may still fit."""
         return time.monotonic() - self._full_at < _FULL_SECONDS
 
     def in_space(self, space: int) -> Sql:
         return InSpace(self, space)
 
     def lane(self, caller: str) -> Sql:
-        """For a caller's reads, which get only a share of the connections."""
+        """For a caller's reads, which get only its quota of the connections."""
         return _Lane(self, self._lanes, caller)
 
     async def fetch(

@@ -92,7 +92,7 @@ async def migrate_on(connection: Connection) -> None:
 
 async def migrate(database: Database) -> None:
     """All or nothing, under a lock, so servers may start together. It takes as long as it needs."""
-    connection = await connect(database.url)  # the pool's have deadlines, and plan for lookups
+    connection = await connect(database.url)  # without the pool's timeouts and plan settings
     try:
         await migrate_on(connection)
     except (asyncpg.PostgresError, ConnectionError) as error:

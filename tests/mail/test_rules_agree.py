@@ -3,7 +3,7 @@
 from itertools import product
 
 from restante.resolvers.access.authorizer import allowed
-from restante.resolvers.access.subjects import home_folder
+from restante.resolvers.members.subjects import home_folder
 from restante.schema.operations.mail.message import GET
 from restante.storage.postgres.sql import _macros
 from tests.support.memory import share

@@ -16,7 +16,7 @@ select space, lane from work_queue where due <= $1 group by space, lane order by
 -- Takes until $3 up to $4 items of the lane $1 that are due at $2.
 update work_queue
 set state = 'leased', due = $3, nudged = null,
-    -- By the clock, so that a worker from before a failover never holds the new fence.
+    -- From the clock, so that a worker from before a failover never has the same fencing token.
     fence = greatest(fence + 1, @clock())
 where space = $space and id = any(array(
     select id from work_queue where space = $space and lane = $1 and due <= $2

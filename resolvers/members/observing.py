@@ -1,9 +1,9 @@
 """How lists widen for an observer. The authorizer still judges each resource."""
 
-from restante.resolvers.access.audience import SQL
 from restante.resolvers.access.authorizer import ALL_MAIL, ALL_MEMORY
-from restante.resolvers.access.subjects import home_folder
 from restante.resolvers.engine.context import Context
+from restante.resolvers.members.audience import SQL
+from restante.resolvers.members.subjects import home_folder
 
 _GRANTS = {"sent": ALL_MAIL, "memory": ALL_MEMORY}
 
