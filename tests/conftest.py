@@ -17,6 +17,8 @@ from tests.support import citus
 from tests.support.agents import Space
 from tests.support.servers import run_server
 
+collect_ignore = [] if citus.WORKERS else ["storage/test_citus.py"]  # they need a cluster
+
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -172,7 +172,8 @@ async def test_cursors_and_checkpoints_expire_and_a_restore_ends_them(new_server
         await sync(alice, opened)
     page = await sync(alice)
     await server.executor.services.database.fetch(
-        "update feed set created_at = created_at + interval '1 ms'"  # as in another history
+        "update feed set created_at = $1",
+        server.clock(),  # as in another history
     )
     with refused("resync_required"):
         await sync(alice, page)

@@ -20,8 +20,6 @@ from tests.support.git import git  # noqa: F401
 from tests.support.sample import FIRST_FORMAT, check_sample, copy_first_format
 from tests.support.servers import Clock
 
-pytestmark = pytest.mark.skipif(not citus.WORKERS, reason="It needs a Citus cluster.")
-
 
 def name_of(server):
     return URL(server.settings.database_url).name

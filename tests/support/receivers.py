@@ -95,4 +95,7 @@ async def settle(server, seconds=0):
             server.clock(),
         )
 
-    await until(server, quiet)
+    async def stays_quiet():  # an item that is woken during a look is due after that look's time
+        return await quiet() and await quiet()
+
+    await until(server, stays_quiet)
