@@ -12,7 +12,7 @@ serve: $(INSTALLED)
 	@exec $(BIN)/msg serve $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/pytest -n 2 -q $(ARGS)
+	$(BIN)/pytest -n 3 --dist worksteal -q $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check . .dev/restante/*.py

@@ -13,6 +13,7 @@ from yarl import URL
 
 from restante.storage.embedded import embedded_postgres
 from restante.storage.embedded.cluster import Cluster
+from restante.storage.postgres.migrate import migrate_on
 from tests.support import citus
 from tests.support.agents import Space
 from tests.support.servers import run_server
@@ -82,10 +83,10 @@ def cluster_url(tmp_path_factory):
             stack.close()
 
 
-async def create_database(cluster_url):
+async def create_database(cluster_url, template="template1"):
     name = f"test_{os.urandom(6).hex()}"
     connection = await asyncpg.connect(cluster_url)
-    await connection.execute(f"create database {name}")
+    await connection.execute(f"create database {name} template {template}")
     await connection.close()
     citus.created.append(name)
     return str(URL(POOLER_URL or cluster_url).with_path(f"/{name}", keep_query=True))
@@ -96,8 +97,21 @@ if citus.WORKERS:
     _drop_after_all = pytest.fixture(autouse=True, scope="session")(citus.dropping_new_databases)
 
 
+@pytest.fixture(scope="session")
+async def migrated_template(cluster_url):
+    """Copying this is far quicker than running the migrations for each test."""
+    name = URL(await create_database(cluster_url)).name
+    connection = await asyncpg.connect(str(URL(cluster_url).with_path(name, keep_query=True)))
+    await migrate_on(connection)
+    await connection.close()
+    return name
+
+
 @pytest.fixture
-async def database_url(cluster_url):
+async def database_url(request, cluster_url, migrated_template):
+    """Empty, unless the test starts servers on it."""
+    if "new_server" in request.fixturenames and not citus.WORKERS:
+        return await create_database(cluster_url, migrated_template)
     return await create_database(cluster_url)
 
 

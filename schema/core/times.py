@@ -7,7 +7,6 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from restante.schema.codec import format_time
-from restante.schema.core.models import Named
 
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800, "y": 31536000}
 _LONGEST_SPAN = 100 * _UNIT_SECONDS["y"]
@@ -37,9 +36,9 @@ def _moment(text: str) -> str:
     )
 
 
+# A time with its zone, or a span from now. A scalar of its own would break strict code generators.
 Moment = Annotated[
     str,
-    Named("Moment", "A time with its zone, or a span from now such as `10m`."),
     Field(max_length=64),
     AfterValidator(_moment),
 ]

@@ -208,6 +208,7 @@ async def test_the_write_rate_is_per_subject(new_server):
     assert len(await bob.inbox()) == 20 - len(errors) > 0
 
 
+@pytest.mark.parametrize("migrated_template", ["template1"])  # an empty database
 async def test_servers_may_start_together_but_not_on_a_newer_database(new_server, database):
     first, second = await asyncio.gather(new_server(), new_server())
     assert first.executor.services.receipt_key.id == second.executor.services.receipt_key.id
