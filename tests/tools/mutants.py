@@ -26,6 +26,7 @@ _TESTS = (
     "tests/files/test_transfer_faults.py",
     "tests/files/test_transfers.py",
     "tests/mail/test_mailbox.py",
+    "tests/tasks",
 )
 
 
