@@ -7,6 +7,7 @@ create table search_progress (
     part text not null,
     number bigint not null,
     lane text not null default 'notes',
+    topics_version bigint not null default 0,
     primary key (space, lane)
 );
 comment on table search_progress is
@@ -15,6 +16,7 @@ comment on column search_progress.seq is 'The feed is indexed up to here.';
 comment on column search_progress.part is 'And so far into its next item, if that has many parts.';
 comment on column search_progress.number is 'The last that an entry was given. Each lane has a range of its own.';
 comment on column search_progress.lane is '`notes`, `files` or `mail`. None waits for the backlog of another.';
+comment on column search_progress.topics_version is 'Changes whenever the lane adds to `search_topics`, so a server can keep that list in memory.';
 
 create table search_entries (
     space integer not null,

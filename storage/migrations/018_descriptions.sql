@@ -28,7 +28,6 @@ comment on table presence is
 comment on table credentials is
     'Keys, tokens, invitations and share links. A secret is kept only as its hash.';
 comment on column credentials.parent is 'The credential that made it, and with which it ends.';
-comment on column credentials.terms is 'Whom an invitation admits.';
 comment on table grants is
     'Access that an owner gave. The right to observe is a grant on `~mail` or `~memory`.';
 comment on column grants.grantee is 'A subject, or `*` for the whole space.';
@@ -60,11 +59,7 @@ comment on table deliveries is
     'A feed item in one consumer''s inbox. It repeats the item, so that a page is one range scan.';
 comment on column deliveries.stage is '0 none, 1 received, 2 processed.';
 comment on column deliveries.counts is 'Whether it is pending until it is processed.';
-comment on table requests is
-    'Each write''s fingerprint and result, by request id. It outlives what the write stored.';
 comment on column requests.needs is 'The authority that a replay must still have.';
-comment on column requests.result is
-    'Canonical JSON, with references in place of bodies. Empty while the write is only reserved.';
 comment on column requests.about is
     'The ids in a result that may hold users'' text, by which a purge finds it.';
 comment on table reservations is 'Writes whose bytes are on their way to the blob store.';
