@@ -23,6 +23,7 @@ async def take_snapshot(server):
         connection = await asyncpg.connect(url, statement_cache_size=0)
         async with connection.transaction():
             await connection.execute("set local session_replication_role = replica")
+            await connection.execute("set local citus.multi_shard_modify_mode = sequential")
             for table, rows in saved.items():
                 await connection.execute(f"delete from {table}")
                 await connection.execute(
