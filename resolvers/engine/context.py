@@ -143,18 +143,27 @@ class Context:
         found = await self.members(names)
         for name in names:
             if name not in found or (found[name].retired and not retired_too):
-                remedy = await self._suggest_handle(name)
-                raise errors.NOT_FOUND(
-                    f"There is no {quoted(name)} in /{self.space.name}. {remedy}", field=field
-                )
+                raise errors.NOT_FOUND(await self._why_no_subject(name), field=field)
         return list({found[name].id: found[name] for name in names}.values())
 
-    async def _suggest_handle(self, name: str) -> str:
+    def _may_list(self, operation: str) -> bool:
         ceiling = self.caller.ceiling
-        may_list = ceiling.resources is None and covers_operation(
-            ceiling.operations, "directory.list"
-        )
-        if may_list and self.caller.role != "anonymous":
+        unbound = ceiling.resources is None and self.caller.role != "anonymous"
+        return unbound and covers_operation(ceiling.operations, operation)
+
+    async def _why_no_subject(self, name: str) -> str:
+        if self._may_list("group.list"):
+            group = (await self.groups([name])).get(name)
+            if group and group.members:
+                return (
+                    f"{quoted(name)} is a group, and a subject is needed here. "
+                    "Name its members one by one; group.list shows them."
+                )
+        remedy = await self._suggest_handle(name)
+        return f"There is no {quoted(name)} in /{self.space.name}. {remedy}"
+
+    async def _suggest_handle(self, name: str) -> str:
+        if self._may_list("directory.list"):
             rows = await self._sql.fetch(IDENTITY.handles_near, name)
             if close := get_close_matches(name, [handle for (handle,) in rows], 1):
                 return f"Did you mean @{close[0]}?"

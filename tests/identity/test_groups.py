@@ -148,3 +148,26 @@ async def test_the_command(msg, alice, bob, carol):
     assert len(await carol.inbox()) == 1
     (await msg("group", "end", "crew")).ok()
     assert (await msg("group", "list")).ok().out == "group all\n  @alice @bob @carol\n"
+
+
+async def test_a_group_in_place_of_a_subject_is_called_a_group(space, alice, bob):
+    owner = await space.agent("owner", role="owner")
+    await owner.call("group.set", name="crew", members=["bob"])
+    for operation in ("member.pause", "member.resume", "member.credentials"):
+        for name in ("crew", "all"):
+            with refused("not_found", "subject") as caught:
+                await owner.call(operation, subject=name)
+            assert f"'{name}' is a group" in caught.value.message
+    await owner.call("group.set", name="crew", members=[])
+    with refused("not_found", "subject") as caught:
+        await owner.call("member.pause", subject="crew")
+    assert "There is no 'crew'" in caught.value.message
+
+
+async def test_the_inbox_names_a_few_recipients_and_read_names_all(msg, space, alice, bob):
+    for number in range(7):
+        await space.agent(f"w{number}")
+    sent = await alice.call("message.send", to=["all"], body="hi")
+    msg.add_profile(bob)
+    assert " to @bob, @w0, @w1, @w2 and 4 others, " in (await msg("inbox")).out
+    assert "@w5, @w6, " in (await msg("read", sent["id"])).out
