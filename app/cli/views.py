@@ -9,6 +9,8 @@ from restante.app.cli.terminal import quote
 
 Data = dict[str, Any]
 
+_NAMED_RECIPIENTS = 4
+
 
 def moment(timestamp: str) -> str:
     return f"{timestamp[:10]} {timestamp[11:19]} UTC"
@@ -58,8 +60,15 @@ def _terms(data: Data) -> Iterator[str]:
         yield from quote(answer["choice"], "answer")
 
 
-def message(data: Data) -> Iterator[str]:
-    recipients = ", ".join(f"@{subject['handle']}" for subject in data["to"]) or "the task"
+def _recipients(subjects: list[Data], in_full: bool) -> str:
+    handles = [f"@{subject['handle']}" for subject in subjects]
+    if in_full or len(handles) <= _NAMED_RECIPIENTS + 1:
+        return ", ".join(handles) or "the task"
+    return f"{', '.join(handles[:_NAMED_RECIPIENTS])} and {len(handles) - _NAMED_RECIPIENTS} others"
+
+
+def message(data: Data, *, all_recipients: bool = False) -> Iterator[str]:
+    recipients = _recipients(data["to"], all_recipients)
     yield f"from @{data['sender']['handle']} to {recipients}, {moment(data['created_at'])}"
     yield f"  message: {data['id']}"
     yield from fields(data, "reply_to", "kind", "title")

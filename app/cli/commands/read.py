@@ -1,3 +1,5 @@
+from functools import partial
+
 import click
 
 from restante.app.cli import exits, mail, resource_views, terminal, views
@@ -7,6 +9,7 @@ from restante.schema.core import errors
 from restante.schema.core.errors import RestanteError
 
 _NO_MESSAGE = (errors.NOT_FOUND, errors.INVALID_ARGUMENT, errors.CREDENTIAL_CEILING)
+_message = partial(views.message, all_recipients=True)
 
 
 def _fetch(frame: Frame, id: str, revision: str | None) -> views.Data:
@@ -45,7 +48,7 @@ def _show_answer(frame: Frame, id: str, seconds: int) -> None:
     from restante.app.client.questions import await_answer
 
     question = await_answer(frame.client, id, seconds, frame.note)
-    frame.show(question, views.message)
+    frame.show(question, _message)
     if not question["answer"]:
         raise click.exceptions.Exit(exits.TIMED_OUT)
 
@@ -73,7 +76,7 @@ def command(frame: Frame, id: str, revision: str | None, body: bool, wait: int |
     is_message = "sender" in data
     text = data["body" if is_message else "content"]
     if frame.json or not body:
-        frame.show(data, views.message if is_message else resource_views.whole)
+        frame.show(data, _message if is_message else resource_views.whole)
     elif text is None:
         remedy = "msg download" if data["type"] == "file" else "msg read without --body"
         raise RestanteError("not_text", f"This {data['type']} has no short text. Use {remedy}.")
