@@ -166,7 +166,7 @@ def _rewind(client: Client, link: Link) -> None:
     advance(link, {"revision": now.revision, "revision_id": now.revision_ids[-1]})
 
 
-def _collection_id(client: Client, name: str, *, create: bool) -> str:
+def collection_id(client: Client, name: str, *, create: bool) -> str:
     try:
         return str(client.call("memory.get", {"collection": name})["id"])
     except RestanteError as absent:
@@ -176,7 +176,7 @@ def _collection_id(client: Client, name: str, *, create: bool) -> str:
             return str(client.call("memory.create", {"name": name})["id"])
         except RestanteError as error:
             if error.code == errors.CONSTRAINT_CONFLICT.name:  # another machine was quicker
-                return _collection_id(client, name, create=False)
+                return collection_id(client, name, create=False)
             if error.code == errors.INVALID_ARGUMENT.name and name.startswith(("@", "/")):
                 raise absent from None
             raise
@@ -201,7 +201,7 @@ def refresh(client: Client, state: State, name: str, *, create: bool) -> Link:
                 if not _lost(error):
                     raise
                 link.names.remove(name)
-    id = _collection_id(client, name, create=create)
+    id = collection_id(client, name, create=create)
     link = state.links.setdefault(id, Link(id))
     try:
         _follow(client, link, id)
