@@ -3,6 +3,7 @@
 import os
 from typing import TYPE_CHECKING
 
+from restante.app.cli import installation
 from restante.app.cli.frame import Frame
 from restante.app.client import Client
 from restante.app.client.address import secure_url
@@ -65,7 +66,9 @@ def _create(
         "Ask an owner for `msg invite NAME`, and run `msg join` first.",
     )
     receipt_key = None
-    if not (frame.data or frame.database_url):
+    if frame.data or frame.database_url:
+        installation.require_server("Opening the storage")
+    else:
         owners = [profile for profile in near if profile.role == "owner" or frame.profile]
         if owner := _only(owners, "are owners'", "Pick the one to add the agent with, by --as."):
             try:
@@ -78,7 +81,9 @@ def _create(
         if known := owner or next(iter(near), None):
             server, receipt_key = known.server, known.receipt_key
         receipt_key = receipt_key or (server and fetch_receipt_key(server))
-    if profile := _as_root(frame, handle, server, space, receipt_key):
+    if installation.has_server() and (
+        profile := _as_root(frame, handle, server, space, receipt_key)
+    ):
         return profile
     raise failure
 

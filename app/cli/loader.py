@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from restante.app.cli import inputs
+from restante.app.cli import inputs, installation
 from restante.app.cli.frame import Frame
 
 
@@ -67,6 +67,17 @@ def _summarize(command: click.Command) -> None:
             _summarize(child)
 
 
+def _without_server(name: str) -> click.Command:
+    """Stands in for a command of the server, whatever its arguments are."""
+    return click.Command(
+        name,
+        callback=lambda: installation.require_server(f"`msg {name}`"),
+        help="Needs the server, which is not installed here.",
+        add_help_option=False,
+        context_settings={"ignore_unknown_options": True, "allow_extra_args": True},
+    )
+
+
 class PackageGroup(click.Group):
     """Its commands are the modules of `package`, and they inherit its options."""
 
@@ -100,6 +111,8 @@ class PackageGroup(click.Group):
             return None
         module = import_module(f"{self.package}.{cmd_name.replace('-', '_')}")
         command: click.Command = module.command
+        if getattr(module, "NEEDS_SERVER", False) and not installation.has_server():
+            command = _without_server(cmd_name)
         command.name = cmd_name
         _summarize(command)
         if getattr(module, "LOCAL", False):

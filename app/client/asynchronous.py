@@ -5,7 +5,11 @@ from collections.abc import AsyncIterable, AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from typing import IO, TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
-import aiohttp
+try:
+    import aiohttp
+except ModuleNotFoundError as missing:
+    missing.add_note("AsyncClient needs it. Install the client as restante-client[async].")
+    raise
 
 from restante.app.client.answers import HttpAnswer, network_error
 from restante.app.client.base import BaseClient, RequestOptions

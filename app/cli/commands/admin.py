@@ -4,6 +4,7 @@ from restante.app.cli import inputs
 from restante.app.cli.loader import PackageGroup, shared_option
 
 LOCAL = True
+NEEDS_SERVER = True
 
 command = PackageGroup(
     "admin",

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from restante.app.cli import exits, inputs, views
+from restante.app.cli import exits, inputs, installation, views
 from restante.app.cli.credentials import ttl_option
 from restante.app.cli.frame import Frame, pass_frame
 from restante.app.cli.loader import add_options, shared_option
@@ -122,6 +122,8 @@ def command(frame: Frame, /, host: str, agent: str, space: str | None, **options
     for name in ("write", "project", "file") if host == "http" else ("url", "ttl"):
         if options[name] not in (None, False):
             raise click.UsageError(f"--{name} does not apply to {host}")
+    if host != "http":
+        installation.require_mcp("`msg mcp`, which the host starts,")
     url = options["url"] and normalise_url(options["url"])
     profile = _agent(frame, agent, space)
     if host == "http":

@@ -2,6 +2,7 @@ import sys
 
 import click
 
+from restante.app.cli import installation
 from restante.app.cli.frame import Frame, pass_frame
 
 
@@ -10,13 +11,14 @@ from restante.app.cli.frame import Frame, pass_frame
 @pass_frame
 def command(frame: Frame, everything: bool) -> None:
     """Serve MCP tools on standard input and output."""
+    # Standard output belongs to the protocol, so even with --json errors go to standard error.
+    frame.json = False
+    installation.require_mcp("`msg mcp`")
     import asyncio
 
     from restante.app.client import AsyncClient
     from restante.app.mcp.stdio import serve
 
-    # Standard output belongs to the protocol, so even with --json errors go to standard error.
-    frame.json = False
     if sys.__stdout__ is None:
         raise click.UsageError("Standard output is closed, so no answer could be read")
     options = frame.client_options()

@@ -7,6 +7,7 @@ from restante.app.cli import inputs
 from restante.app.cli.frame import Frame, pass_frame
 
 LOCAL = True
+NEEDS_SERVER = True
 
 
 @click.command()

@@ -3,6 +3,7 @@
 import os
 from urllib.parse import urlsplit
 
+from restante.app.cli import installation
 from restante.app.cli.doctor import client, server
 from restante.app.cli.doctor.findings import Finding
 from restante.app.cli.frame import Frame
@@ -42,7 +43,8 @@ def examine(frame: Frame, storage: dict[str, str | None]) -> list[Finding]:
     found, here = _over_the_network(frame)
     findings |= {finding.name: finding for finding in found}
     in_doubt = any(findings[name].status != "ok" for name in ("database", "blobs"))
-    if any(storage.values()) or (here and in_doubt):
+    if any(storage.values()) or (here and in_doubt and installation.has_server()):
+        installation.require_server("Checking the storage")
         from restante.app.cli.doctor.storage import check_storage
 
         for finding in check_storage(storage):
