@@ -1,8 +1,6 @@
 """Bytes and JSON as the protocol spells them."""
 
-import base64
 import codecs
-import hashlib
 import json
 import math
 import re
@@ -13,6 +11,10 @@ import orjson
 
 from restante.schema.core import errors
 from restante.schema.core.limits import JSON_DEPTH
+from restante.schema.wire import b64 as b64
+from restante.schema.wire import canonical_json as canonical_json
+from restante.schema.wire import digest as digest
+from restante.schema.wire import unb64 as unb64
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -36,14 +38,6 @@ def _finite(text: str) -> float:
 
 
 _strict = json.JSONDecoder(object_pairs_hook=_object, parse_float=_finite, parse_constant=_finite)
-_canonical = json.JSONEncoder(
-    ensure_ascii=False,
-    allow_nan=False,
-    check_circular=False,
-    sort_keys=True,
-    separators=(",", ":"),
-    default=vars,
-)
 
 
 def _too_deep(value: Any) -> bool:
@@ -77,33 +71,12 @@ def parse_json(data: bytes) -> Any:
     return value
 
 
-def canonical_json(value: Any) -> bytes:
-    """The spelling that is hashed and signed. Records count as objects."""
-    return _canonical.encode(value).encode()
-
-
 def dump_json(value: Any) -> bytes:
     """The fast spelling, for answers. Records count as objects."""
     try:
         return orjson.dumps(value)
     except orjson.JSONEncodeError:  # metadata may hold integers beyond 64 bits
         return json.dumps(value, separators=(",", ":"), default=vars).encode()
-
-
-def b64(data: bytes) -> str:
-    return base64.urlsafe_b64encode(data).rstrip(b"=").decode()
-
-
-def unb64(text: str) -> bytes:
-    """Decode URL-safe base64 without padding. Any other spelling is a ValueError."""
-    data = base64.urlsafe_b64decode(text + "==")
-    if b64(data) != text:
-        raise ValueError("expected URL-safe base64 without padding")
-    return data
-
-
-def digest(data: bytes) -> str:
-    return "sha256:" + hashlib.sha256(data).hexdigest()
 
 
 def format_time(moment: datetime) -> str:

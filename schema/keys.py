@@ -8,20 +8,13 @@ from nacl.exceptions import CryptoError
 
 from restante.schema.codec import b64, unb64
 from restante.schema.core.models import Signature
-
-
-def key_id(public_key: bytes) -> str:
-    return "k_" + hashlib.sha256(public_key).hexdigest()
+from restante.schema.wire import key_id as key_id
+from restante.schema.wire import signed_bytes as signed_bytes
 
 
 def subject_id(public_key: bytes) -> str:
     """The id of a subject whose first credential is this key."""
     return "u_" + hashlib.sha256(b"msg-subject-v1\0" + public_key).hexdigest()[:32]
-
-
-def signed_bytes(purpose: str, content: bytes) -> bytes:
-    # The prefix is a constant of the protocol, whatever this server is called.
-    return b"msg.lmm.best/v1/%s\0%s" % (purpose.encode(), content)
 
 
 class SigningKey:

@@ -3,8 +3,13 @@
 import sys
 from typing import NoReturn
 
-from restante.app.cli.root import run
+from restante.app.cli import early
 
 
 def main() -> NoReturn:
-    sys.exit(run(sys.argv[1:]))
+    code = early.run(sys.argv[1:])
+    if code is None:
+        from restante.app.cli.root import run
+
+        code = run(sys.argv[1:])
+    sys.exit(code)

@@ -28,11 +28,11 @@ from restante.schema.core.packet import make_packet
 from restante.schema.core.registry import REGISTRY, AnyOperation
 from restante.schema.core.result import Result
 from restante.schema.core.validation import refuse_unstorable_text
+from restante.schema.wire import PACKET_SECONDS
 
 T = TypeVar("T")
 
-# Half of what a server accepts, so that the two clocks may differ as much either way.
-_PACKET_LIFETIME = timedelta(seconds=150)
+_PACKET_LIFETIME = timedelta(seconds=PACKET_SECONDS)
 _BACKOFF = Backoff(first=0.05, longest=2, jitter=0.5)
 _BEARER_SECONDS = 900
 

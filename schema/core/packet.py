@@ -5,22 +5,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, Strict, model_validator
 
-from restante.schema.codec import canonical_json, digest, format_time
+from restante.schema.codec import format_time
 from restante.schema.core.models import Arguments, Digest, RequestId
 from restante.schema.keys import SigningKey
-
-_DIGESTED = (
-    "arguments",
-    "contract_version",
-    "expected_generations",
-    "operation",
-    "protocol_version",
-    "request_id",
-    "return_fields",
-    "subject",
-    "target_service",
-)
-_SIGNED = (*_DIGESTED, "expires_at", "payload_digest", "source")
+from restante.schema.wire import digest_input as digest_input
+from restante.schema.wire import signature_input as signature_input
+from restante.schema.wire import unsigned_packet
 
 
 def _six_digits(text: str) -> str:
@@ -99,14 +89,6 @@ class ShortRequest(Arguments):
     return_fields: ReturnFields = Field(default_factory=list)
 
 
-def digest_input(packet: dict[str, Any]) -> bytes:
-    return canonical_json({key: packet[key] for key in _DIGESTED})
-
-
-def signature_input(packet: dict[str, Any]) -> bytes:
-    return canonical_json({key: packet[key] for key in _SIGNED})
-
-
 def make_packet(
     operation: str,
     arguments: dict[str, Any],
@@ -122,21 +104,18 @@ def make_packet(
     source: str = "msg",
 ) -> dict[str, Any]:
     """A packet signed by `key`. Without one it has no proof; a token's goes into `proof`."""
-    packet: dict[str, Any] = {
-        "request_id": request_id,
-        "protocol_version": 1,
-        "operation": operation,
-        "contract_version": contract_version,
-        "target_service": target_service,
-        "subject": subject,
-        "arguments": arguments,
-        "expected_generations": [list(pair) for pair in expected_generations or ()],
-        "expires_at": format_time(expires_at),
-        "proof": None,
-        "return_fields": return_fields or [],
-        "source": source,
-    }
-    packet["payload_digest"] = digest(digest_input(packet))
+    packet = unsigned_packet(
+        request_id=request_id,
+        operation=operation,
+        contract_version=contract_version,
+        target_service=target_service,
+        subject=subject,
+        arguments=arguments,
+        expected_generations=[list(pair) for pair in expected_generations or ()],
+        expires_at=format_time(expires_at),
+        return_fields=return_fields or [],
+        source=source,
+    )
     if key:
         signature = key.sign("request", signature_input(packet))
         packet["proof"] = {"signature": vars(signature), "certificates": []}
