@@ -136,4 +136,5 @@ async def ack_checkpoint(
     taken = await step(unit, start, limit, head, stored=True)
     if _digest(taken) != seen:
         raise communication.CHECKPOINT_STALE(field="ack")
+    unit.effect_ends = unit.now
     return await _save(unit, id, version + 1, taken.position, taken.obstacle is not None)

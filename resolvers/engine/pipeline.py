@@ -13,6 +13,7 @@ from restante.resolvers.engine.brakes import check_brakes, count_write
 from restante.resolvers.engine.commits import Preload
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.projection import project
+from restante.resolvers.engine.result_format import LASTING, SPENT, TRANSIENT, compressed, header
 from restante.resolvers.engine.staging import Staging
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.engine.waiting import NothingYetError
@@ -21,6 +22,7 @@ from restante.schema.core import errors
 from restante.schema.core.models import Arguments, Ref
 from restante.schema.core.registry import AnyOperation
 from restante.schema.core.result import result_signature_input
+from restante.schema.operations.engine.request import RESULT_REMOVED
 from restante.storage.postgres.rows import RequestRow
 
 COMMITTED_BUT_CLOSED = (
@@ -64,10 +66,14 @@ class Request:
         return self._fingerprint
 
     def repeats(self, stored: bytes) -> bool:
-        """Requests from the first format have the fingerprint of the version that they named."""
-        return stored == self.fingerprint() or stored in (
-            self._fingerprint_as(lambda operation: operation),
-            self._fingerprint_as(lambda operation: _synonyms(operation)[-1]),
+        """Requests from the first format have the fingerprint of the version that they named.
+
+        Of a spent request only the start is stored.
+        """
+        return (
+            self.fingerprint().startswith(stored)
+            or self._fingerprint_as(lambda operation: operation).startswith(stored)
+            or self._fingerprint_as(lambda operation: _synonyms(operation)[-1]).startswith(stored)
         )
 
     def _fingerprint_as(self, version_of: Callable[[AnyOperation], AnyOperation]) -> bytes:
@@ -154,6 +160,8 @@ async def carry_out(
     operation, fingerprint = request.operation, request.fingerprint()
     if stored and not request.repeats(stored.fingerprint):
         raise errors.IDEMPOTENCY_CONFLICT(field="request_id")
+    if stored and stored.result == SPENT:
+        raise RESULT_REMOVED(field="request_id")
     if stored and stored.result:  # without a result it is only reserved
         envelope, signed = await _replay(unit, request, stored)
     else:
@@ -172,15 +180,17 @@ async def carry_out(
         # A batch's replay runs its requests again, so there each must be stored.
         if in_batch or not unit.took_nothing:
             key = (unit.space.id, unit.caller.subject, request.request_id, operation.versioned_name)
-            kept = (
+            json, about = (
                 (signed, None)
                 if BINDINGS[operation].answers_ids_only
                 else results.pack(signed, unit.text_sources)
             )
-            unit.store_request(
-                RequestRow(*key, fingerprint, list(dict.fromkeys(unit.needs)), *kept)
-            )
-        unit.took_nothing = False  # an atomic batch has one unit for all its requests
+            row = RequestRow(*key, fingerprint, list(dict.fromkeys(unit.needs)), b"", about)
+            ends = None if in_batch else unit.effect_ends
+            start = header(TRANSIENT, ends) if ends else header(LASTING, unit.now)
+            unit.store_request(row._replace(result=start + compressed(row, json)))
+        # An atomic batch has one unit for all its requests.
+        unit.took_nothing, unit.effect_ends = False, None
     if request.return_fields:
         await project(unit, envelope, request.return_fields)
         signed = result_signature_input(envelope, operation.secret_results)
@@ -196,7 +206,7 @@ async def _replay(unit: Unit, request: Request, stored: RequestRow) -> tuple[dic
         if refusal.code != errors.NOT_FOUND.name:
             raise
         raise errors.NOT_FOUND(COMMITTED_BUT_CLOSED) from None
-    envelope, signed = await results.unpack(unit, stored.result)
+    envelope, signed = await results.unpack(unit, stored)
     if request.operation.secret_results:
         raise errors.TOKEN_DELIVERY_UNAVAILABLE(data=envelope["data"])
     return envelope | {"replayed": True}, signed

@@ -10,9 +10,11 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from restante.resolvers.engine.context import Context
+from restante.resolvers.engine.result_format import stored_json
 from restante.resolvers.engine.transaction import SQL
 from restante.schema.codec import canonical_json
 from restante.storage.postgres.database import Row, Sql
+from restante.storage.postgres.rows import RequestRow
 
 _ID_FIELDS = ("id", "resource", "transfer_id", "collection")
 _TASK_TEXTS = {"title": "title", "body": "body", "note": "body"}  # with their revisions' columns
@@ -57,8 +59,9 @@ async def _contents(sql: Sql, seqs: list[int]) -> dict[int, Row]:
     return {row["seq"]: row for row in await sql.fetch(SQL.contents, seqs)}
 
 
-async def unpack(context: Context, stored: bytes) -> tuple[dict[str, Any], bytes]:
+async def unpack(context: Context, row: RequestRow) -> tuple[dict[str, Any], bytes]:
     """The envelope, and the bytes that were signed."""
+    stored = stored_json(row)
     objects = list(_objects(envelope := json.loads(stored)))
     # The first format stored the texts themselves.
     texts = [(seq, text) for seq, text in _texts(objects) if text["body"] is None]

@@ -77,6 +77,9 @@ class SharedTransaction:
         services.ledger.note_authority(space, transaction.space.authority, at_least)
         transaction.requests = dict.fromkeys(keys)
         transaction.requests.update({(row[1], row[2]): RequestRow(*row) for row in stored})
+        if transaction.space.retained_from and len(stored) < len(keys):
+            rows = await InSpace(connection, space).fetch(SQL.spent, subjects, request_ids)
+            transaction.requests.update({(row[1], row[2]): RequestRow(*row) for row in rows})
         return transaction
 
     @classmethod

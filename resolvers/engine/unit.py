@@ -52,6 +52,8 @@ class Unit(Context):
         self.changes_at: datetime | None = None
         # Set by a claim that found nothing. Its request id stays unused.
         self.took_nothing = False
+        # Set by a write that is harmless to repeat after this time. Its request id then goes.
+        self.effect_ends: datetime | None = None
         self._transaction = transaction
         self._first_seq = transaction.seq
         self._rows_before = len(transaction.rows)

@@ -1,3 +1,4 @@
+from datetime import datetime
 from itertools import islice
 from typing import cast
 
@@ -126,7 +127,7 @@ async def whoami(context: Context, _: NoArguments) -> Identity:
 
 @writes(identity.TOKEN_CREATE)
 async def create_token(unit: Unit, arguments: identity.TokenArguments) -> IssuedToken:
-    return await issue_token(
+    issued = await issue_token(
         unit,
         unit.caller.subject,
         arguments.ttl_seconds,
@@ -134,3 +135,5 @@ async def create_token(unit: Unit, arguments: identity.TokenArguments) -> Issued
         arguments.label,
         arguments.recovery_secret,
     )
+    unit.effect_ends = datetime.fromisoformat(issued.expires_at)
+    return issued

@@ -137,6 +137,7 @@ async def _held(unit: Unit, id: str, managers_too: bool) -> Row:
 async def renew(unit: Unit, arguments: lease.RenewLeaseArguments) -> Lease:
     await _held(unit, arguments.id, managers_too=False)
     until = unit.now + timedelta(seconds=arguments.seconds)
+    unit.effect_ends = unit.now
     return (await _records(unit, await unit.fetch(SQL.renew, arguments.id, until)))[0]
 
 

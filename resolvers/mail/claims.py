@@ -77,6 +77,7 @@ async def claim(unit: Unit, arguments: inbox_claims.ClaimArguments) -> ClaimedIt
     claims = [item.claim.following(unit.now, arguments.seconds) for item in taken]
     attempts, nonces, (until, *_) = zip(*claims, strict=True)
     await unit.fetch(SQL.claim, consumer.id, until, [item.seq for item in taken], attempts, nonces)
+    unit.effect_ends = until
     # A replay gives their text.
     unit.needs += [f"{Need.READ.name} {row['id']}" for row in rows]
     return ClaimedItems(
@@ -107,6 +108,7 @@ async def renew(unit: Unit, arguments: inbox_claims.RenewArguments) -> ClaimRene
         )
     until = unit.now + timedelta(seconds=arguments.seconds)
     await unit.fetch(SQL.renew, view.consumer.id, item.seq, until)
+    unit.effect_ends = unit.now
     if item.claim.lasts(until):
         unit.wake(unit.caller.subject)
     return ClaimRenewal(expires_at=format_time(until))

@@ -72,6 +72,7 @@ async def acknowledge(unit: Unit, arguments: AckArguments) -> Acknowledgement:
     if arguments.through:
         swept, has_more = await _sweep(unit, view, arguments.through, STAGES.index(arguments.stage))
         reached = {item.seq: item.stage for item in await find_items(view, ids, field)}
+    unit.effect_ends = unit.now
     return Acknowledgement(
         items=[
             ItemStage(item_id=id, stage=STAGES[reached[item.seq]])

@@ -11,6 +11,7 @@ from restante.resolvers.engine.paging import weigh
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.files.records import StoredFile, share_file
 from restante.resolvers.members.audience import audience
+from restante.resolvers.memory.appends import addition
 from restante.resolvers.memory.heads import SQL, Head, Revision, refer_to
 from restante.resolvers.memory.versions import TOMBSTONE, Version, change_kind, computed
 from restante.schema.core import errors
@@ -56,7 +57,7 @@ def _compare(head: Head, old: Mapping[str, Version], new: Mapping[str, Version])
             kind = change_kind(before.digest, after.digest)
             folded = paths[kind][path] = None if kind == "modified" else fold(path)
             growth += after.size - before.size
-            rows.append((path, *after, folded))
+            rows.append((path, *after, folded, addition(before, after)))
     return Draft(head, paths, growth, list(zip(*rows, strict=True)))
 
 

@@ -54,6 +54,30 @@ collection, revision, id, author, created_at, note, added, modified, deleted, it
     order by revision desc limit 1
 )
 
+-- macro: version_text
+-- The whole text of the memory version {0}.
+case when {0}.base is null then {0}.body else (
+    select string_agg(piece.body, '' order by piece.revision) from memory_versions piece
+    where piece.space = $space and piece.collection = {0}.collection and piece.path = {0}.path
+      and piece.revision between {0}.base and {0}.revision
+) end
+
+-- macro: spent
+-- The subject {0}'s request {1} as a row of `requests`, if it is in `spent_requests`. The hash is
+-- that of resolvers/retention/requests.py. Citus would not take `convert_to` in an update.
+(
+    select space, {0} as subject, {1} as request_id, '' as operation,
+           substring(entries from position(hash in entries) + 12 for 4) as fingerprint,
+           array[]::text[] as needs, '\x00'::bytea as result, null::text[] as about
+    from (
+        select substring(sha256(decode(replace({0} || ' ' || {1}, '\', '\\'), 'escape')) for 12)
+    ) hashed (hash), lateral (
+        select * from spent_requests where space = $space and first <= hash
+        order by first desc limit 1
+    ) run
+    where position(hash in entries) > 0
+)
+
 -- macro: offers_of
 -- The rows of `task_offers`, without their space, that follow from the tasks {0}.
 select taker, -priority as rank, coalesce(due_at, 'infinity') as due_at, queued_seq, id as task

@@ -12,6 +12,7 @@ from restante.schema.generate.graphql import sdl
 from restante.schema.operations.engine.batch import why_not_batchable
 from tests.support.agents import Space, fresh_id, refused, unwrap
 from tests.support.batches import in_one_transaction, statements
+from tests.support.results import stored_results
 
 LETTER = {"to": ["bob"], "body": "Published."}
 NOTES = "@alice/memory/notes"
@@ -107,10 +108,8 @@ async def test_a_retry_may_sign_again_or_change_transport(server, alice, bob):
     for changed in requests[:3], other_id, other_text:
         assert (await bearer(alice, changed))["error"]["code"] == "idempotency_conflict"
     assert aborted(await bearer(alice, other_text, "new")) == (3, "idempotency_conflict")
-    rows = await server.executor.services.database.fetch(
-        "select result from requests where subject = $1", alice.subject
-    )
-    assert len(rows) == 5 and not any(alice.token.encode() in row[0] for row in rows)
+    results = await stored_results(server, alice)
+    assert len(results) == 5 and not any(alice.token.encode() in each for each in results)
 
 
 async def test_duplicates_and_children_that_ran_alone_commit_once(server, alice, bob):

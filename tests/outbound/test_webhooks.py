@@ -13,6 +13,7 @@ from restante.schema.operations.outbound.webhook import ANSWER_SECONDS
 from tests.support.agents import Space, refused
 from tests.support.cli import msg  # noqa: F401
 from tests.support.receivers import DROP, HANG, new_receiver, settle, until  # noqa: F401
+from tests.support.results import stored_results
 
 DAY = 86_400
 
@@ -89,8 +90,8 @@ async def test_the_secret_is_shown_once_and_is_in_no_stored_result(server, bob, 
         await bob.call("request.status", request_id="r"),
         await bob.call("webhook.list"),
     ]
-    stored = await server.executor.services.database.fetch("select result from requests")
-    assert secret.removeprefix("whsec_") not in f"{later}{[row[0] for row in stored]}"
+    stored = await stored_results(server, bob)
+    assert secret.removeprefix("whsec_") not in f"{later}{stored}"
 
 
 async def test_nothing_is_announced_to_a_receiver_that_only_echoes(server, alice, bob, receiver):

@@ -6,6 +6,7 @@ import pytest
 
 from restante.schema.core.result import result_signature_holds
 from tests.support.agents import refused, unwrap
+from tests.support.results import stored_results
 
 # All by key ranges, so dropping costs what the range holds.
 DROP_MAIL = """
@@ -50,13 +51,11 @@ async def test_dropped_mail_is_not_sent_again_and_older_cursors_are_told(sql, al
     assert await bob.inbox(cursor=late) == []
 
 
-async def test_a_stored_result_refers_to_a_body_and_replays_it_whole(server, sql, alice, bob):
+async def test_a_stored_result_refers_to_a_body_and_replays_it_whole(server, alice, bob):
     metadata = {"n": 1e22, "body": None, "note": "a heron"}
     await alice.send(bob, "a heron, ünïcödé", metadata=metadata)
     first = await bob.request("inbox.claim", request_id="mine")
-    [(stored,)] = await sql.fetch(
-        "select result from requests where space = $space and request_id = 'mine'"
-    )
+    [stored] = await stored_results(server, bob)
     assert b"heron" not in stored
     assert json.loads(stored)["data"]["items"][0]["item"]["message"]["body"] is None
 

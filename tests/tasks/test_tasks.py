@@ -7,6 +7,7 @@ import pytest
 from tests.support.agents import fresh_id, refused
 from tests.support.batches import in_one_transaction, statements
 from tests.support.files import upload
+from tests.support.results import stored_results
 from tests.support.tasks import claim, news, update
 
 
@@ -294,11 +295,7 @@ async def test_purging_a_task_takes_its_whole_thread(team, space):
         await team.planner.call("message.thread", id=id),
     ]
     assert "hunter2" not in str(seen)
-    stored = await space.server.executor.services.database.fetch(
-        "select from requests where position('hunter2' in result) > 0 and subject = any($1)",
-        [team.planner.subject, team.w1.subject],
-    )
-    assert stored == []
+    assert "hunter2" not in str(await stored_results(space.server, team.planner, team.w1))
 
 
 async def test_a_maker_sees_the_blocker_that_its_worker_made(team):

@@ -9,6 +9,7 @@ from restante.resolvers.engine.binding import reads, writes
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.locate import space_of
 from restante.resolvers.engine.unit import Unit
+from restante.resolvers.memory.appends import release
 from restante.resolvers.memory.drafts import revise
 from restante.resolvers.memory.heads import readable_heads
 from restante.resolvers.memory.versions import TOMBSTONE, versions_at
@@ -100,8 +101,10 @@ async def _empty_items(unit: Unit, versions: list[ItemVersion], traces: Traces) 
     for collection, its_versions in groupby(versions, key=lambda version: version.collection):
         await _delete_items(unit, collection, list(its_versions))
     collections, paths, numbers, _ = zip(*versions, strict=True)
+    keys = list(zip(collections, paths, numbers, strict=True))
+    await release(unit, keys)
     emptied = await unit.fetch(SQL.empty_versions, collections, paths, numbers, NO_BYTES)
-    await unindex_versions(unit, list(zip(collections, paths, numbers, strict=True)))
+    await unindex_versions(unit, keys)
     traces.digests.update(digest for (digest,) in emptied)
     traces.collections.update(collections)
     traces.revisions.update(zip(collections, numbers, strict=True))

@@ -8,10 +8,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from restante.resolvers.admin.purge.targets import SQL
+from restante.resolvers.engine.result_format import stored_json, with_json
 from restante.resolvers.engine.transaction import SQL as COMMIT
 from restante.resolvers.engine.unit import Unit
 from restante.schema.codec import canonical_json, digest
 from restante.schema.operations.admin.purge import PURGED
+from restante.storage.postgres.rows import RequestRow
 
 NO_BYTES = digest(b"")
 
@@ -78,9 +80,9 @@ class Traces:
 async def rewrite_results(unit: Unit, traces: Traces) -> int:
     rewritten, named = 0, list(traces.ids | traces.collections | traces.choices)
     for key in await unit.fetch(SQL.results_naming, named):
-        [stored] = await unit.fetch(COMMIT.stored_request, *key)
-        traces.wipe(envelope := json.loads(stored["result"]))
-        if (result := canonical_json(envelope)) != stored["result"]:
-            await unit.fetch(SQL.rewrite_result, *key, result)
+        row = RequestRow(*(await unit.fetch(COMMIT.stored_request, *key))[0])
+        traces.wipe(envelope := json.loads(stored := stored_json(row)))
+        if (result := canonical_json(envelope)) != stored:
+            await unit.fetch(SQL.rewrite_result, *key, with_json(row, result))
             rewritten += 1
     return rewritten

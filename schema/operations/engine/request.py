@@ -4,8 +4,16 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from restante.schema.core.errors import ErrorCode
 from restante.schema.core.models import Arguments, Json, Named, RequestId, doc, record
 from restante.schema.core.registry import Operation
+
+RESULT_REMOVED = ErrorCode(
+    "result_removed",
+    410,
+    "This request committed long ago, and retention has removed its result. Nothing was done "
+    "again. Treat it as done.",
+)
 
 
 class StatusArguments(Arguments):
@@ -19,7 +27,9 @@ class RequestState:
     state: Annotated[
         Literal["pending", "committed"], Named("CommitState", "Whether a write has committed.")
     ] = doc("`pending` while its bytes are on their way to the blob store.")
-    result: Json | None = doc("Its result envelope with the receipt, less any secret.")
+    result: Json | None = doc(
+        "Its result envelope with the receipt, less any secret. Null once retention has removed it."
+    )
 
 
 STATUS = Operation(

@@ -131,7 +131,7 @@ with targets as (
 ), emptied as (
     update memory_versions v
     set digest = $4, size = 0, file = null, metadata_digest = null, weight = 2, body = '',
-        metadata = null
+        metadata = null, base = null, appends = null
     from targets d
     where space = $space and (v.collection, v.path, v.revision) = (d.collection, d.path, d.revision)
 ), notes as (

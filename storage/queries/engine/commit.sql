@@ -21,7 +21,9 @@ with head as (
             select from requests
             where space = $space and subject = new.subject and request_id = new.request_id limit 1
         ) used
-    ))
+    ) and (retained_from = 0 or not exists (
+        select from unnest($6::requests[]) new, lateral @spent(new.subject, new.request_id) used
+    )))
     returning id
 ),
 resources as (
@@ -126,6 +128,11 @@ where id = $space
 
 -- name: stored_request
 select * from requests where space = $space and subject = $1 and request_id = $2
+union all select * from @spent($1::text, $2::text) used
+
+-- name: spent
+select used.* from unnest($1::text[], $2::text[]) as wanted (subject, request_id),
+lateral @spent(wanted.subject, wanted.request_id) used
 
 -- name: contents
 -- What a stored result refers to.

@@ -149,7 +149,7 @@ select found.body, found.metadata
 from unnest($1::text[], $2::text[], $3::bigint[]) with ordinality
     as wanted (collection, path, revision, place),
 lateral (
-    select body, metadata from memory_versions
+    select @version_text(v) as body, metadata from memory_versions v
     where space = $space and collection = wanted.collection and path = wanted.path
       and revision = wanted.revision
     limit 1
@@ -158,7 +158,8 @@ order by wanted.place
 
 -- name: put_versions
 -- What a version leaves out of body and metadata comes from the path's version at `source`.
--- Only a path that comes or goes has `folded`.
+-- Only a path that comes or goes has `folded`. Only one that continues its text has `added`, which
+-- is then stored alone, until the pieces are many enough that a whole text costs each of them little.
 with paths as (
     insert into memory_paths
     select $space, $1::text, path, digest is not null, folded
@@ -170,12 +171,20 @@ insert into memory_versions
 select $space, $1, path, $2, digest, size, file, metadata_digest,
        coalesce(octet_length(to_json(whole.body)::text), 0)
            + coalesce(octet_length(whole.metadata), 0),
-       whole.body, whole.metadata
+       case when joined.base is null then whole.body else added end, whole.metadata,
+       joined.base, joined.appends
 from unnest(
-    $3::text[], $4::text[], $5::bigint[], $6::text[], $7::text[], $8::text[], $9::text[], $10::bigint[]
-) as given (path, digest, size, file, metadata_digest, body, metadata, source)
+    $3::text[], $4::text[], $5::bigint[], $6::text[], $7::text[], $8::text[], $9::text[],
+    $10::bigint[], $12::text[]
+) as given (path, digest, size, file, metadata_digest, body, metadata, source, added)
 left join lateral (
-    select body, metadata from memory_versions
+    select coalesce(base, revision) as base, coalesce(appends, 0) + 1 as appends
+    from memory_versions
+    where space = $space and given.added is not null and collection = $1 and path = given.path
+    order by revision desc limit 1
+) joined on joined.appends <= least(given.size / 400, 200)
+left join lateral (
+    select @version_text(v) as body, metadata from memory_versions v
     where space = $space and given.source is not null
       and collection = $1 and path = given.path and revision = given.source
     limit 1
@@ -184,6 +193,30 @@ lateral (
     select case when file is null then coalesce(given.body, kept.body) end as body,
            coalesce(given.metadata, kept.metadata) as metadata
 ) whole
+
+-- name: continuations
+-- The versions that are stored as an addition to one of the versions ($1, $2, $3).
+select wanted.collection, wanted.path, next.revision
+from unnest($1::text[], $2::text[], $3::bigint[]) as wanted (collection, path, revision),
+lateral (
+    select revision, base from memory_versions
+    where space = $space and collection = wanted.collection and path = wanted.path
+      and revision > wanted.revision
+    order by revision limit 1
+) next
+where next.base is not null
+
+-- name: make_whole
+-- Gives a version its whole text, and makes it the base of those that continue it.
+update memory_versions v
+set body = case when v.revision = $3 then whole.text else v.body end,
+    base = nullif($3, v.revision), appends = nullif(v.appends - whole.appends, 0)
+from (
+    select @version_text(joined) as text, base, appends from memory_versions joined
+    where space = $space and collection = $1 and path = $2 and revision = $3 limit 1
+) whole
+where v.space = $space and v.collection = $1 and v.path = $2 and v.revision >= $3
+  and v.base = whole.base
 
 -- name: neighbours
 -- The live paths at and on either side of each folded path.

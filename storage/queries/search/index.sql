@@ -145,7 +145,7 @@ lateral (
         limit 1
     ) union all (
         select v.revision, made.id, made.author, null, null,
-               case when $3 then v.body end, case when $3 then v.metadata end,
+               case when $3 then @version_text(v) end, case when $3 then v.metadata end,
                v.file is not null, v.file, v.size, born.created_at, made.created_at, false
         from (
             select * from memory_versions

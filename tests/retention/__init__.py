@@ -1,0 +1,1 @@
+"""Retention, the sweep, and what is stored only once."""
