@@ -28,6 +28,8 @@ _SATURATION = 1.2  # BM25's k1
 _FAINT = 0.01
 _ONE_ENTRY_CHARACTERS = 2000
 _SHORT_MESSAGE = 8000
+# Most of what a server keeps is mail, and one entry takes a third of the room of a split text's.
+_UNSPLIT_MESSAGE = 1500
 
 
 class Entry(NamedTuple):
@@ -151,12 +153,14 @@ def failure(document: Document, seq: int) -> Entry:
 def entries(document: Document, seq: int, omission: Omission | None = None) -> list[Entry]:
     """The entry of the whole document comes first."""
     body, bare = document.texts["body"], _bare(document, seq)
-    passages, tags = split(body, document.caption)
+    is_message = document.resource.row.type == "message"
+    passages, tags = split(body, document.caption, _UNSPLIT_MESSAGE * is_message)
     own_tags = document.resource.row.tags or []
     shared = list(_shared_labels(document, [*own_tags, *tags]))
     facts = [*shared, *_document_labels(document, seq, omission)]
-    whole = bare._replace(name=document.name, marked=_marked(document), omission=omission)
-    at_hand = document.resource.row.type == "message" and len(body) <= _SHORT_MESSAGE
+    name = "" if document.name == f"{document.resource.id}.md" else document.name
+    whole = bare._replace(name=name, marked=_marked(document), omission=omission)
+    at_hand = is_message and len(body) <= _SHORT_MESSAGE
     # A file's entry holds all of its text, to check phrases on, so a passage cannot share it.
     alone = len(passages) == 1 and len(body) <= (0 if document.file else _ONE_ENTRY_CHARACTERS)
     base, base_labels = (whole, facts) if alone else (bare, shared)
@@ -166,7 +170,7 @@ def entries(document: Document, seq: int, omission: Omission | None = None) -> l
     for position, (passage, start) in enumerate(zip(passages, starts, strict=True)):
         context = " > ".join(filter(None, [passage.context, ", ".join(own_tags)]))
         date = passage.date or document.modified_at
-        impacts = passage_lexemes(context, passage.text, date)
+        impacts = passage_lexemes(context, passage.text, date, compact=is_message)
         if alone:
             stated = dict.fromkeys(lexemes_in(body), _FAINT)
             impacts = stated | {x if x in stated else IMPLIED + x: n for x, n in impacts.items()}

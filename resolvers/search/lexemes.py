@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from datetime import date, datetime
-from functools import lru_cache
+from itertools import chain
 from os.path import commonprefix
 
 from Stemmer import Stemmer  # type: ignore[import-not-found]
@@ -20,8 +20,10 @@ _USUAL_LENGTH = 300
 _CONTEXT_COUNTS = 3  # a word in a name or heading says what the text is about
 
 EDGE = 4  # letters by which a word is found from its start or end
+_LONG_WORD = 8
 _COMPOUND_LETTERS = 9
 _LONGEST = 72
+_REMEMBERED_TOKENS = 32768
 
 TOKEN = re.compile(rf"(?:{COMPOUND.pattern})(?:(?:\+\+?|#)(?![\w+#]))?")
 _VERSION = re.compile(r"(?<![0-9.])[0-9]{1,9}(?:\.[0-9]{1,9}){1,5}")
@@ -96,22 +98,38 @@ def with_sign(token: str) -> str | None:
     return stem(WORD.findall(bare)[-1]) + token[len(bare) :] if bare != token else None
 
 
-def _other_forms(token: str) -> Iterator[str]:
-    for word in WORD.findall(token):
-        if not is_unspaced(word):
-            yield from map(stem, [word, *unnumbered(word)])
-            yield from edges(word)[: (len(word) > EDGE) + (len(word) >= _COMPOUND_LETTERS)]
-    yield from versions(token)
-    yield from (whole for whole, _ in joined(token))
-    yield from filter(None, [with_sign(token)])
+class _Forms(dict[str, tuple[str, ...]]):
+    """A token's lexemes. Words of at least `edged_from` letters are found by their start too."""
+
+    def __init__(self, edged_from: int) -> None:
+        self._edged_from = edged_from
+
+    def _edges(self, word: str) -> tuple[str, ...]:
+        return edges(word)[: 1 + (len(word) >= _COMPOUND_LETTERS)] * (len(word) >= self._edged_from)
+
+    def _others(self, token: str) -> Iterator[str]:
+        for word in WORD.findall(token):
+            if not is_unspaced(word):
+                yield from map(stem, [word, *unnumbered(word)])
+                yield from self._edges(word)
+        yield from versions(token)
+        yield from (whole for whole, _ in joined(token))
+        yield from filter(None, [with_sign(token)])
+
+    def __missing__(self, token: str) -> tuple[str, ...]:
+        if token.isascii() and token.isalpha() and token[1:].islower():  # as most are
+            forms = lexemes_of(token) + self._edges(token)
+        else:
+            own = [lexeme for word in WORD.findall(token) for lexeme in lexemes_of(word)]
+            forms = (*own, *sorted(set(self._others(token)).difference(own)))
+        if len(self) >= _REMEMBERED_TOKENS:
+            self.clear()
+        if len(token) <= _LONGEST:
+            self[token] = forms
+        return forms
 
 
-def _forms(token: str) -> tuple[str, ...]:
-    own = [lexeme for word in WORD.findall(token) for lexeme in lexemes_of(word)]
-    return (*own, *sorted(set(_other_forms(token)).difference(own)))
-
-
-_remembered_forms = lru_cache(16384)(_forms)
+_ALL_FORMS, _FEWER_FORMS = _Forms(EDGE + 1), _Forms(_LONG_WORD)
 
 
 def period_lexemes(period: Period) -> list[str]:
@@ -126,14 +144,17 @@ def _date_lexemes(text: str, day: date) -> Iterator[str]:
         yield from (stem(MONTHS[period.first.month - 1]), str(period.first.year))
 
 
-def lexemes_with_forms(text: str) -> Iterator[str]:
-    for token in TOKEN.findall(normalise(text)):
-        yield from (_remembered_forms if len(token) <= _LONGEST else _forms)(token)
+def lexemes_with_forms(text: str, *, compact: bool = False) -> Iterator[str]:
+    """`compact` leaves out the starts of short words, which take a quarter of the room."""
+    forms = _FEWER_FORMS if compact else _ALL_FORMS
+    return chain.from_iterable(map(forms.__getitem__, TOKEN.findall(normalise(text))))
 
 
-def passage_lexemes(context: str, text: str, date: datetime) -> dict[str, float]:
+def passage_lexemes(
+    context: str, text: str, date: datetime, *, compact: bool = False
+) -> dict[str, float]:
     """Each with its impact: BM25's factor for how often it occurs in a text of this length."""
-    counts = Counter(lexemes_with_forms(text))
+    counts = Counter(lexemes_with_forms(text, compact=compact))
     counts.update(dict.fromkeys(lexemes_with_forms(context), _CONTEXT_COUNTS))
     counts.update(sorted(set(_date_lexemes(text, date.date())).difference(counts)))
     damping = _SATURATION * (1 + _LENGTH_EFFECT * (len(text) / _USUAL_LENGTH - 1))

@@ -121,12 +121,19 @@ def _context(parts: list[str]) -> str:
     return " > ".join(dict.fromkeys(filter(None, short)))[-_CONTEXT:]
 
 
-def split(body: str, name: str = "") -> Split:
-    """There is always a passage, so that a document without text is found by its name."""
+def split(body: str, name: str = "", whole_up_to: int = 0) -> Split:
+    """There is always a passage, so that a document without text is found by its name.
+
+    A text of at most `whole_up_to` characters is one passage, unless it has front matter.
+    """
     body, name = printable(body), printable(name)
     front = front_matter(body)
     about = [_EXTENSION.sub("", name), front.title, ", ".join(front.tags)]
     dated = front.date or day_in(name)
+    if len(body) <= whole_up_to and not front.end:
+        text = body.lstrip(_BLANK)
+        whole = Passage(len(body) - len(text), text.rstrip(_BLANK), _context(about), dated)
+        return Split([whole], [])
     sections = _sections(body, front.end or int(body.startswith("\ufeff")))
     passages = []
     for headings, starts, end in chain([([], [0], front.end)] * front.says_more, sections):

@@ -75,6 +75,21 @@ class Server:
             ):
                 await asyncio.sleep(0.05)
 
+    def _cpu_seconds(self) -> dict[int, float]:
+        database, seconds = self.database_url.partition("?")[0].rpartition("/")[2], {}
+        for process in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):  # it has just ended
+                pid, title = int(process.name), (process / "cmdline").read_bytes()
+                if pid == self.process.pid or f" {database} ".encode() in title:
+                    ticks = (process / "stat").read_text().rpartition(")")[2].split()[11:13]
+                    seconds[pid] = sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+        return seconds
+
+    def cpu_meter(self) -> Callable[[], float]:
+        """Gives the CPU seconds that it and its PostgreSQL sessions have spent from now on."""
+        before = self._cpu_seconds()
+        return lambda: sum(now - before.get(pid, 0) for pid, now in self._cpu_seconds().items())
+
     def memory_mib(self, measure: str = "VmRSS") -> float:
         """Resident memory now or, with `VmHWM`, at its peak."""
         status = Path(f"/proc/{self.process.pid}/status").read_text()

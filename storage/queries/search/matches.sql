@@ -25,8 +25,8 @@ with asked as materialized (
 select number, seq, resource, item, version, weight, score, label, merit
 from (
     select number, seq, resource, item, version, weight, created_at,
-           case when $3 = 'name' then lower(left(name, 200) collate "default") else '' end
-               collate "C" as label,
+           case when $3 <> 'name' then '' when name = '' then resource  -- it is named for its id
+                else lower(left(name, 200) collate "default") end collate "C" as label,
            coalesce((
                select sum(
                    (strpos(marked, in_name) > 0)::integer * 1200

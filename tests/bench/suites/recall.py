@@ -88,21 +88,6 @@ class Asker:
         self.indexed = 0
         self.nonsense_hits: list[bool] = []
 
-    def _cpu_seconds(self) -> dict[int, float]:
-        database, seconds = self.server.database_url.partition("?")[0].rpartition("/")[2], {}
-        for process in Path("/proc").glob("[0-9]*"):
-            try:
-                pid, title = int(process.name), (process / "cmdline").read_bytes()
-                if pid == self.server.process.pid or f" {database} ".encode() in title:
-                    ticks = (process / "stat").read_text().rpartition(")")[2].split()[11:13]
-                    seconds[pid] = sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
-            except OSError:  # it has just ended
-                continue
-        return seconds
-
-    def _spent_since(self, before: dict[int, float]) -> float:
-        return sum(now - before.get(pid, 0) for pid, now in self._cpu_seconds().items())
-
     async def call(self, agent: Agent, operation: str, **arguments: Any) -> Any:
         url = f"{self.server.url}/-/p/{operation}"
         body = {"request_id": fresh_id(), "arguments": arguments}
@@ -125,13 +110,13 @@ class Asker:
         agent = await self.server.agent("reader", space)
         await self.call(agent, "memory.create", name="notes")
         items = [{"path": path, "text": text} for path, text in corpus.texts.items()]
-        before = self._cpu_seconds()
+        spent = self.server.cpu_meter()
         publishing = {"collection": "notes", "expected_revision": 0, "mode": "snapshot"}
         await self.call(agent, "memory.publish", items=items, **publishing)
         # This question costs little, since it leaves nothing to rerank.
         while (await self.call(agent, "search.query", terms="on 1 May 1901"))["index_behind"]:
             await asyncio.sleep(0.5)
-        self.indexing_seconds += self._spent_since(before)
+        self.indexing_seconds += spent()
         self.indexed += len(items)
         return agent
 
@@ -139,9 +124,9 @@ class Asker:
         """For each question, the share of its evidence that the hits hold."""
         agent, shares = await self._stored(corpus), []
         for question, evidence in corpus.questions[:: 20 if self._lab.quick else 1]:
-            before = self._cpu_seconds()
+            spent = self.server.cpu_meter()
             hits = (await self.call(agent, "search.query", terms=question, limit=_HITS))["items"]
-            self.question_seconds.append(self._spent_since(before))
+            self.question_seconds.append(spent())
             shares.append(fmean(corpus.holds(hits, one) for one in evidence))
         for question in _NONSENSE:
             hits = (await self.call(agent, "search.query", terms=question))["items"]
