@@ -66,6 +66,11 @@ def all_memory(space: int) -> str:
     return f"~{space}.memory"
 
 
+def in_a_topic(space: int, *, sealed: bool) -> str:
+    """It has `sealed_in`, or else `open_to`, of some topic."""
+    return f"~{space}.{'sealed' if sealed else 'open'}"
+
+
 def places(resource: Resource) -> Iterator[str]:
     """Where it lies, up to its topic or home, and who may read it whatever the grants.
 
@@ -81,6 +86,8 @@ def places(resource: Resource) -> Iterator[str]:
         yield (sealed_in if sealed else open_to)(row.id)
         if row.type == "user" and own.owner not in (None, row.id):
             yield kept_by(str(own.owner))
+        if row.type == "topic":
+            yield in_a_topic(row.space, sealed=sealed)
         if row.type in ("topic", "user"):
             return
         if row.type in ("message", "collection"):

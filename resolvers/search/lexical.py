@@ -1,14 +1,16 @@
 """`discovery.lexical_search`: the exact search, of whole documents."""
 
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
+from restante.resolvers.access.cache import Resource
 from restante.resolvers.engine.binding import reads
 from restante.resolvers.engine.context import Context
 from restante.resolvers.search.documents import Document
 from restante.resolvers.search.hits import Facets, Found, build_hits, show
 from restante.resolvers.search.plan import make_plan
-from restante.resolvers.search.progress import catch_up
+from restante.resolvers.search.progress import Progress, when_caught_up
 from restante.resolvers.search.snippets import Snippets
 from restante.resolvers.search.suggestions import suggest
 from restante.resolvers.search.visibility import find_scope, space_of_scope
@@ -51,15 +53,18 @@ async def _of_scope(sql: Sql, arguments: SearchArguments) -> int | None:
     return await space_of_scope(sql, _meant(arguments).scope)
 
 
-async def search(context: Context, given: SearchArguments) -> SearchPage:
-    arguments = _meant(given)
-    scope = await find_scope(context, arguments.scope)
-    progress = await catch_up(context, scope, arguments.type)
+async def _page(
+    context: Context,
+    arguments: SearchArguments,
+    given_cursor: str | None,
+    scope: Resource,
+    progress: Progress,
+) -> SearchPage:
     plan = await make_plan(context, arguments, scope, progress.topics)
     listing = (_NAME, _query(arguments))
-    walk = await Walk.resume(context, listing, given.cursor and given.cursor.partition(".")[2])
+    walk = await Walk.resume(context, listing, given_cursor and given_cursor.partition(".")[2])
     facets, snippets = Facets(arguments.facets or ()), Snippets(plan.terms)
-    counting = bool(arguments.facets) and not given.cursor
+    counting = bool(arguments.facets) and not given_cursor
     found: list[Found] = []
 
     def take(row: Row, document: Document) -> None:
@@ -68,7 +73,7 @@ async def search(context: Context, given: SearchArguments) -> SearchPage:
     more = await walk.page(context, plan, arguments.limit, take, facets.add if counting else None)
     cursor = _cursor(arguments, walk.cursor(context, listing)) if more else None
     suggestions = None
-    if arguments.suggest and not given.cursor:
+    if arguments.suggest and not given_cursor:
         suggestions = await suggest(context, plan, arguments.terms or "", context.space.seq)
     behind = progress.behind + progress.unread
     return SearchPage(
@@ -82,6 +87,13 @@ async def search(context: Context, given: SearchArguments) -> SearchPage:
         facets=await facets.counted(context) if counting else None,
         suggestions=suggestions,
     )
+
+
+async def search(context: Context, given: SearchArguments) -> SearchPage:
+    arguments = _meant(given)
+    scope = await find_scope(context, arguments.scope)
+    page = partial(_page, context, arguments, given.cursor, scope)
+    return await when_caught_up(context, scope, arguments.type, page)
 
 
 for _version in lexical.VERSIONS:

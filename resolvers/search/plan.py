@@ -1,6 +1,6 @@
 """An exact search as the index answers it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -9,6 +9,7 @@ from restante.resolvers.engine.context import Context
 from restante.resolvers.search import labels
 from restante.resolvers.search.documents import Document
 from restante.resolvers.search.terms import Clause, Term, clauses
+from restante.resolvers.search.topics import Topics
 from restante.resolvers.search.visibility import narrowed, visible
 from restante.resolvers.topics.rules import is_archived
 from restante.schema.core import errors
@@ -78,7 +79,7 @@ def plan_for(
 
 
 async def make_plan(
-    context: Context, arguments: SearchArguments, scope: Resource, topics: Collection[str]
+    context: Context, arguments: SearchArguments, scope: Resource, topics: Topics
 ) -> Plan:
     asked, required = clauses(arguments), await _facts(context, arguments)
     depth = arguments.depth if arguments.recursive else 1

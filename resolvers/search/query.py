@@ -3,7 +3,9 @@
 import hashlib
 from collections.abc import Sequence
 from datetime import datetime
+from functools import partial
 
+from restante.resolvers.access.cache import Resource
 from restante.resolvers.engine.binding import reads
 from restante.resolvers.engine.context import Context
 from restante.resolvers.search.candidates import Candidate
@@ -12,7 +14,7 @@ from restante.resolvers.search.entries import MARKS
 from restante.resolvers.search.gaps import find_gaps
 from restante.resolvers.search.models.loader import Models
 from restante.resolvers.search.plan import plan_for, required_facts
-from restante.resolvers.search.progress import catch_up
+from restante.resolvers.search.progress import Progress, when_caught_up
 from restante.resolvers.search.question import Question, parse_question
 from restante.resolvers.search.ranking import rank
 from restante.resolvers.search.retrieval import SQL, Corpus, find_candidates
@@ -129,10 +131,9 @@ async def _of_scope(sql: Sql, arguments: QueryArguments) -> int | None:
     return await space_of_scope(sql, arguments.scope)
 
 
-@reads(query.QUERY, locate=_of_scope)
-async def search(context: Context, arguments: QueryArguments) -> PassagePage:
-    scope = await find_scope(context, arguments.scope)
-    progress = await catch_up(context, scope, arguments.type)
+async def _page(
+    context: Context, arguments: QueryArguments, scope: Resource, progress: Progress
+) -> PassagePage:
     facts = {"type": arguments.type, "author": arguments.author, "tag": arguments.tag}
     required = await required_facts(context, facts)
     after, before = (
@@ -156,3 +157,10 @@ async def search(context: Context, arguments: QueryArguments) -> PassagePage:
         notice=notice,
         not_indexed=None if arguments.cursor else gaps.omitted or None,
     )
+
+
+@reads(query.QUERY, locate=_of_scope)
+async def search(context: Context, arguments: QueryArguments) -> PassagePage:
+    scope = await find_scope(context, arguments.scope)
+    page = partial(_page, context, arguments, scope)
+    return await when_caught_up(context, scope, arguments.type, page)

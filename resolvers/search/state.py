@@ -3,7 +3,10 @@
 from collections import OrderedDict
 from dataclasses import dataclass, field
 from datetime import datetime
+from weakref import WeakKeyDictionary
 
+from restante.resolvers.access.cache import AuthorityCache
+from restante.resolvers.search.topics import Topics
 from restante.schema.operations.search.query import QUEUED_QUESTIONS
 from restante.storage.postgres.lanes import Lanes, Quota
 
@@ -24,5 +27,6 @@ class SearchState:
     last_rankings: OrderedDict[str, tuple[bytes, list[tuple[float, int]]]] = field(
         default_factory=OrderedDict
     )
+    topics: WeakKeyDictionary[AuthorityCache, Topics] = field(default_factory=WeakKeyDictionary)
     burst_until: float = 0  # by the monotonic clock
     wanted_graph: int | None = None  # the width for which a search has missed pgvector's index

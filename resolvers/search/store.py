@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Collection, Iterable
+import time
+from collections.abc import Awaitable, Callable, Collection
 from typing import NamedTuple
 
 import asyncpg
@@ -72,11 +73,9 @@ async def remove(context: Context, keys: Collection[Key]) -> None:
         await context.fetch(SQL.remove, *zip(*keys, strict=True))
 
 
-async def put(
-    context: Context, lock: str, number: int, rows: list[Entry], topics: Iterable[str] = ()
-) -> None:
+async def put(context: Context, lock: str, number: int, rows: list[Entry]) -> None:
     columns = zip(*rows, strict=True)
-    await context.fetch(SQL.put, lock, labels.BLOCK_SIZE, list(topics), number, *columns)
+    await context.fetch(SQL.put, lock, labels.BLOCK_SIZE, number, *columns)
 
 
 async def store(
@@ -87,14 +86,16 @@ async def store(
     The context's statements run on `connection`, which holds the lane `lock`.
     """
     by_key = {each.document.key: each for each in made}
+    if topics := {topic for each in made if (topic := _topic_of(each.document))}:
+        # From the clock, so that no version comes twice, even after the index is built again.
+        await context.fetch(SQL.add_topics, lock, sorted(topics), time.time_ns() // 1000)
 
     async def try_to_put(keys: list[Key]) -> None:
         nonlocal number
         rows = [entry for key in keys for entry in by_key[key].entries]
-        topics = {_topic_of(by_key[key].document) for key in keys}
         await connection.execute(SQL.before_put)
         try:
-            await put(context, lock, number, rows, filter(None, topics))
+            await put(context, lock, number, rows)
         except Exception as error:
             if _may_be_a_documents(error):
                 await connection.execute(SQL.undo_put)

@@ -12,11 +12,12 @@ from restante.resolvers.access.cache import Resource
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.locate import space_of
 from restante.resolvers.search import labels
+from restante.resolvers.search.topics import Topics
 from restante.resolvers.topics.rules import is_archived
 from restante.schema.core import errors
 from restante.storage.postgres.database import Sql
 
-_WIDEST_CHOICE = 32  # the index slows down with each alternative, so more are asked for in parts
+_REMEMBERED = 256
 
 
 async def space_of_scope(sql: Sql, scope: str | None) -> int | None:
@@ -36,12 +37,6 @@ async def find_scope(context: Context, name: str | None) -> Resource:
     return await context.authorize(named, name, field="scope")
 
 
-def _choices(alternatives: Collection[str]) -> list[str]:
-    ordered = sorted(alternatives)
-    starts = range(0, len(ordered), _WIDEST_CHOICE)
-    return [f"({'|'.join(ordered[start : start + _WIDEST_CHOICE])})" for start in starts]
-
-
 def _in_any(ids: Iterable[str]) -> set[str]:
     return {label(id) for id in ids for label in (labels.open_to, labels.sealed_in)}
 
@@ -59,12 +54,17 @@ def _inside(context: Context, roots: Collection[str], topics: Iterable[Resource]
     return places | _received(context) if context.caller.subject in roots else places
 
 
-async def _held(context: Context, roots: Collection[str]) -> set[str]:
+async def _singles(context: Context, scope: Resource) -> list[str]:
+    """The posts and files that the scope or the ceiling names, if the caller may read them."""
+    caller, grants = context.caller, await context.grants()
+    named = [scope, *(await context.find_ids(caller.ceiling.resources or ())).values()]
+    return [r.id for r in named if r.row.type in ("post", "file") and allowed(caller, grants, r)]
+
+
+async def _held(context: Context, singles: list[str]) -> set[str]:
     """The labels by which the caller may read more than whole topics."""
     caller, grants, space = context.caller, await context.grants(), context.space.id
-    named = (await context.find_ids(roots)).values()
-    single = [r.id for r in named if r.row.type in ("post", "file") and allowed(caller, grants, r)]
-    held = set(map(labels.open_to, [*grants, *single]))
+    held = set(map(labels.open_to, [*grants, *singles]))
     if caller.is_member:
         me = caller.subject
         held |= {labels.open_to(me), labels.kept_by(me), *_received(context)}
@@ -75,42 +75,57 @@ async def _held(context: Context, roots: Collection[str]) -> set[str]:
     return held
 
 
-async def visible(
+async def _queries(
     context: Context,
-    topic_ids: Collection[str],
+    indexed: Topics,
     scope: Resource,
-    state: str = "active",
-    depth: int | None = None,
+    state: str,
+    depth: int | None,
+    singles: list[str],
 ) -> list[str]:
-    """tsqueries, of which an entry meets any. `topic_ids` are the topics that have entries."""
     caller, grants, root = context.caller, await context.grants(), context.space.root
-    folders = await context.folders(topic_ids)
-    topics = [folders[id] for id in topic_ids]
+    folders = await context.folders(indexed.ids)
+    topics = [folders[id] for id in indexed.ids]
     archived = {topic.id for topic in topics if is_archived(topic)}
 
-    roots: list[str] = []
     bounds: list[set[str]] = []  # an entry needs a label out of each
     if (ceiling := caller.ceiling.resources) is not None and root not in ceiling:
-        roots += ceiling
         bounds.append(_inside(context, set(ceiling), topics))
     if scope.id != root or depth is not None:
         deepest = None if depth is None else len(scope.lineage()) + depth - 1
         near = [topic for topic in topics if deepest is None or len(topic.lineage()) <= deepest]
-        roots.append(scope.id)
         bounds.append(_inside(context, {scope.id}, near))
 
     open_topics = {labels.open_to(t.id) for t in topics if allowed(caller, grants, t)}
-    held = await _held(context, roots) - open_topics
+    held = await _held(context, singles) - open_topics
     open_topics.intersection_update(*bounds)
     closed = open_topics.intersection(map(labels.open_to, archived))
     if state == "archived":
         bounds.append({labels.ARCHIVED, *_in_any(archived)})
-        whole = [f"{choice}&{labels.ARCHIVED}" for choice in _choices(open_topics - closed)]
-        whole += _choices(closed)
+        whole = [f"{choice}&{labels.ARCHIVED}" for choice in indexed.choices(open_topics - closed)]
+        whole += indexed.choices(closed)
     else:
-        whole = _choices(open_topics - closed if state == "active" else open_topics)
-    queries = [*whole, *map("&".join, product(*map(_choices, [held, *bounds])))]
+        whole = indexed.choices(open_topics - closed if state == "active" else open_topics)
+    queries = [*whole, *map("&".join, product(*map(indexed.choices, [held, *bounds])))]
     return narrowed(queries, f"!{labels.ARCHIVED}") if state == "active" else queries
+
+
+async def visible(
+    context: Context,
+    indexed: Topics,
+    scope: Resource,
+    state: str = "active",
+    depth: int | None = None,
+) -> list[str]:
+    """tsqueries, of which an entry meets any. Topics are judged once, not for each search."""
+    caller, singles = context.caller, await _singles(context, scope)
+    key = (caller.subject, caller.credential, scope.id, scope.path, state, depth, *singles)
+    if (queries := indexed.answers.pop(key, None)) is None:
+        queries = await _queries(context, indexed, scope, state, depth, singles)
+    indexed.answers[key] = queries
+    if len(indexed.answers) > _REMEMBERED:
+        indexed.answers.popitem(last=False)
+    return queries
 
 
 def narrowed(queries: Iterable[str], *required: str) -> list[str]:

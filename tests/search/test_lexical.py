@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from restante.resolvers.search import index, indexer, labels, matches, progress, visibility
+from restante.resolvers.search import index, indexer, labels, matches, progress, topics
 from restante.resolvers.search.documents import SQL
 from restante.resolvers.search.lanes import Lane
 from restante.schema.codec import unb64
@@ -248,7 +248,7 @@ async def test_a_snippet_shows_the_match(alice):
 
 @pytest.mark.parametrize("widest", [32, 1])
 async def test_what_is_hidden_changes_no_answer(alice, bob, carol, monkeypatch, widest):
-    monkeypatch.setattr(visibility, "_WIDEST_CHOICE", widest)
+    monkeypatch.setattr(topics, "WIDEST_CHOICE", widest)
     monkeypatch.setattr(matches, "COUNTED_MATCHES", limit(3))
     for count in (1, 2, 3):
         await alice.send(bob, "secret " * count)

@@ -9,6 +9,7 @@ from restante.resolvers.search import (
     progress,
     query,
     retrieval,
+    topics,
     unread,
     visibility,
 )
@@ -132,7 +133,7 @@ async def test_what_is_not_indexed_is_said_to_its_readers(alice, bob, monkeypatc
 
 @pytest.mark.parametrize("widest", [32, 1])
 async def test_what_is_hidden_changes_no_hit_score_or_count(alice, bob, carol, monkeypatch, widest):
-    monkeypatch.setattr(visibility, "_WIDEST_CHOICE", widest)
+    monkeypatch.setattr(topics, "WIDEST_CHOICE", widest)
     monkeypatch.setattr(retrieval, "_BY_WORDS", 4)
     folder, closed = await topic(alice), await topic(alice, visibility="private")
     for text in ("red kite", "red fox", "black kite over the hill", "grey hen"):
@@ -251,6 +252,56 @@ async def test_empty_topics_cost_a_search_nothing(alice, monkeypatch):
     monkeypatch.setattr(visibility, "allowed", lambda *check: judged.append(check) or Need.READ)
     assert await snippets(alice, "avocet") == ["avocet"]
     assert len(judged) == 1
+
+
+@pytest.fixture
+async def among_topics(alice, monkeypatch):
+    """Nine open topics, of which one is archived, and a closed one. All have a post."""
+    monkeypatch.setattr(progress, "WIDEST_CHOICE", 1)
+    folder = await topic(alice)
+    inner = [await topic(alice, parent=folder) for _ in range(9)]
+    closed = await topic(alice, parent=folder, visibility="private")
+    for each in (folder, closed, *inner):
+        await post(alice, each, "heron" if each in (closed, *inner[:2]) else "crow")
+    await alice.call("content.archive", id=inner[0])
+    return folder, closed
+
+
+async def test_many_topics_are_judged_once_and_named_by_exception(
+    alice, bob, among_topics, monkeypatch
+):
+    folder, closed = among_topics
+    asked, find_gaps = [], query.find_gaps
+
+    def noting(context, queries, *more, **named):
+        asked.append(queries)
+        return find_gaps(context, queries, *more, **named)
+
+    monkeypatch.setattr(query, "find_gaps", noting)
+    before = await ask(bob, "heron", scope=folder)
+    assert len(before["items"]) == 1
+    assert labels.open_to(folder) not in asked[0][0] and f"!{labels.open_to(closed)}" in asked[0][0]
+    await post(alice, closed, "heron")
+    with monkeypatch.context() as patch:
+        patch.delattr(visibility, "_queries")
+        assert await ask(bob, "heron", scope=folder) == before
+    await alice.call("grant.set", id=closed, to="bob", access="read")
+    assert await snippets(bob, "heron", scope=folder) == ["heron"] * 3
+
+
+async def test_a_closed_topic_that_appears_during_a_search_sways_no_score(
+    alice, bob, among_topics, monkeypatch
+):
+    before, find_gaps = await ask(bob, "heron"), query.find_gaps
+
+    async def meanwhile(*arguments, **named):
+        monkeypatch.setattr(query, "find_gaps", find_gaps)
+        await post(alice, await topic(alice, visibility="private"), "heron")
+        await ask(alice, "heron")
+        return await find_gaps(*arguments, **named)
+
+    monkeypatch.setattr(query, "find_gaps", meanwhile)
+    assert await ask(bob, "heron") == before
 
 
 async def test_rewritten_text_is_indexed_again(alice, server):

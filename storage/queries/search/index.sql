@@ -2,7 +2,8 @@
 
 -- name: progress
 -- For the lanes $1: how many feed items up to $2 each lacks (at most $3), the numbers that lack a
--- vector of the model $4, and the files that are still unread.
+-- vector of the model $4, and the files that are still unread. Then the topics' version, and the
+-- topics unless that is $6.
 select array(
     select (
         select count(*) from (
@@ -21,7 +22,24 @@ select array(
 ), array(
     select weight from search_entries
     where space = $space and omission = 'unread' and number < $5 order by number limit 100
-), array(select topic from search_topics where space = $space)
+), version, case when version is distinct from $6 then array(
+    select topic from search_topics where space = $space
+) end
+from (
+    select coalesce(sum(topics_version), 0)::bigint as version from search_progress where space = $space
+) topics
+
+-- name: topics_version
+select coalesce(sum(topics_version), 0)::bigint from search_progress where space = $space
+
+-- name: add_topics
+-- If any of $2 is new, the lane $1 gets the version $3.
+with added as (
+    insert into search_topics (space, topic) select $space, unnest($2::text[])
+    on conflict do nothing returning topic
+)
+update search_progress set topics_version = $3
+where space = $space and lane = $1 and exists (select from added)
 
 -- name: try_lane
 -- Locks the lane $1, whose numbers begin at $2. No row if another transaction has it.
@@ -172,14 +190,12 @@ where r.state in ('active', 'archived')
 order by wanted.place
 
 -- name: put
--- Entries of the lane $1, numbered on from $4. $2 is the size of a block, and $3 are their topics.
-with topics as (
-    insert into search_topics (space, topic) select $space, unnest($3::text[]) on conflict do nothing
-), blocks as (
+-- Entries of the lane $1, numbered on from $3. $2 is the size of a block.
+with blocks as (
     insert into search_blocks as old
         (space, lane, start, first_created, last_created, first_modified, last_modified)
     select $space, $1, seq - seq % $2, min(created), max(created), min(modified), max(modified)
-    from unnest($8::bigint[], $9::timestamptz[], $10::timestamptz[]) as t (seq, created, modified)
+    from unnest($7::bigint[], $8::timestamptz[], $9::timestamptz[]) as t (seq, created, modified)
     group by 3
     on conflict (space, start, lane) do update
     set first_created = least(old.first_created, excluded.first_created),
@@ -191,13 +207,13 @@ insert into search_entries (
     space, number, resource, item, version, seq, created_at, modified_at, name, weight, labels,
     marked, words, tiers, impacts, passage, dated_at, start, context, text, omission
 )
-select $space, $4 + place, resource, item, version, seq, created_at, modified_at, name, weight,
+select $space, $3 + place, resource, item, version, seq, created_at, modified_at, name, weight,
        labels, marked, words, tiers::integer[], impacts::smallint[], passage, dated_at, start,
        context, text, omission
 from unnest(
-    $5::text[], $6::text[], $7::bigint[], $8, $9, $10, $11::text[], $12::integer[], $13::text[],
-    $14::text[], $15::text[], $16::text[], $17::text[], $18::integer[], $19::timestamptz[],
-    $20::integer[], $21::text[], $22::text[], $23::text[]
+    $4::text[], $5::text[], $6::bigint[], $7, $8, $9, $10::text[], $11::integer[], $12::text[],
+    $13::text[], $14::text[], $15::text[], $16::text[], $17::integer[], $18::timestamptz[],
+    $19::integer[], $20::text[], $21::text[], $22::text[]
 ) with ordinality as new (
     resource, item, version, seq, created_at, modified_at, name, weight, labels, marked, words,
     tiers, impacts, passage, dated_at, start, context, text, omission, place
