@@ -20,7 +20,7 @@ echo "The client takes $bytes bytes with its dependencies and their bytecode."
 ((bytes < 30000000)) || fail "That is over 30 MB."
 
 start_server
-code=$("$MSG" --as owner invite dave)
+code=$("$MSG" --as owner invite dave 2>/dev/null)
 
 # From here on this is a second machine, with no profile and no data folder.
 owner_config=$MSG_CONFIG_DIR
@@ -55,7 +55,7 @@ client/bin/python "$ROOT/.ci/checks/client_modules.py"
 
 # langchain-mcp-adapters brings version 1 of the MCP SDK.
 install "restante-client @ $source_url" langchain langchain-openai langchain-mcp-adapters \
-    openai-agents 'pydantic-ai-slim[mcp,openai]'
+    anthropic openai-agents 'pydantic-ai-slim[mcp,openai]'
 "$uv" pip check --python client
 says "version 2 of the MCP SDK" "$msg" mcp
 MSG_CONFIG_DIR=$owner_config client/bin/python "$ROOT/.ci/checks/frameworks.py" "${MAIL_SECONDS:-6}"

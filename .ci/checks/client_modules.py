@@ -1,7 +1,10 @@
 """Each module of the client distribution imports with nothing but its own dependencies."""
 
+import tomllib
 from importlib import import_module
 from importlib.metadata import files
+from itertools import chain
+from pathlib import Path
 
 # These serve the commands of the server, or an extra.
 NEED_MORE = (
@@ -10,7 +13,17 @@ NEED_MORE = (
     *("app.client.asynchronous", "app.client.memory_tool", "app.mcp."),
 )
 
-for file in files("restante-client") or ():
-    name = ".".join(file.with_suffix("").parts[1:]).removesuffix(".__init__")
-    if file.suffix == ".py" and file.stem != "__main__" and not name.startswith(NEED_MORE):
-        import_module(f"restante.{name}")
+# With the same bounds, the lock file and the check of the lowest versions hold for the client too.
+full, client = (
+    tomllib.loads((Path(__file__).parents[2] / folder / "pyproject.toml").read_text())["project"]
+    for folder in (".", "client")
+)
+for requirement in chain(client["dependencies"], *client["optional-dependencies"].values()):
+    assert requirement in full["dependencies"], f"pyproject.toml does not have {requirement}"
+
+for file in files("restante-client"):
+    name = ".".join(file.with_suffix("").parts).removesuffix(".__init__")
+    if file.suffix != ".py" or file.stem == "__main__":
+        continue
+    if not name.removeprefix("restante.").startswith(NEED_MORE):
+        import_module(name)

@@ -1,6 +1,6 @@
-"""Runs each framework's example as its reader would, with a scripted model behind OpenAI's API.
+"""Runs the examples of docs/guides/frameworks.md as their readers would, on a scripted model.
 
-The model waits for mail, which comes only after the seconds given as the argument, and answers it.
+An agent waits for mail, which comes only after the seconds given as the argument, and answers it.
 """
 
 import json
@@ -15,7 +15,7 @@ from pathlib import Path
 from restante import Client
 from restante.app.client.keys import add_member
 
-EXAMPLES = Path(__file__).parents[2] / "docs/examples"
+DOCS = Path(__file__).parents[2] / "docs"
 AGENTS = ("langgraph_agent", "openai_agent", "pydantic_ai_agent")
 owner = Client(profile="owner")
 
@@ -54,12 +54,32 @@ def response(request: dict) -> dict:
     return {"object": "response", "created_at": 1, "status": "completed", "output": output}
 
 
+def anthropic_message(request: dict) -> dict:
+    block: dict = {"type": "text", "text": "Noted."}
+    if first := "tool_result" not in json.dumps(request["messages"]):
+        assert request["tools"] == [{"type": "memory_20250818", "name": "memory"}]
+        note = {"command": "create", "path": "/memories/releases.md", "file_text": "Tuesdays"}
+        block = {"type": "tool_use", "id": "note", "name": "memory", "input": note}
+    return {
+        "type": "message",
+        "role": "assistant",
+        "content": [block],
+        "stop_reason": "tool_use" if first else "end_turn",
+        "usage": {"input_tokens": 1, "output_tokens": 1},
+    }
+
+
+ROUTES = {
+    "/v1/chat/completions": chat_completion,
+    "/v1/responses": response,
+    "/v1/messages": anthropic_message,
+}
+
+
 class Model(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        offered = {tool.get("function", tool)["name"] for tool in request["tools"]}
-        assert {"inbox", "send"} <= offered, offered
-        answer = (response if self.path.endswith("/responses") else chat_completion)(request)
+        answer = ROUTES[self.path.partition("?")[0]](request)
         self.send_response(200)
         self.send_header("Content-Type", "application/json")
         self.end_headers()
@@ -73,20 +93,34 @@ def start(agent: str, model_url: str) -> subprocess.Popen:
     with Client(profile=add_member(owner, agent).name) as client:
         environment = os.environ | {
             "MSG_TOKEN": client.identity_token_create().token,
-            "OPENAI_BASE_URL": model_url,
+            "OPENAI_BASE_URL": f"{model_url}/v1",
             "OPENAI_API_KEY": "scripted",
             # Or they would send their traces to the makers' services.
             "OPENAI_AGENTS_DISABLE_TRACING": "1",
             "LANGSMITH_TRACING": "false",
         }
-    command = [sys.executable, EXAMPLES / f"{agent}.py", agent]
+    command = [sys.executable, DOCS / f"examples/{agent}.py", agent]
     return subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True)
+
+
+def remember(model_url: str) -> None:
+    add_member(owner, "alice")
+    os.environ |= {"ANTHROPIC_BASE_URL": model_url, "ANTHROPIC_API_KEY": "scripted"}
+    [program] = re.findall(
+        r"```python\n(.*?)```", (DOCS / "guides/frameworks.md").read_text(), re.S
+    )
+    exec(program, {"model": "scripted"})
+    [note] = Client(profile="alice").memory_read(collection="notes").items
+    assert (note.path, note.text) == ("releases.md", "Tuesdays")
+    print("The memory tool stored its note.")
 
 
 model = ThreadingHTTPServer(("127.0.0.1", 0), Model)
 threading.Thread(target=model.serve_forever, daemon=True).start()
-running = {agent: start(agent, f"http://127.0.0.1:{model.server_port}/v1") for agent in AGENTS}
+url = f"http://127.0.0.1:{model.server_port}"
+running = {agent: start(agent, url) for agent in AGENTS}
 try:
+    remember(url)
     for agent, process in running.items():
         assert process.communicate(timeout=300)[0] == "Answered.\n", agent
         items = owner.inbox_read(pending=True, sender=agent).items
