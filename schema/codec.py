@@ -4,6 +4,7 @@ import codecs
 import json
 import math
 import re
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
@@ -89,3 +90,29 @@ def pasted_secret(text: str) -> str:
     """Without the spaces, quotes and punctuation around it, which no secret starts or ends with."""
     found = re.search(r"[A-Za-z0-9_-](.*[A-Za-z0-9_-])?", text, re.DOTALL)
     return found[0] if found else ""
+
+
+def _strings(value: Any, path: str) -> Iterator[tuple[str, str]]:
+    if isinstance(value, str):
+        yield path, value
+    elif isinstance(value, dict | list):
+        for key, child in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _strings(key, path)
+            yield from _strings(child, f"{path}.{key}" if path else str(key))
+
+
+def refuse_unstorable_text(arguments: Any) -> None:
+    """PostgreSQL holds all of Unicode but NUL and lone surrogates."""
+    try:
+        if b"\\u0000" not in orjson.dumps(arguments):
+            return
+    except orjson.JSONEncodeError:
+        pass  # a surrogate, or only a very large integer: the walk tells which
+    for path, text in _strings(arguments, ""):
+        for character in text:
+            if character == "\0" or "\ud800" <= character <= "\udfff":
+                raise errors.INVALID_ARGUMENT(
+                    f"{errors.quoted(path)} holds U+{ord(character):04X}, which text cannot store. "
+                    "Remove it, or send the bytes as a file.",
+                    field=path[:200] or None,
+                )

@@ -7,7 +7,7 @@ from nacl import bindings
 from nacl.exceptions import CryptoError
 
 from restante.schema.codec import b64, unb64
-from restante.schema.core.models import Signature
+from restante.schema.core.records import Signature
 from restante.schema.wire import key_id as key_id
 from restante.schema.wire import signed_bytes as signed_bytes
 

@@ -85,10 +85,10 @@ class Frame:
         self, operation: str, arguments: dict[str, Any], **options: Unpack["RequestOptions"]
     ) -> "Result":
         """Passing `request_id`, even as None, says that the command has --request-id."""
-        from restante.schema.core.registry import REGISTRY
+        from restante.app.client.protocol import outline_of
 
         client = self.client
-        if "request_id" in options and REGISTRY.find_versioned(operation).writes:
+        if "request_id" in options and outline_of(operation).writes:
             options["request_id"] = self.resumable(options["request_id"])
         return client.request(operation, arguments, **options)
 

@@ -1,16 +1,15 @@
 """Reads what came back, and believes only an answer that belongs to the request."""
 
+import json
 import socket
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic_core import from_json  # as exact as `json` on large integers, in a third of the time
-
 from restante.app.client import errors
 from restante.schema.codec import unb64
 from restante.schema.core.errors import RestanteError
-from restante.schema.core.registry import AnyOperation
+from restante.schema.core.outline import Outline
 from restante.schema.core.result import result_signature_holds
 
 # What a proxy says while the server behind it is away or busy.
@@ -85,7 +84,7 @@ def _is_success(value: Any) -> bool:
 def read_envelope(server: str, answer: HttpAnswer, unwrap: Callable[[Any], Any]) -> dict[str, Any]:
     refuse_redirect(server, answer.status)
     try:
-        value = from_json(answer.body)
+        value = json.loads(answer.body)
         # A refusal by the HTTP layer has the same form on every route.
         envelope: dict[str, Any] = value if _is_failure(value) else unwrap(value)
         if _is_failure(envelope) or _is_success(envelope):
@@ -98,7 +97,7 @@ def read_envelope(server: str, answer: HttpAnswer, unwrap: Callable[[Any], Any])
 def read_receipt_key(server: str, answer: HttpAnswer) -> bytes:
     refuse_redirect(server, answer.status)
     try:
-        value = from_json(answer.body)
+        value = json.loads(answer.body)
         if _is_failure(value):
             raise errors.CallError.from_envelope(value)
         if len(key := unb64(value["receipt_key"]["public_key"])) == 32:
@@ -109,7 +108,7 @@ def read_receipt_key(server: str, answer: HttpAnswer) -> bytes:
 
 
 def check_echo(
-    envelope: dict[str, Any], operation: AnyOperation, request_id: str, subject: str | None
+    envelope: dict[str, Any], operation: Outline, request_id: str, subject: str | None
 ) -> None:
     expected = {"request_id": request_id, "operation": operation.name, "subject": subject}
     for name, value in expected.items():
@@ -124,7 +123,7 @@ def check_echo(
             )
 
 
-def check_receipt(envelope: dict[str, Any], operation: AnyOperation, receipt_key: bytes) -> None:
+def check_receipt(envelope: dict[str, Any], operation: Outline, receipt_key: bytes) -> None:
     try:
         if result_signature_holds(envelope, receipt_key, operation.secret_results):
             return

@@ -4,9 +4,10 @@ from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from functools import wraps
 from types import MethodType
-from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, overload
 
-from restante.schema.core.registry import Operation
+if TYPE_CHECKING:
+    from restante.schema.core.registry import Operation
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -16,7 +17,7 @@ R = TypeVar("R")
 class Pending(Generic[R]):
     """A write in a batch. Its `envelope` and `result` are there once the batch has committed."""
 
-    operation: Operation[Any, R]
+    operation: "Operation[Any, R]"
     request_id: str
     envelope: dict[str, Any] | None = None
 

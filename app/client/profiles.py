@@ -12,7 +12,7 @@ from restante.app.client.errors import INVALID_PROFILE, PROFILE_REQUIRED
 from restante.flush import flush_file
 from restante.schema.codec import unb64
 from restante.schema.core.errors import RestanteError, quoted
-from restante.schema.core.models import fold_handle
+from restante.schema.core.names import fold_handle
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -154,7 +154,7 @@ def select_profile(name: str | None, server: str | None = None) -> Profile:
     if not paths:
         message = (
             f"There is no profile in {config_folder()}. Set MSG_TOKEN, or make a profile with "
-            "`msg admin agent add NAME` where the server runs."
+            "`msg admin agent add NAME` where the server runs, or with `msg join` elsewhere."
         )
     elif name is None:
         message = f"There are several profiles. Pick one with --as or MSG_AS: {names}."

@@ -11,24 +11,27 @@ from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from restante.app.client import answers, transports
 from restante.app.client.answers import HttpAnswer
 from restante.app.client.errors import INVALID_ANSWER, WRITES_SENT, CallError, NotSentError
+from restante.app.client.methods import OUTLINES
 from restante.app.client.options import Setup
 from restante.app.client.profiles import update_profile
 from restante.app.client.transports import TRANSPORTS, HttpRequest
-from restante.schema.codec import b64, canonical_json
+from restante.schema.codec import b64, canonical_json, refuse_unstorable_text
 from restante.schema.core import errors
 from restante.schema.core.backoff import Backoff
 from restante.schema.core.errors import RestanteError
 from restante.schema.core.limits import WAIT_SECONDS
-from restante.schema.core.packet import make_packet
-from restante.schema.core.registry import REGISTRY, AnyOperation
+from restante.schema.core.outline import Outline
 from restante.schema.core.result import Result
-from restante.schema.core.validation import refuse_unstorable_text
+from restante.schema.core.signing import make_packet
 from restante.schema.wire import PACKET_SECONDS
+
+if TYPE_CHECKING:
+    from restante.schema.core.registry import AnyOperation
 
 T = TypeVar("T")
 
@@ -51,12 +54,23 @@ Generations = Mapping[str, int] | Iterable[tuple[str, int]]
 class _Intent:
     """What stays the same from one attempt to the next."""
 
-    operation: AnyOperation
+    operation: Outline
     request_id: str
     arguments: dict[str, Any]
     expected_generations: list[tuple[str, int]]
     return_fields: list[str]
     transport: str
+
+
+def _declaration(name: str) -> "AnyOperation":
+    from restante.schema.core.registry import REGISTRY  # slow to import, with pydantic
+
+    return REGISTRY.find_versioned(name)
+
+
+def outline_of(name: str) -> Outline:
+    """The table has the newest versions. The Registry knows the rest, and refuses a wrong name."""
+    return OUTLINES.get(name) or _declaration(name).outline
 
 
 def new_request_id() -> str:
@@ -80,7 +94,7 @@ def generation_pairs(given: Generations | None) -> list[tuple[str, int]]:
 
 
 def split_keywords(
-    operation: AnyOperation, keywords: dict[str, Any]
+    operation: "AnyOperation", keywords: dict[str, Any]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """A method's arguments and options. A trailing `_` sets an argument off from reserved words."""
     around = ("request_id", "expected_generations") if operation.writes else ()
@@ -114,7 +128,7 @@ class Protocol:
         """Run an operation to its end. Every failure, local ones too, is a result."""
         request_id = new_request_id() if request_id is None else request_id
         try:
-            operation = REGISTRY.find_versioned(name)
+            operation = outline_of(name)
             name = operation.name
             members = {
                 "request_id": request_id,
@@ -135,7 +149,7 @@ class Protocol:
 
     def typed(self, name: str, keywords: dict[str, Any]) -> Conversation[Any]:
         """A generated method's call."""
-        operation = REGISTRY.find_versioned(name)
+        operation = _declaration(name)
         arguments, options = split_keywords(operation, keywords)
         result = yield from self.request(name, arguments, **options)
         data = result.unwrap()
@@ -256,7 +270,7 @@ class Protocol:
 
     def _identify_token(self) -> Conversation[None]:
         """A packet names its token's id and subject, and the token alone tells neither."""
-        whoami = _Intent(REGISTRY.find("identity.whoami"), new_request_id(), {}, [], [], "http")
+        whoami = _Intent(outline_of("identity.whoami"), new_request_id(), {}, [], [], "http")
         envelope = yield from self._attempt(whoami)
         if "error" in envelope:
             raise CallError.from_envelope(envelope)

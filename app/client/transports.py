@@ -9,7 +9,7 @@ from restante import __version__
 from restante.schema.codec import b64, dump_json
 from restante.schema.core.errors import PATH_TOO_LARGE, REQUEST_TOO_LARGE
 from restante.schema.core.limits import PATH_BYTES, REQUEST_BYTES
-from restante.schema.core.registry import AnyOperation
+from restante.schema.core.outline import Outline
 from restante.schema.operations.browse.urls import SECURE_CHANNEL_REQUIRED, names_a_secret
 
 USER_AGENT = {"User-Agent": f"restante/{__version__}"}
@@ -41,11 +41,11 @@ def post(path: str, value: Any, headers: dict[str, str] | None = None) -> HttpRe
     )
 
 
-def _rest(operation: AnyOperation, packet: dict[str, Any]) -> HttpRequest:
+def _rest(operation: Outline, packet: dict[str, Any]) -> HttpRequest:
     return post(f"/-/p/{operation.name}", packet)
 
 
-def _graphql(operation: AnyOperation, packet: dict[str, Any]) -> HttpRequest:
+def _graphql(operation: Outline, packet: dict[str, Any]) -> HttpRequest:
     kind, path = ("mutation", "/-/graphql") if operation.writes else ("query", "/_read/graphql")
     query = f"{kind} MsgOperation($packet: JSON!) {{ call(packet: $packet) }}"
     return post(path, {"query": query, "variables": {"packet": packet}})
@@ -66,7 +66,7 @@ def _graphql_envelope(answer: Any) -> Any:
     }
 
 
-def _mcp(operation: AnyOperation, packet: dict[str, Any]) -> HttpRequest:
+def _mcp(operation: Outline, packet: dict[str, Any]) -> HttpRequest:
     call = {"name": operation.versioned_name, "arguments": {"packet": packet}}
     return post(
         "/-/mcp/raw",
@@ -81,7 +81,7 @@ def _mcp_envelope(answer: Any) -> Any:
     return {"error": answer["error"]["data"]}
 
 
-def _path_get(operation: AnyOperation, packet: dict[str, Any]) -> HttpRequest:
+def _path_get(operation: Outline, packet: dict[str, Any]) -> HttpRequest:
     has_token = "token" in (packet["proof"] or ())
     if has_token or operation.carries_secret or names_a_secret(packet["arguments"]):
         raise SECURE_CHANNEL_REQUIRED(
@@ -101,7 +101,7 @@ def _path_get(operation: AnyOperation, packet: dict[str, Any]) -> HttpRequest:
 
 @dataclass(frozen=True)
 class Transport:
-    wrap: Callable[[AnyOperation, dict[str, Any]], HttpRequest]
+    wrap: Callable[[Outline, dict[str, Any]], HttpRequest]
     unwrap: Callable[[Any], Any] = lambda answer: answer
 
 

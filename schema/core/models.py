@@ -4,15 +4,18 @@ Arguments are pydantic models. Results are records: plain dataclasses, which cos
 to build and encode, and which pydantic still describes and (in the client) validates.
 """
 
-from dataclasses import MISSING, dataclass, field
-from typing import Annotated, Any, Literal, TypeVar, dataclass_transform
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from restante.schema.codec import dump_json
 from restante.schema.core.limits import METADATA_BYTES, PAGE_ITEMS, TEXT_BYTES, WAIT_SECONDS
-
-T = TypeVar("T")
+from restante.schema.core.names import fold_handle as fold_handle
+from restante.schema.core.records import Named as Named
+from restante.schema.core.records import Signature as Signature
+from restante.schema.core.records import doc as doc
+from restante.schema.core.records import record as record
+from restante.schema.core.records import row_record as row_record
 
 
 class Arguments(BaseModel):
@@ -27,38 +30,9 @@ class Arguments(BaseModel):
         )
 
 
-def doc(description: str, *, default: Any = MISSING) -> Any:
-    """Describes a field of a record."""
-    return field(default=default, metadata={"description": description})
-
-
-@dataclass_transform(kw_only_default=True, field_specifiers=(doc,))
-def record(cls: type[T]) -> type[T]:
-    """Declares a result type. Its class name is its GraphQL name."""
-    return dataclass(kw_only=True)(cls)
-
-
-@dataclass_transform(field_specifiers=(doc,))
-def row_record(cls: type[T]) -> type[T]:
-    """A record that pages hold many of. It may be built by position, which takes half as long."""
-    return dataclass(cls)
-
-
-@dataclass(frozen=True)
-class Named:
-    """Inside `Annotated`: the GraphQL name of a `Literal` (an enum) or of a scalar."""
-
-    name: str
-    description: str | None = None
-
-
 def as_set(values: list[str]) -> list[str]:
     """Order and repeats mean nothing, so a retry may change them."""
     return sorted(set(values))
-
-
-def fold_handle(name: str) -> str:
-    return name.lower().removeprefix("@")
 
 
 def _handle(name: str) -> str:
@@ -113,15 +87,6 @@ class Ref:
 
     id: Id = doc("The resource.")
     revision: str | None = doc("Its revision, where it has one.", default=None)
-
-
-@record
-class Signature:
-    """An Ed25519 signature."""
-
-    key_id: str = doc("The signing key. `/_capabilities` publishes the one that signs receipts.")
-    algorithm: Annotated[Literal["ed25519"], Named("SignatureAlgorithm")] = doc("The scheme.")
-    value: str = doc("The signature, in URL-safe base64.")
 
 
 @record

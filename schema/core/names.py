@@ -1,4 +1,7 @@
-"""Canonically equal Unicode names are one name: `é` as one code point, or as `e` and an accent."""
+"""When two names are one: handles in any letter case, and canonically equal Unicode.
+
+`é` as one code point is canonically equal to `e` and an accent.
+"""
 
 import unicodedata
 
@@ -11,3 +14,7 @@ def composed(name: str) -> str:
 def normal_forms(name: str) -> tuple[str, str, str]:
     """The spellings to look for among stored names: as given, composed and decomposed."""
     return name, composed(name), unicodedata.normalize("NFD", name)
+
+
+def fold_handle(name: str) -> str:
+    return name.lower().removeprefix("@")

@@ -7,10 +7,9 @@ from pydantic import AfterValidator, Field, Strict, model_validator
 
 from restante.schema.codec import format_time
 from restante.schema.core.models import Arguments, Digest, RequestId
-from restante.schema.keys import SigningKey
+from restante.schema.core.signing import make_packet as make_packet
 from restante.schema.wire import digest_input as digest_input
 from restante.schema.wire import signature_input as signature_input
-from restante.schema.wire import unsigned_packet
 
 
 def _six_digits(text: str) -> str:
@@ -87,36 +86,3 @@ class ShortRequest(Arguments):
     contract_version: ContractVersion | None = None
     expected_generations: ExpectedGenerations = Field(default_factory=list)
     return_fields: ReturnFields = Field(default_factory=list)
-
-
-def make_packet(
-    operation: str,
-    arguments: dict[str, Any],
-    *,
-    request_id: str,
-    target_service: str,
-    subject: str | None,
-    expires_at: datetime,
-    key: SigningKey | None,
-    contract_version: int = 1,
-    expected_generations: list[tuple[str, int]] | None = None,
-    return_fields: list[str] | None = None,
-    source: str = "msg",
-) -> dict[str, Any]:
-    """A packet signed by `key`. Without one it has no proof; a token's goes into `proof`."""
-    packet = unsigned_packet(
-        request_id=request_id,
-        operation=operation,
-        contract_version=contract_version,
-        target_service=target_service,
-        subject=subject,
-        arguments=arguments,
-        expected_generations=[list(pair) for pair in expected_generations or ()],
-        expires_at=format_time(expires_at),
-        return_fields=return_fields or [],
-        source=source,
-    )
-    if key:
-        signature = key.sign("request", signature_input(packet))
-        packet["proof"] = {"signature": vars(signature), "certificates": []}
-    return packet

@@ -14,10 +14,11 @@ from typing import Any, Generic, Literal, TypeVar, get_args
 from pydantic import TypeAdapter
 
 from restante.schema import operations
-from restante.schema.codec import canonical_json
+from restante.schema.codec import canonical_json, refuse_unstorable_text
 from restante.schema.core.errors import INVALID_ARGUMENT, UNKNOWN_OPERATION, RestanteError, quoted
 from restante.schema.core.models import Arguments
-from restante.schema.core.validation import refuse_unstorable_text, validate
+from restante.schema.core.outline import Outline, versioned_name
+from restante.schema.core.validation import validate
 
 A = TypeVar("A", bound=Arguments)
 P = TypeVar("P")
@@ -101,7 +102,7 @@ class Operation(Generic[A, R]):
 
     @property
     def versioned_name(self) -> str:
-        return self.name if self.version == 1 else f"{self.name}@{self.version}"
+        return versioned_name(self.name, self.version)
 
     @property
     def writes(self) -> bool:
@@ -114,6 +115,12 @@ class Operation(Generic[A, R]):
     @property
     def carries_secret(self) -> bool:
         return self.secret_arguments or bool(self.secret_results)
+
+    @property
+    def outline(self) -> Outline:
+        return Outline(
+            self.name, self.version, self.writes, self.carries_secret, self.secret_results
+        )
 
     @cached_property
     def result_adapter(self) -> TypeAdapter[R]:
@@ -198,7 +205,7 @@ class Registry:
             return found
         close = get_close_matches(name[:128], [op.versioned_name for op in self.catalogue()], 1)
         remedy = f"Did you mean {close[0]}?" if close else "/-/schema lists them."
-        label = quoted(name if version == 1 else f"{name}@{version}")
+        label = quoted(versioned_name(name, version))
         raise UNKNOWN_OPERATION(f"There is no operation {label}. {remedy}", field="operation")
 
     def find_versioned(self, name: str) -> AnyOperation:

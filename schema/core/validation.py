@@ -1,14 +1,12 @@
 """Turns pydantic's complaints into one error that names the field and the remedy."""
 
-from collections.abc import Iterator
 from difflib import get_close_matches
 from itertools import islice
 from typing import Any, TypeVar
 
-import orjson
 from pydantic import BaseModel, ValidationError
 
-from restante.schema.core.errors import INVALID_ARGUMENT, ErrorCode, quoted
+from restante.schema.core.errors import ErrorCode, quoted
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -60,29 +58,3 @@ def validate(model: type[M], value: Any, code: ErrorCode) -> M:
                 message = f"{name} is not valid: {problem['msg']}."
         raise code(message, field=path or None) from None
     return valid
-
-
-def _strings(value: Any, path: str) -> Iterator[tuple[str, str]]:
-    if isinstance(value, str):
-        yield path, value
-    elif isinstance(value, dict | list):
-        for key, child in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _strings(key, path)
-            yield from _strings(child, f"{path}.{key}" if path else str(key))
-
-
-def refuse_unstorable_text(arguments: Any) -> None:
-    """PostgreSQL holds all of Unicode but NUL and lone surrogates."""
-    try:
-        if b"\\u0000" not in orjson.dumps(arguments):
-            return
-    except orjson.JSONEncodeError:
-        pass  # a surrogate, or only a very large integer: the walk tells which
-    for path, text in _strings(arguments, ""):
-        for character in text:
-            if character == "\0" or "\ud800" <= character <= "\udfff":
-                raise INVALID_ARGUMENT(
-                    f"{quoted(path)} holds U+{ord(character):04X}, which text cannot store. "
-                    "Remove it, or send the bytes as a file.",
-                    field=path[:200] or None,
-                )

@@ -25,6 +25,7 @@ from __future__ import annotations
 import typing as t
 
 from restante.app.client.binding import operation as _operation
+from restante.schema.core.outline import Outline as _Outline
 
 if t.TYPE_CHECKING:
     from restante.app.client.protocol import Generations
@@ -138,10 +139,25 @@ class _Module:
         )
 
 
+def _outlines(operations: list[AnyOperation]) -> str:
+    lines = []
+    for operation in operations:
+        outline = operation.outline
+        unusual = [
+            f"{field}={getattr(outline, field)!r}"
+            for field, default in outline._field_defaults.items()
+            if getattr(outline, field) != default
+        ]
+        members = ", ".join([f'"{outline.name}"', *unusual])
+        lines.append(_fill(f'"{outline.versioned_name}": _Outline({members}),', 4))
+    return "\n".join(["OUTLINES = {", *lines, "}"])
+
+
 def source(operations: Iterable[AnyOperation] | None = None) -> str:
     """The text of `PATH`, for the Registry's catalogue unless other operations are given."""
     module = _Module()
-    methods = [module.method(op) for op in operations or REGISTRY.catalogue()]
+    operations = list(operations or REGISTRY.catalogue())
+    methods = [module.method(op) for op in operations]
     imports = _HEADER + "".join(sorted(module.imports))
     body = "class Methods:\n" + "\n\n".join(methods)
-    return "\n\n\n".join([imports.rstrip(), *module.dicts, body]) + "\n"
+    return "\n\n\n".join([imports.rstrip(), *module.dicts, _outlines(operations), body]) + "\n"

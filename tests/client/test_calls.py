@@ -193,17 +193,18 @@ def test_unusable_urls_are_refused_before_any_connection(url, code):
     assert "hunter2" not in str(caught.value)
 
 
-async def test_a_blocking_call_loads_only_what_it_needs(server, alice):
+async def test_sending_and_reading_load_only_what_they_need(msg, alice):
     program = (
         "import sys; from restante.app.cli.root import run;"
-        f"assert run(['inbox', '--server', '{server.url}']) == 0; print(*sys.modules)"
+        "assert run(['send', 'alice', 'hi']) == run(['inbox']) == 0; print(*sys.modules)"
     )
+    msg.add_profile(alice)
     process = await asyncio.create_subprocess_exec(
-        sys.executable, "-c", program, stdout=-1, env={"MSG_TOKEN": alice.token}
+        sys.executable, "-c", program, stdout=-1, env=msg.env
     )
     loaded = set((await process.communicate())[0].decode().split())
-    assert "restante.schema.operations.mail.inbox" in loaded
+    assert "restante.app.client.blocking" in loaded
     assert not loaded & {
-        *("aiohttp", "asyncio", "asyncpg", "strawberry", "mcp"),
-        *("restante.resolvers", "restante.storage", "restante.schema.operations.mail.consumer"),
+        *("aiohttp", "asyncio", "asyncpg", "strawberry", "mcp", "pydantic", "pydantic_core"),
+        *("restante.resolvers", "restante.storage"),
     }

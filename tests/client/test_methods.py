@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import Field
 
 from restante import Client
+from restante.app.client.protocol import outline_of
 from restante.schema.core.models import Arguments, Ref
 from restante.schema.core.registry import REGISTRY, Operation
 from restante.schema.generate.client_methods import source
@@ -42,6 +43,11 @@ def test_every_listed_operation_has_its_method():
     for operation in REGISTRY.catalogue():
         method = getattr(Client, operation.name.replace(".", "_"))
         assert ("expected_generations" in inspect.signature(method).parameters) == operation.writes
+
+
+def test_the_client_knows_each_version_as_it_is_declared():
+    for operation in REGISTRY.network_operations():
+        assert outline_of(operation.versioned_name) == operation.outline
 
 
 def test_hard_declarations_give_clean_code(tmp_path):

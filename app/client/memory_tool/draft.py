@@ -96,7 +96,7 @@ class Draft:
         self.written.append(
             {key: item[key] for key in ("text", "file", "metadata")} | {"path": path}
         )
-        self.seen[path] = self.seen.get(composed(item["path"]), item["digest"])
+        self.seen[path] = self.seen.get(composed(item["path"])) or item["digest"]
         self.delete(item)
 
     def require_unchanged(self, item: Data) -> None:
