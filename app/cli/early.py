@@ -7,7 +7,7 @@ before it has done anything, to leave the command line to click.
 import os
 from importlib import import_module
 
-_COMMANDS: dict[str, str] = {}
+_COMMANDS = {"hook": "restante.app.hosts.hook.command"}
 _SHARED = ("--server", "--as")
 
 

@@ -16,7 +16,7 @@ msg = PackageGroup(
     "msg",
     "restante.app.cli.commands",
     sections={
-        "Getting started": "serve admin connect console doctor whoami",
+        "Getting started": "serve admin connect disconnect hook console doctor whoami",
         "Mail": "send inbox ack read thread receipts wait listen claim consumer status",
         "Memory and files": "memory upload download git",
         "Working together": "task who group lease search webhook tool job",

@@ -3,8 +3,12 @@
 import codecs
 import os
 import re
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
+from typing import Any
+
+from restante.schema.operations.leases.globs import overlap, segments
 
 
 def listed_paths(data: bytes) -> list[str]:
@@ -32,10 +36,10 @@ def _is_top(folder: Path) -> bool:
 
 
 class WorkTrees:
-    """Outside any work tree, the current folder stands for the top."""
+    """Outside any work tree, `here` or the current folder stands for the top."""
 
-    def __init__(self) -> None:
-        self._here = Path.cwd()
+    def __init__(self, here: str = ".") -> None:
+        self._here = Path(os.path.realpath(here))
         self._top_of = cache(self._find_top)
         self._real = cache(lambda folder: Path(os.path.realpath(folder)))
 
@@ -67,3 +71,12 @@ class WorkTrees:
 def is_bare_name(text: str) -> bool:
     """`deploy` or `db:users`: it has nothing of a path, and no file here is called that."""
     return not re.search(r"[/\\*?.]", text) and not os.path.lexists(text)
+
+
+def held_paths(paths: dict[str, bool], leases: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """Each path that a lease covers, with the first such. `paths` tells which are surely files."""
+    patterns = [(segments(pattern), lease) for lease in leases for pattern in lease["patterns"]]
+    for path, is_file in paths.items():
+        names = segments(path, is_file=is_file)
+        if lease := next((lease for held, lease in patterns if overlap(names, held)), None):
+            yield {"path": path, "lease": lease}

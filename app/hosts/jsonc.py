@@ -12,6 +12,9 @@ _REMARK = re.compile(r"(?:[ \t]*(?://[^\r\n]*|/\*.*?\*/))*", re.DOTALL)
 _CLOSERS = {"{": "}", "[": "]"}
 _scalar = json.JSONDecoder().raw_decode
 
+# Names in objects, and positions in lists.
+Keys = Sequence[str | int]
+
 
 @dataclass
 class Node:
@@ -19,9 +22,9 @@ class Node:
 
     start: int
     end: int = 0
-    # Where its name starts, if it is a member of an object.
+    # Where its name starts, if it is a member of an object. Otherwise `start`.
     name_at: int = 0
-    members: dict[str, "Node"] | None = field(default=None)
+    members: dict[str | int, "Node"] = field(default_factory=dict)
 
 
 def _skip(text: str, at: int) -> int:
@@ -32,11 +35,14 @@ def _skip(text: str, at: int) -> int:
 def _value(text: str, at: int) -> Node:
     closer = _CLOSERS.get(text[at : at + 1])
     if closer is None:
-        return Node(at, _scalar(text, at)[1])
-    node = Node(at, members={} if closer == "}" else None)
+        return Node(at, _scalar(text, at)[1], at)
+    node = Node(at, name_at=at)
     at = _skip(text, at + 1)
     while not text.startswith(closer, at):
-        child = _value(text, at) if node.members is None else _member(text, at, node.members)
+        if closer == "}":
+            child = _member(text, at, node.members)
+        else:
+            child = node.members[len(node.members)] = _value(text, at)
         at = _skip(text, child.end)
         if text.startswith(",", at):
             at = _skip(text, at + 1)
@@ -46,7 +52,7 @@ def _value(text: str, at: int) -> Node:
     return node
 
 
-def _member(text: str, at: int, members: dict[str, Node]) -> Node:
+def _member(text: str, at: int, members: dict[str | int, Node]) -> Node:
     if not text.startswith('"', at):
         raise json.JSONDecodeError("Expecting a name in double quotes", text, at)
     name, end = _scalar(text, at)
@@ -66,13 +72,14 @@ def _parse(text: str) -> Node:
     return root
 
 
-def _walk(text: str, path: Sequence[str]) -> tuple[Node, Sequence[str]]:
+def _walk(text: str, path: Keys) -> tuple[Node, Keys]:
     """The last node on the path that exists, and the names that are missing below it."""
     node = _parse(text)
     for depth, name in enumerate(path):
-        if node.members is None:
+        opener, kind = ("{", "an object") if isinstance(name, str) else ("[", "a list")
+        if text[node.start] != opener:
             what = f'"{path[depth - 1]}"' if depth else "the file"
-            raise json.JSONDecodeError(f"Expecting {what} to hold an object", text, node.start)
+            raise json.JSONDecodeError(f"Expecting {what} to hold {kind}", text, node.start)
         if name not in node.members:
             return node, path[depth:]
         node = node.members[name]
@@ -93,9 +100,9 @@ def _step(text: str) -> str:
     return first[1] if first else "  "
 
 
-def _insert(text: str, node: Node, name: str, value: Any) -> str:
+def _insert(text: str, node: Node, name: str | int, value: Any) -> str:
     outer = _indent_at(text, node.start)
-    last = next(reversed((node.members or {}).values()), None)
+    last = next(reversed(node.members.values()), None)
     indent, at, after = outer + _step(text), node.start + 1, ""
     if last:
         indent = max(indent, _indent_at(text, last.name_at), key=len)
@@ -105,9 +112,10 @@ def _insert(text: str, node: Node, name: str, value: Any) -> str:
             text, at = f"{text[: last.end]},{text[last.end :]}", last.end + 1
     remark = _REMARK.match(text, at)
     at = remark.end() if remark else at
-    if text[at:].lstrip(" \t").startswith("}"):
+    if text[at:].lstrip(" \t").startswith(("}", "]")):
         after += "\n" + outer
-    member = f"\n{indent}{json.dumps(name)}: {_spelt(text, value, indent)}{after}"
+    label = f"{json.dumps(name)}: " if isinstance(name, str) else ""
+    member = f"\n{indent}{label}{_spelt(text, value, indent)}{after}"
     return text[:at] + member + text[at:]
 
 
@@ -115,17 +123,53 @@ def is_blank(text: str) -> bool:
     return _skip(text, 0) == len(text)
 
 
-def names_in(text: str, path: Sequence[str]) -> list[str]:
+def _plain(text: str, node: Node) -> Any:
+    if text[node.start] not in _CLOSERS:
+        return _scalar(text, node.start)[0]
+    members = {name: _plain(text, member) for name, member in node.members.items()}
+    return members if text[node.start] == "{" else list(members.values())
+
+
+def get(text: str, path: Keys = ()) -> Any:
+    """The value at `path`, or None."""
+    if is_blank(text):
+        return None
     node, missing = _walk(text, path)
-    return [] if missing else list(node.members or ())
+    return None if missing else _plain(text, node)
 
 
-def put(text: str, path: Sequence[str], value: Any) -> str:
+def put(text: str, path: Keys, value: Any) -> str:
     """The text with `value` at `path`. Raises ValueError, which names the line, if it cannot."""
+    if is_blank(text):
+        text = (text.rstrip() + "\n{}\n").lstrip("\n")
     node, missing = _walk(text, path)
     if not missing:
         spelt = _spelt(text, value, _indent_at(text, node.name_at))
         return text[: node.start] + spelt + text[node.end :]
     for name in reversed(missing[1:]):
-        value = {name: value}
+        value = {name: value} if isinstance(name, str) else [value]
     return _insert(text, node, missing[0], value)
+
+
+def remove(text: str, path: Keys) -> str:
+    """The text without the value at `path`, and without the objects and lists that this empties."""
+    if get(text, path) is None:
+        return text
+    holder, _ = _walk(text, path[:-1])
+    node, siblings = holder.members[path[-1]], list(holder.members.values())
+    start, end = node.name_at, node.end
+    if text.startswith(",", comma := _skip(text, end)):
+        text = text[:comma] + text[comma + 1 :]
+    elif siblings[1:]:
+        comma = _skip(text, siblings[-2].end)
+        text, start, end = text[:comma] + text[comma + 1 :], start - 1, end - 1
+    above = text[:start].rstrip(" \t")
+    if above.endswith("\n") and text.startswith("\n", end):
+        start = len(above) - 1
+    text = text[:start] + text[end:]
+    holder, _ = _walk(text, path[:-1])
+    if text[holder.start + 1 : holder.end - 1].strip():
+        return text
+    return (
+        remove(text, path[:-1]) if path[1:] else text[: holder.start + 1] + text[holder.end - 1 :]
+    )

@@ -100,3 +100,20 @@ def clear(text: str, path: Keys) -> str:
         if _under(old.path, path) and old.path != path:
             text = text[: old.start] + text[old.end :]
     return text
+
+
+def remove(text: str, path: Keys) -> str:
+    """Takes a table out, with the blank line that `put` left above it."""
+    for old in reversed(list(_statements(text))):
+        above, below = text[: old.start], text[old.end :]
+        if _under(old.path, path):
+            is_gap = above.endswith("\n\n") and not old.key and below[:1] in ("", "\n")
+            text = (above[:-1] if is_gap else above) + below
+        elif old.key and _under(path, old.path):
+            holder: Any = tomlkit.parse(text[old.start : old.end])
+            document, (*outer, last) = holder, path[len(old.table) :]
+            for key in outer:
+                holder = holder.get(key, {})
+            holder.pop(last, None)
+            text = above + tomlkit.dumps(document) + below
+    return text

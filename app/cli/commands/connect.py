@@ -6,12 +6,14 @@ import click
 from restante.app.cli import exits, inputs, installation, views
 from restante.app.cli.credentials import ttl_option
 from restante.app.cli.frame import Frame, pass_frame
+from restante.app.cli.inputs import F
 from restante.app.cli.loader import add_options, shared_option
-from restante.app.hosts.known import HOSTS, Host
+from restante.app.hosts.known import HOSTS
 from restante.schema.core.errors import RestanteError
 
 if TYPE_CHECKING:
     from restante.app.client.profiles import Profile
+    from restante.app.hosts.project import Connection
 
 _TOKEN_SECONDS = 30 * 86400
 
@@ -75,49 +77,65 @@ def _connect_http(frame: Frame, profile: "Profile", url: str | None, ttl: int | 
         )
 
 
-def _connect_host(
-    frame: Frame, host: Host, profile: "Profile", write: bool, project: Path, file: Path | None
-) -> None:
+def _connect_host(frame: Frame, connection: "Connection", profile: "Profile", write: bool) -> None:
     from restante.app.hosts import config
 
-    path = (file or project / host.config).absolute()
-    entry = config.entry_for(host, profile, profile.server)
+    host, path, agents = connection.host, connection.file, connection.agents()
+    if profile not in agents:
+        agents.append(profile)
+    entry = config.entry_for(host, agents)
     checked = _key_works(frame, profile)
     shown = _about(profile) | {"file": str(path), "entry": entry}
-    shown |= {"written": write, "key_checked": checked}
+    shown |= {"agents": [agent.name for agent in agents], "written": write, "key_checked": checked}
     if not write:
-        frame.show(shown, lambda _: config.merged(host, entry).decode().splitlines())
+        frame.show(shown, lambda _: connection.preview(agents).splitlines())
         if not frame.json:
-            frame.note(f"This belongs in {path}. --write merges it in, and installs the Skill.")
+            extras = "the hooks and the Skill" if host.hooks else "the Skill"
+            frame.note(f"This belongs in {path}. --write merges it in, and installs {extras}.")
         return
-    config.write(path, config.merged(host, entry, config.read(path), path))
-    skill = config.install_skill(project.absolute() / host.skills)
-    verb = "connects" if checked else "is set to connect"
-    lines = [f"{path} {verb} as @{profile.handle}.", f"The Skill is in {skill}.", host.next_step]
-    frame.show(shown | {"skill": str(skill)}, lambda _: lines)
+    connection.write(agents)
+    lines = [f"{path} {'connects' if checked else 'is set to connect'} as @{agents[0].handle}."]
+    for other in agents[1:]:
+        lines.append(
+            f"To be @{other.handle} instead, start it as `MSG_AS={other.name} {host.program}`."
+        )
+    if agents[1:]:
+        lines.append(f"To drop one: msg disconnect {connection.name} --agent NAME")
+    if connection.hooks:
+        shown["hooks"] = str(connection.hooks)
+        lines.append(f"The hooks are in {connection.hooks}.")
+    lines += [f"The Skill is in {connection.skill}.", host.next_step, "`msg doctor` checks it."]
+    shown |= {"skill": str(connection.skill), "next_step": host.next_step}
+    frame.show(shown, lambda _: lines)
+
+
+def place_options(function: F) -> F:
+    project = click.option(
+        "--project",
+        type=click.Path(exists=True, file_okay=False, path_type=Path),
+        help="The folder in which the host works. [default: this one]",
+    )
+    file = click.option(
+        "--file",
+        type=click.Path(dir_okay=False, path_type=Path),
+        help="Another file for the MCP entry than the project's, such as a user-wide one.",
+    )
+    return project(file(function))
 
 
 @click.command()
 @click.argument("host", type=click.Choice([*HOSTS, "http"], case_sensitive=False))
 @click.option("--agent", metavar="NAME", required=True, help="Who it acts as. Made if need be.")
 @inputs.space_option
-@click.option("--write", is_flag=True, help="Merge it into the host's file, and install the Skill.")
-@click.option(
-    "--project",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="The folder in which the host works. [default: this one]",
-)
-@click.option(
-    "--file",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Another configuration file than the project's, such as the host's user-wide one.",
-)
+@click.option("--write", is_flag=True, help="Merge it in, and install the hooks and the Skill.")
+@place_options
 @click.option("--url", metavar="URL", help="For http: the server, as the sandbox reaches it.")
 @ttl_option("30d, for http")
 @pass_frame
 def command(frame: Frame, /, host: str, agent: str, space: str | None, **options: Any) -> None:
     """Connect an agent's host to the server. `http` prints curl lines for a sandbox."""
     from restante.app.client.address import normalise_url
+    from restante.app.hosts.project import Connection
 
     for name in ("write", "project", "file") if host == "http" else ("url", "ttl"):
         if options[name] not in (None, False):
@@ -129,8 +147,8 @@ def command(frame: Frame, /, host: str, agent: str, space: str | None, **options
     if host == "http":
         _connect_http(frame, profile, url, options["ttl"])
     else:
-        project = options["project"] or Path()
-        _connect_host(frame, HOSTS[host], profile, options["write"], project, options["file"])
+        connection = Connection(host, options["project"], options["file"])
+        _connect_host(frame, connection, profile, options["write"])
 
 
 add_options(

@@ -7,9 +7,8 @@ import click
 from restante.app.cli import exits, inputs, mail, views
 from restante.app.cli.frame import Frame, pass_frame
 from restante.app.cli.terminal import quote
-from restante.app.cli.worktree import WorkTrees, is_bare_name, listed_paths
+from restante.app.cli.worktree import WorkTrees, held_paths, is_bare_name, listed_paths
 from restante.schema.core.errors import quoted
-from restante.schema.operations.leases.globs import overlap, segments
 
 ttl_option = mail.time_option("--ttl", help="How long it lasts, as in 90s or 2h. [default: 15m]")
 top_option = click.option(
@@ -114,14 +113,6 @@ def _spellings(paths: list[str], from_top: bool) -> Iterator[tuple[str, bool]]:
             yield f"{spelt}**" if spelt.endswith("/") else spelt, is_file
 
 
-def _held(paths: dict[str, bool], leases: list[views.Data]) -> Iterator[views.Data]:
-    patterns = [(segments(pattern), lease) for lease in leases for pattern in lease["patterns"]]
-    for path, is_file in paths.items():
-        names = segments(path, is_file=is_file)
-        if lease := next((lease for held, lease in patterns if overlap(names, held)), None):
-            yield {"path": path, "lease": lease}
-
-
 def _held_lines(answer: views.Data) -> Iterator[str]:
     by_lease: dict[str, list[views.Data]] = {}
     for held in answer["held"]:
@@ -154,7 +145,7 @@ def check(frame: Frame, paths: tuple[str, ...], from_top: bool) -> None:
     me = _my_subject(frame)
     leases = mail.whole_list(frame, "lease.list")["items"]
     others = [lease for lease in leases if lease["holder"]["id"] != me]
-    held = list(_held(dict(_spellings(names, from_top)), others)) if others else []
+    held = list(held_paths(dict(_spellings(names, from_top)), others)) if others else []
     frame.show({"held": held}, _held_lines)
     if held:
         raise click.exceptions.Exit(exits.CONFLICT)

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 from restante.app.cli import installation
 from restante.app.cli.doctor import client, server
 from restante.app.cli.doctor.findings import Finding
+from restante.app.cli.doctor.hosts import check_hosts
 from restante.app.cli.frame import Frame
 from restante.app.client import Client
 from restante.schema.core.errors import RestanteError
@@ -51,4 +52,4 @@ def examine(frame: Frame, storage: dict[str, str | None]) -> list[Finding]:
             # These may not be the settings of the server, so they never clear what it reports.
             if finding.status == "failed" or findings[finding.name].status == "skipped":
                 findings[finding.name] = finding
-    return list(findings.values())
+    return [*findings.values(), *check_hosts()]

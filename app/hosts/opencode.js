@@ -1,0 +1,72 @@
+// Written by `msg connect opencode --write`, and removed by `msg disconnect opencode`.
+import { execFile } from "node:child_process";
+
+const [program, ...words] = COMMAND;
+const editTools = EDIT_TOOLS;
+
+export const Restante = async ({ client, directory }) => {
+  const briefings = new Map();
+  const halted = new Set();
+
+  // Resolves to what the model should be told, or to nothing. It never rejects.
+  const hook = (event, sessionID, details = {}, options = []) =>
+    new Promise((resolve) => {
+      const { stdin } = execFile(program, [...words, ...options], (_, output) => resolve(output));
+      const common = { hook_event_name: event, session_id: sessionID, cwd: directory };
+      stdin.on("error", () => {}).end(JSON.stringify({ ...common, ...details }));
+    })
+      .then((output) => JSON.parse(output).text)
+      .catch(() => {});
+
+  // Mail is for the agent, not for its subagents.
+  const mains = new Map();
+  const isMain = (id) => {
+    if (!mains.has(id)) {
+      const found = client.session.get({ path: { id } });
+      mains.set(id, found.then(({ data }) => !data?.parentID).catch(() => false));
+    }
+    return mains.get(id);
+  };
+
+  // A turn that mail starts keeps the agent and the model of the last one.
+  const settings = new Map();
+
+  const wake = async (id) => {
+    const text = await hook("idle", id, {}, ["--wake"]);
+    if (!text) return;
+    const body = { ...settings.get(id), parts: [{ type: "text", text }] };
+    await client.session.promptAsync({ path: { id }, body });
+  };
+
+  return {
+    "chat.message": async ({ sessionID }, { message }) => {
+      settings.set(sessionID, { agent: message.agent, model: message.model });
+      halted.delete(sessionID);
+    },
+    "experimental.chat.system.transform": async ({ sessionID }, { system }) => {
+      if (!sessionID || !(await isMain(sessionID))) return;
+      if (!briefings.has(sessionID)) briefings.set(sessionID, hook("start", sessionID));
+      const text = await briefings.get(sessionID);
+      if (text) system.push(text);
+    },
+    "tool.execute.before": async ({ tool, sessionID }, { args }) => {
+      if (!editTools.includes(tool)) return;
+      const refusal = await hook("edit", sessionID, { tool_name: tool, tool_input: args });
+      if (refusal) throw new Error(refusal);
+    },
+    "tool.execute.after": async ({ sessionID }, result) => {
+      if (!result || !(await isMain(sessionID))) return;
+      const text = await hook("news", sessionID);
+      if (!text) return;
+      // An MCP tool's result comes in the protocol's form.
+      if (Array.isArray(result.content)) result.content.push({ type: "text", text });
+      else result.output += `\n\n${text}`;
+    },
+    event: async ({ event: { type, properties } }) => {
+      const id = properties?.sessionID;
+      // A turn that a person or an error ended is not started again.
+      if (type === "session.error") halted.add(id);
+      if (type === "session.idle" && !halted.has(id) && (await isMain(id))) wake(id).catch(() => {});
+    },
+  };
+};
