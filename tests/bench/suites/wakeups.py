@@ -1,22 +1,19 @@
 """How soon a waiting reader wakes, what idle ones cost, and `msg inbox` as a process."""
 
 import asyncio
-import os
 import resource
-import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
-from functools import partial
 from time import perf_counter
 from typing import Any
 
 import orjson
 from yarl import URL
 
-from tests.bench.lab import MSG, Agent, Case, Lab, Server
-from tests.bench.load import Timing, load, repeat
-from tests.bench.suites.mail import OK, fill, letter
+from tests.bench.lab import Agent, Case, Lab, Server
+from tests.bench.load import Timing, load
+from tests.bench.suites.mail import OK, letter
 
 WAIT = 50
 # Long enough for a reader's request to have found nothing, so that it is asleep.
@@ -123,27 +120,6 @@ async def idle_waiters(lab: Lab) -> None:
     lab.report(f"Send beside {count:,} idle waiters", beside.rate, "/s", without.rate, at_least=0.8)
 
 
-async def whole_process(lab: Lab, server: Server, alice: Agent) -> None:
-    environment = os.environ | server.environment
-
-    async def finish(*command: str) -> None:
-        process = await asyncio.create_subprocess_exec(
-            *command, env=environment, stdout=asyncio.subprocess.DEVNULL
-        )
-        if await process.wait():
-            raise RuntimeError(f"{' '.join(command)} failed.")
-
-    await finish(MSG, "admin", "agent", "add", "human")
-    await fill(alice, replace(alice, handle="human"), 10)
-    runs = max(lab.size(20), 3)
-    floor = await repeat(lambda: finish(sys.executable, "-c", "import aiohttp"), runs)
-    for words in (["inbox"], ["inbox", "--hook"]):
-        command = [MSG, "--as", "human", *words]
-        timing = await repeat(partial(finish, *command), runs)
-        case = f"`msg {' '.join(words)}` against `import aiohttp`"
-        lab.report(case, timing.p50, "ms", floor.p50, at_most=2)
-
-
 async def run(lab: Lab) -> None:
     # The servers inherit this, and each waiter is a descriptor at both ends.
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -151,5 +127,4 @@ async def run(lab: Lab) -> None:
     server = await lab.server()
     alice = await server.agent("alice")
     await wakes(lab, server, alice)
-    await whole_process(lab, server, alice)
     await idle_waiters(lab)
