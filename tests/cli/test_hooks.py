@@ -230,7 +230,7 @@ async def test_mail_wakes_an_idle_session_through_its_newest_waiter(claude, msg,
     async def waiter():
         asleep = bob.server.pause_at("before_wait")
         asleep.open()
-        env = PATIENT | {"CLAUDE_CODE_ENTRYPOINT": "cli"}
+        env = PATIENT | {"CLAUDE_CODE_SESSION_ATTENDED": "1"}
         process = await msg.spawn("hook", "claude-code", "--wake", env=env)
         ended = asyncio.create_task(process.communicate(claude.event("Stop")))
         await asleep.reached.wait()

@@ -93,8 +93,8 @@ class _Hook:
         return text
 
     def wake(self) -> int:
-        # Only Claude Code's own interface runs this hook in the background.
-        if self.host == "claude-code" and not os.environ.get("CLAUDE_CODE_ENTRYPOINT"):
+        # `claude -p`, and other hosts that read its hooks, would wait for this one to end.
+        if self.host == "claude-code" and os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") != "1":
             return 0
         server, session = self._open()
         waiter = self.event.get("waiter") or waking.new_waiter(session)
