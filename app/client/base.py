@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from typing import Any, TypedDict, Unpack
 
+from restante.app.client.binding import Generations
 from restante.app.client.methods import Methods
 from restante.app.client.options import Options, resolve
 from restante.app.client.profiles import Profile
-from restante.app.client.protocol import Conversation, Generations, Protocol
+from restante.app.client.protocol import Conversation, Protocol
 
 
 class RequestOptions(TypedDict, total=False):

@@ -1,6 +1,6 @@
 """Makes one generated signature a method of both clients, and of a batch."""
 
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterable, Mapping
 from dataclasses import dataclass
 from functools import wraps
 from types import MethodType
@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 P = ParamSpec("P")
 R = TypeVar("R")
+Generations = Mapping[str, int] | Iterable[tuple[str, int]]
 
 
 @dataclass

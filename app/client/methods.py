@@ -11,7 +11,7 @@ from restante.app.client.binding import operation as _operation
 from restante.schema.core.outline import Outline as _Outline
 
 if t.TYPE_CHECKING:
-    from restante.app.client.protocol import Generations
+    from restante.app.client.binding import Generations
     from restante.schema.operations.admin import root as _root
     from restante.schema.operations.admin import space as _space
     from restante.schema.operations.browse import contract as _contract

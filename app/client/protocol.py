@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from restante.app.client import answers, transports
 from restante.app.client.answers import HttpAnswer
+from restante.app.client.binding import Generations
 from restante.app.client.errors import INVALID_ANSWER, WRITES_SENT, CallError, NotSentError
 from restante.app.client.methods import OUTLINES
 from restante.app.client.options import Setup
@@ -47,7 +48,6 @@ class Send:
 
 
 Conversation = Generator[Send | float, Any, T]
-Generations = Mapping[str, int] | Iterable[tuple[str, int]]
 
 
 @dataclass(slots=True)

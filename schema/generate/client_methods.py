@@ -28,7 +28,7 @@ from restante.app.client.binding import operation as _operation
 from restante.schema.core.outline import Outline as _Outline
 
 if t.TYPE_CHECKING:
-    from restante.app.client.protocol import Generations
+    from restante.app.client.binding import Generations
 '''
 _WRITE_PARAMETERS = {"request_id": "str", "expected_generations": "Generations"}
 _GLUE = "\0"  # a space at which no line may break
