@@ -29,20 +29,24 @@ fail() {
 conda_env() {
     local prefix=$ROOT/.tools/$1
     shift
-    if [[ $(cat "$prefix/.specs" 2>/dev/null) != "$*" ]]; then
-        rm -rf "$prefix"
-        micromamba create --quiet --yes --prefix "$prefix" --override-channels -c conda-forge "$@"
-        echo "$*" >"$prefix/.specs"
-    fi
+    {
+        flock 9 # Checks run side by side.
+        if [[ $(cat "$prefix/.specs" 2>/dev/null) != "$*" ]]; then
+            rm -rf "$prefix"
+            micromamba create --quiet --yes --prefix "$prefix" --override-channels -c conda-forge "$@"
+            echo "$*" >"$prefix/.specs"
+        fi
+    } 9>"$ROOT/.tools/conda.lock"
     PATH=$prefix/bin:$PATH
 }
 
 # apt_install PACKAGE...: install Debian packages unless they are all there.
 apt_install() {
+    flock 9
     [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$@" 2>&1 | sort -u) == installed ]] && return
-    apt-get update -qq
-    DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "$@"
-}
+    apt-get update -qq 9>&-
+    DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "$@" 9>&-
+} 9>"$ROOT/.tools/apt.lock"
 
 # free_port [COUNT]: print that many different free loopback ports. Each is left in TIME_WAIT, so
 # for a minute a server can take it by number, but Linux gives it to nobody as a free one.
