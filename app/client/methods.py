@@ -43,16 +43,18 @@ if t.TYPE_CHECKING:
     from restante.schema.operations.outbound import job as _job
     from restante.schema.operations.outbound import tool as _tool
     from restante.schema.operations.outbound import webhook as _webhook
+    from restante.schema.operations.quotas import usage as _usage
     from restante.schema.operations.search import lexical as _lexical
     from restante.schema.operations.search import query as _query
     from restante.schema.operations.sharing import grant as _grant
     from restante.schema.operations.sharing import observe as _observe
     from restante.schema.operations.sharing import share as _share
     from restante.schema.operations.tasks import task as _task
-    from restante.schema.operations.topics import content as _content
+    from restante.schema.operations.topics import content as _content_
     from restante.schema.operations.topics import discussion as _discussion
     from restante.schema.operations.topics import posts as _posts
     from restante.schema.operations.topics import tree as _tree
+    from restante.schema.operations.trash import content as _content
 
 
 class ConsumerFilterDict(t.TypedDict):
@@ -173,6 +175,7 @@ OUTLINES = {
     "consumer.disable": _Outline("consumer.disable", writes=True),
     "consumer.list": _Outline("consumer.list"),
     "content.archive": _Outline("content.archive", writes=True),
+    "content.delete": _Outline("content.delete", writes=True),
     "content.move": _Outline("content.move", writes=True),
     "content.post_create@2": _Outline("content.post_create", version=2, writes=True),
     "content.post_edit@2": _Outline("content.post_edit", version=2, writes=True),
@@ -183,7 +186,9 @@ OUTLINES = {
     "content.topic_create": _Outline("content.topic_create", writes=True),
     "content.topic_get": _Outline("content.topic_get"),
     "content.topics": _Outline("content.topics"),
+    "content.trash": _Outline("content.trash"),
     "content.unarchive": _Outline("content.unarchive", writes=True),
+    "content.undelete": _Outline("content.undelete", writes=True),
     "content.visibility_set": _Outline("content.visibility_set", writes=True),
     "directory.list": _Outline("directory.list"),
     "directory.set_status": _Outline("directory.set_status", writes=True),
@@ -261,6 +266,7 @@ OUTLINES = {
     "member.retire": _Outline("member.retire", writes=True),
     "member.revoke": _Outline("member.revoke", writes=True),
     "member.set": _Outline("member.set", writes=True),
+    "member.set_quota": _Outline("member.set_quota", writes=True),
     "member.set_role": _Outline("member.set_role", writes=True),
     "member.take_grant": _Outline("member.take_grant", writes=True),
     "memory.create": _Outline("memory.create", writes=True),
@@ -291,6 +297,7 @@ OUTLINES = {
     "space.backlog": _Outline("space.backlog"),
     "space.jobs": _Outline("space.jobs"),
     "space.traffic": _Outline("space.traffic"),
+    "space.usage": _Outline("space.usage"),
     "space.webhooks": _Outline("space.webhooks"),
     "task.changes": _Outline("task.changes"),
     "task.claim": _Outline("task.claim", writes=True),
@@ -426,14 +433,26 @@ class Methods:
         id: The id or path of a topic or a post.
         """
 
+    @_operation("content.delete")
+    def content_delete(self, *, id: str, forever: bool | None = None,
+            request_id: str | None = None,
+            expected_generations: Generations | None = None) -> _content.Deletion:
+        """Put a collection, file, topic or repository of the caller's in the trash, with all
+        that it holds. Its name is free at once, and after 30 days it is removed.
+
+        id: A collection, file, topic or repository, by id or path.
+        forever: For what is already in the trash: remove it now. Default: False.
+        """
+
     @_operation("content.move")
     def content_move(self, *, id: str, parent: str | None = None, name: str | None = None,
             request_id: str | None = None,
             expected_generations: Generations | None = None) -> _tree.Placement:
-        """Move or rename a topic or a post. Ids stay, and a post takes its replies along.
+        """Rename a resource, or move a topic or a post. Ids stay, and a post takes its replies
+        along.
 
-        id: The id or path of a topic or a post.
-        parent: The topic to move it to.
+        id: A topic, post, collection, file or repository.
+        parent: The topic to move a topic or post to.
         name: Its new name.
         """
 
@@ -483,7 +502,7 @@ class Methods:
         """
 
     @_operation("content.post_get")
-    def content_post_get(self, *, id: str, revision: str | None = None) -> _content.Post:
+    def content_post_get(self, *, id: str, revision: str | None = None) -> _content_.Post:
         """Read a post, at its newest revision or an earlier one.
 
         id: Its id or path.
@@ -492,7 +511,7 @@ class Methods:
 
     @_operation("content.post_revisions")
     def content_post_revisions(self, *, id: str, limit: int | None = None,
-            cursor: str | None = None) -> _content.PostRevisionPage:
+            cursor: str | None = None) -> _content_.PostRevisionPage:
         """List a post's revisions, newest first, with their writers' signatures.
 
         limit: The most items to return. Default: 50.
@@ -503,7 +522,7 @@ class Methods:
     @_operation("content.posts")
     def content_posts(self, *, id: str, limit: int | None = None, cursor: str | None = None,
             state: t.Literal["active", "archived"] | None = None, order: t.Literal["oldest",
-            "newest"] | None = None) -> _content.PostPage:
+            "newest"] | None = None) -> _content_.PostPage:
         """List the posts and replies of a topic, with their bodies.
 
         limit: The most items to return. Default: 50.
@@ -526,7 +545,7 @@ class Methods:
     def content_topic_create(self, *, name: str, parent: str | None = None,
             visibility: t.Literal["members", "private", "public"] | None = None,
             tags: list[str] | None = None, request_id: str | None = None,
-            expected_generations: Generations | None = None) -> _content.Topic:
+            expected_generations: Generations | None = None) -> _content_.Topic:
         """Create a topic, which the caller then owns.
 
         parent: The topic above. Default: the space.
@@ -536,7 +555,7 @@ class Methods:
         """
 
     @_operation("content.topic_get")
-    def content_topic_get(self, *, id: str) -> _content.Topic:
+    def content_topic_get(self, *, id: str) -> _content_.Topic:
         """Describe a topic.
 
         id: The topic's id or path.
@@ -545,13 +564,22 @@ class Methods:
     @_operation("content.topics")
     def content_topics(self, *, limit: int | None = None, cursor: str | None = None,
             state: t.Literal["active", "archived"] | None = None,
-            id: str | None = None) -> _content.TopicPage:
+            id: str | None = None) -> _content_.TopicPage:
         """List the topics directly under a topic or the space, by name.
 
         limit: The most items to return. Default: 50.
         cursor: Continue after the page that returned this.
         state: Which topics to list. Default: 'active'.
         id: The topic above. Default: the space.
+        """
+
+    @_operation("content.trash")
+    def content_trash(self, *, limit: int | None = None,
+            cursor: str | None = None) -> _content.DeletionPage:
+        """List what the caller can restore.
+
+        limit: The most items to return. Default: 50.
+        cursor: Continue after the page that returned this.
         """
 
     @_operation("content.unarchive")
@@ -562,10 +590,20 @@ class Methods:
         id: The id or path of a topic or a post.
         """
 
+    @_operation("content.undelete")
+    def content_undelete(self, *, id: str, name: str | None = None,
+            request_id: str | None = None,
+            expected_generations: Generations | None = None) -> _tree.Placement:
+        """Restore something from the trash, with its id, history and grants.
+
+        id: Its id, or the path that it had.
+        name: Another name, if its own has been taken.
+        """
+
     @_operation("content.visibility_set")
     def content_visibility_set(self, *, id: str, visibility: t.Literal["members", "private",
             "public"], request_id: str | None = None,
-            expected_generations: Generations | None = None) -> _content.Topic:
+            expected_generations: Generations | None = None) -> _content_.Topic:
         """Open a topic to the space's members or to anyone, or make it private.
 
         id: The topic's id or path.
@@ -811,7 +849,7 @@ class Methods:
 
     @_operation("discussion.following")
     def discussion_following(self, *, limit: int | None = None,
-            cursor: str | None = None) -> _content.TopicPage:
+            cursor: str | None = None) -> _content_.TopicPage:
         """List the topics that the caller follows.
 
         limit: The most items to return. Default: 50.
@@ -820,7 +858,7 @@ class Methods:
 
     @_operation("discussion.replies")
     def discussion_replies(self, *, id: str, limit: int | None = None,
-            cursor: str | None = None) -> _content.PostPage:
+            cursor: str | None = None) -> _content_.PostPage:
         """List the active posts that answer a post, oldest first.
 
         limit: The most items to return. Default: 50.
@@ -1417,6 +1455,15 @@ class Methods:
         person: Whether it is a human being. It needs a key.
         """
 
+    @_operation("member.set_quota")
+    def member_set_quota(self, *, subject: str, bytes: int, request_id: str | None = None,
+            expected_generations: Generations | None = None) -> _whoami.Quota:
+        """Bound the bytes that a subject may store.
+
+        subject: A handle or id.
+        bytes: The most that it may store. 0 for no quota.
+        """
+
     @_operation("member.set_role")
     def member_set_role(self, *, subject: str, role: t.Literal["member", "owner"],
             request_id: str | None = None,
@@ -1735,6 +1782,10 @@ class Methods:
         minutes: The length of a bucket. Default: 1.
         buckets: How many, ending with the present one. Default: 60.
         """
+
+    @_operation("space.usage")
+    def space_usage(self) -> _usage.Usage:
+        """Add up what the space stores, by kind, subject and place. It reads the whole space."""
 
     @_operation("space.webhooks")
     def space_webhooks(self, *, limit: int | None = None,

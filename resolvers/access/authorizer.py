@@ -74,6 +74,8 @@ def allowed(caller: Caller, grants: Mapping[str, str], resource: Resource) -> Ne
     row, parent = resource.row, resource.parent
     if caller.role == "root":
         return Need.OWN
+    if resource.deleted:
+        return Need.NOTHING
     me = caller.subject if caller.is_member else ""
     let_in = in_team(caller, row.team) or _observed(grants, resource)
     if row.type == "message":  # lists narrow by the same rule in SQL: the macro `party_to`
@@ -130,7 +132,7 @@ def readable_among(
         if row.readers or row.team or row.id in grants or row.id in named:
             kind: object = row.id
         else:  # all else that `allowed` and `under_ceiling` look at
-            kind = (row.parent, row.type, row.owner, row.visibility)
+            kind = (row.parent, row.type, row.owner, row.visibility, row.state)
         if (verdict := verdicts.get(kind)) is None:
             verdict = bool(allowed(caller, grants, resource)) and under_ceiling(caller, resource)
             verdicts[kind] = verdict

@@ -50,6 +50,15 @@ class Resource:
     def path(self) -> str:
         return f"{self.parent.path if self.parent else ''}/{self.row.name}"
 
+    @property
+    def deleted(self) -> bool:
+        """Whether it, or something above it, is in the trash."""
+        return self.row.state == "deleted" or (self.parent is not None and self.parent.deleted)
+
+    def undeleted(self) -> "Resource":
+        """For judging who could reach it if it were not."""
+        return Resource(self.row._replace(state="active"), self.parent and self.parent.undeleted())
+
     def lineage(self) -> list[ResourceRow]:
         """This resource, then each one above it."""
         return [self.row, *self.parent.lineage()] if self.parent else [self.row]

@@ -41,6 +41,7 @@ class Caller:
     person: bool = False
     paused: bool = False
     daily_writes: int | None = None
+    metered: bool = False  # its space has a quota, so what it stores is counted
     groups: frozenset[str] = frozenset()  # the ids of those that it is in
 
     @property

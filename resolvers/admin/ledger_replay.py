@@ -13,15 +13,19 @@ from restante.resolvers.engine.ledger import SQL
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.identity.member import end_pause
 from restante.resolvers.mail.consumer import end_consumer
+from restante.resolvers.mail.withdrawal import take_back
 from restante.resolvers.members import subjects
+from restante.resolvers.quotas.counting import set_quota
 from restante.resolvers.topics.arrange import move_again
+from restante.resolvers.trash import deleting
+from restante.schema.operations.sharing.grant import WHOLE_SPACE
 from restante.storage.blobs import BlobStoreError
 from restante.storage.postgres.sql import Queries
 
 IDENTITY, TOOL, OUTBOUND, WEBHOOK = map(
     Queries, ("access/subjects", "outbound/tools", "outbound/targets", "outbound/webhooks")
 )
-GROUPS, TERMS = Queries("identity/groups"), Queries("mail/terms")
+GROUPS, TRASH = Queries("identity/groups"), Queries("trash/deletions")
 log = logging.getLogger(__name__)
 
 _COMPARE_SECONDS = 300
@@ -48,7 +52,17 @@ async def _apply(unit: Unit, id: str, entry: dict[str, Any]) -> bool:
         case "consumer_disabled", subject, name:
             await end_consumer(unit, subject, name)
         case "message_withdrawn", message:
-            await change(TERMS.withdraw, message)
+            if found := await unit.find(message):
+                await take_back(unit, found)
+        case "deleted", *names:
+            await deleting.delete_again(unit, *names)
+        case "undeleted", *names:
+            await deleting.undelete_again(unit, *names)
+        case "removed", resource:
+            await change(TRASH.give_up, resource)
+        case "quota_set", holder, size:
+            if holder == WHOLE_SPACE or holder in await unit.members([holder]):
+                await set_quota(unit, holder, size)
         case "group_left", group, *members:
             await change(GROUPS.remove_members, group, members)
         case "grant_taken" | "grant_lowered" as kind, grantee, resource:

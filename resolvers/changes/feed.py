@@ -19,7 +19,7 @@ SQL = Queries("changes/feed")
 
 _TYPES = ("topic", "post", "message", "file", "collection", "memory", "repository")
 _KINDS: dict[str, SyncKind] = {"created": "created", "archived": "archived"}
-_MAY_CLOSE = ("moved", "visibility_set")  # the events that can take something from a reader
+_MAY_CLOSE = ("moved", "visibility_set", "deleted")  # these can take something from a reader
 _SCAN_ITEMS = 4000  # how much of the feed one request looks at
 _SCAN_STEP = 500
 

@@ -133,6 +133,7 @@ def writes_after(
     when: Callable[[A], object],
     also_when: Callable[[A], object] | None = None,
     one_statement: Callable[[A], object] | None = None,
+    locate: Locate[A] | None = None,
 ) -> Callable[[PreparedWriter[A, T | None, R]], PreparedWriter[A, T | None, R]]: ...
 def writes_after(
     prepare: Prepare[A, T],
@@ -141,6 +142,7 @@ def writes_after(
     when: Callable[[A], object] | None = None,
     also_when: Callable[[A], object] | None = None,
     one_statement: Callable[[A], object] | None = None,
+    locate: Locate[A] | None = None,
 ) -> Callable[[PreparedWriter[A, Any, R]], PreparedWriter[A, Any, R]]:
     """Bind a write that uses the blob store: `resolve(unit, arguments, prepared)`.
 
@@ -153,6 +155,7 @@ def writes_after(
         assert operation.writes, f"{operation.name} is a read"
         BINDINGS[operation] = Binding(
             resolve,
+            locate,
             prepare=prepare,
             prepare_when=when,
             prepare_also_when=also_when,

@@ -155,7 +155,7 @@ class Commits:
                 for lookup, wanted in write.preload:
                     transaction.want(lookup, wanted)
             outcomes = [await _run_write(transaction, write) for write in writes]
-            await transaction.flush()
+            await transaction.flush(last=True)
             heads = await connection.fetch(SQL.heads, [space]) if transaction.ledger_ids else []
             await services.hooks.reach("before_commit")
         for head in heads:

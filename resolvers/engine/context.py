@@ -201,7 +201,9 @@ class Context:
 
     async def place(self, rows: Collection[ResourceRow]) -> list[Resource]:
         """Rows in their places in the tree. Not authorized."""
-        parents = await self.folders({r.parent for r in rows if r.parent})
+        parents = await self.folders(ids := {r.parent for r in rows if r.parent})
+        if not all(id in parents for id in ids):  # removed since the rows were read
+            raise errors.SERVER_BUSY(retry_after=1)
         return [Resource(row, parents[row.parent] if row.parent else None) for row in rows]
 
     async def readable(self, rows: Collection[ResourceRow]) -> list[Resource]:
@@ -272,6 +274,13 @@ class Context:
     ) -> Resource:
         """The same, for what was found under `name` beforehand."""
         if resource is None or not allowed(self.caller, await self.grants(), resource):
+            if resource and resource.deleted and await self.only_readable([resource.undeleted()]):
+                raise errors.NOT_FOUND(
+                    f"{quoted(name)} was deleted. Its owner's content.trash shows if it can be "
+                    "restored.",
+                    field=field,
+                    data={"deleted": True},
+                )
             what = " or ".join(types or ["resource"])
             raise errors.NOT_FOUND(
                 f"There is no {what} {quoted(name)} that you may see. Check the id or path.",

@@ -13,6 +13,7 @@ from restante.resolvers.engine.brakes import check_brakes, count_write
 from restante.resolvers.engine.commits import Preload
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.projection import project
+from restante.resolvers.engine.quotas import check_charges
 from restante.resolvers.engine.result_format import LASTING, SPENT, TRANSIENT, compressed, header
 from restante.resolvers.engine.staging import Staging
 from restante.resolvers.engine.unit import Unit
@@ -171,6 +172,8 @@ async def carry_out(
         if staging := request.staging:
             await unit.recheck(operation, dict.fromkeys(staging.needs))
         envelope = await _resolve(unit, request)
+        if unit.charges and unit.caller.metered:
+            await check_charges(unit)
         if staging:
             await staging.settle(unit, reserved=stored is not None)
         if braked and not (unit.took_nothing or request.children):  # children count singly

@@ -2,12 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
+from functools import cache
 from typing import Any, NoReturn
 
 from restante.resolvers.access.cache import AuthorityCache
 from restante.resolvers.engine.context import Lookup
 from restante.resolvers.engine.services import Services
-from restante.storage.postgres.database import Sql, Transaction
+from restante.storage.postgres.database import Row, Sql, Transaction
 from restante.storage.postgres.rows import (
     BUFFERED,
     BufferedRow,
@@ -20,14 +21,28 @@ from restante.storage.postgres.rows import (
 )
 from restante.storage.postgres.sql import InSpace, Queries
 
-SQL = Queries("engine/commit")
-# Citus would send `head` to every worker for these conditions. So there every commit takes the lock
-# first, and needs none.
-_FLUSH_ON_CITUS = SQL.flush.replace(" where exists (table head)", "")
+SQL, QUOTAS = Queries("engine/commit"), Queries("engine/quotas")
 
 RequestKey = tuple[str, str]  # subject, request id
 # Rows that change others, and so have statements of their own.
 _UPDATES = {StageChange, CheckpointRow, TaskRow, OutdatedItem}
+
+
+@cache
+def _flush_statement(on_citus: bool, charges_at: int | None) -> str:
+    """`charges_at` numbers the first of two parameters. A space without a quota has neither."""
+    flush = SQL.flush
+    if charges_at:
+        charging = QUOTAS.charging.format(holders=f"${charges_at}", bytes=f"${charges_at + 1}")
+        flush = flush.replace("returning id\n)", charging, 1)
+    # Citus would send `head` to every worker for these conditions. So there every commit takes the
+    # lock first, and needs none.
+    return flush.replace(" where exists (table head)", "") if on_citus else flush
+
+
+async def _quotas(sql: Sql, holders: list[str]) -> dict[str, Row | None]:
+    found = {row["holder"]: row for row in await sql.fetch(QUOTAS.standing, holders)}
+    return dict.fromkeys(holders) | found
 
 
 class NeedsLockError(Exception):
@@ -59,6 +74,7 @@ class SharedTransaction:
         self.wanted: defaultdict[Lookup[Any, Any], set[Any]] = defaultdict(set)
         self.recipients: set[str] = set()
         self.offers: Counter[str] = Counter()  # tasks that became ready, by taker
+        self.charges: Counter[str] = Counter()  # bytes that the last flush adds to quotas' counters
         self.authority_changed = False
         self.ledger_ids: list[str] = []
         self._has_savepoint = False
@@ -95,6 +111,16 @@ class SharedTransaction:
         """Name keys that a later write will look up, so that one statement loads them all."""
         self.wanted[lookup].update(keys)
 
+    async def quotas_of(self, holders: Collection[str]) -> list[Row]:
+        """Without the charges so far. One statement loads those of all the writes' subjects."""
+        if isinstance(self.connection, _NoTransaction):  # `commit_if_at` checks them
+            return []
+        found = self.found[_quotas]
+        if not all(holder in found for holder in holders):
+            wanted = {*holders, *(subject for subject, _ in self.requests)}
+            found.update(await _quotas(InSpace(self.connection, self.space.id), list(wanted)))
+        return [found[holder] for holder in holders if found[holder]]
+
     def _take_rows(self, count: int | None) -> defaultdict[type, list[Any]]:
         by_type: defaultdict[type, list[Any]] = defaultdict(list)
         for row in self.rows[:count]:
@@ -103,19 +129,20 @@ class SharedTransaction:
         return by_type
 
     async def _insert(
-        self, sql: Sql, by_type: defaultdict[type, list[Any]], *counted_on: int | None
+        self, sql: Sql, by_type: defaultdict[type, list[Any]], last: bool, *counted_on: int | None
     ) -> bool:
         tables = [by_type[table] for table in BUFFERED]
-        flush = _FLUSH_ON_CITUS if self.services.database.on_citus else SQL.flush
-        return bool(
-            await InSpace(sql, self.space.id).fetch(flush, self.seq, *tables, self.now, *counted_on)
-        )
+        arguments = (self.seq, *tables, self.now, *counted_on)
+        charges = (list(self.charges), list(self.charges.values())) if last and self.charges else ()
+        on_citus = self.services.database.on_citus
+        flush = _flush_statement(on_citus, len(arguments) + 1 if charges else None)
+        return bool(await InSpace(sql, self.space.id).fetch(flush, *arguments, *charges))
 
-    async def flush(self, count: int | None = None) -> None:
+    async def flush(self, count: int | None = None, *, last: bool = False) -> None:
         """Write the first `count` buffered rows, or all."""
         by_type = self._take_rows(count)
-        if by_type.keys() - _UPDATES:
-            await self._insert(self.connection, by_type, None, None)
+        if by_type.keys() - _UPDATES or (last and self.charges):
+            await self._insert(self.connection, by_type, last, None, None)
         if by_type[StageChange] or by_type[CheckpointRow]:
             await InSpace(self.connection, self.space.id).fetch(
                 SQL.flush_progress, by_type[StageChange], by_type[CheckpointRow]
@@ -134,7 +161,7 @@ class SharedTransaction:
         """Without the lock: write it all in one statement, if the space is still at `head`."""
         by_type = self._take_rows(None)
         return by_type.keys().isdisjoint(_UPDATES) and await self._insert(
-            self.services.database, by_type, head.authority, head.seq
+            self.services.database, by_type, True, head.authority, head.seq
         )
 
     async def savepoint(self) -> None:

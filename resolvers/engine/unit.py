@@ -1,5 +1,6 @@
 """The unit of work: one request's part of a shared transaction."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, TypeVar
@@ -10,6 +11,7 @@ from restante.resolvers.engine.ids import new_id
 from restante.resolvers.engine.ledger import SQL as LEDGER
 from restante.resolvers.engine.signals import one_waiter
 from restante.resolvers.engine.transaction import SQL, RequestKey, SharedTransaction
+from restante.schema.operations.sharing.grant import WHOLE_SPACE
 from restante.storage.postgres.database import Row
 from restante.storage.postgres.rows import (
     BufferedRow,
@@ -18,6 +20,7 @@ from restante.storage.postgres.rows import (
     Details,
     FeedRow,
     RequestRow,
+    RevisionRow,
 )
 
 K = TypeVar("K")
@@ -60,9 +63,23 @@ class Unit(Context):
         self._requests: list[RequestKey] = []
         self._changed_lookups = False
         self.has_savepoint = False
+        self.charges: Counter[str] = Counter()  # the bytes that it stores, by whose quota they are
+
+    @property
+    def transaction(self) -> SharedTransaction:
+        return self._transaction
+
+    def charge(self, size: int, subject: str | None = None) -> None:
+        """Count bytes towards the quotas of the space and of a subject, by default the caller."""
+        if size and self.caller.metered:
+            for holder in (subject or self.caller.subject, WHOLE_SPACE):
+                self.charges[holder] += size
+                self._transaction.charges[holder] += size
 
     def add(self, row: BufferedRow) -> None:
         self._transaction.rows.append(row)
+        if self.caller.metered and isinstance(row, RevisionRow) and row.content is None:
+            self.charge(row.size + len(f"{row.title or ''}{row.metadata or ''}".encode()))
 
     async def _flush(self, savepoint: bool) -> None:
         """Let statements see what is buffered. This unit's rows go only under its savepoint."""
@@ -182,6 +199,8 @@ class Unit(Context):
         transaction = self._transaction
         del transaction.rows[self._rows_before :]
         transaction.seq = self._first_seq
+        transaction.charges -= self.charges
+        self.charges.clear()
         transaction.requests.update(dict.fromkeys(self._requests))
         if self.has_savepoint or self._changed_lookups:
             transaction.found.clear()

@@ -10,6 +10,7 @@ from functools import partial
 from restante.resolvers.engine import staging
 from restante.resolvers.engine.background import periodic
 from restante.resolvers.engine.executor import Executor
+from restante.resolvers.engine.quotas import recount_soon
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.files import sessions
 from restante.schema.operations.files.transfer import TRANSFER_SECONDS
@@ -29,6 +30,7 @@ async def _end_reservation(unit: Unit, subject: str, request_id: str) -> None:
 
 async def _sweep(unit: Unit, id: str) -> None:
     await unit.fetch(sessions.SQL.sweep, id, unit.now, _PARTS_AT_ONCE)
+    await recount_soon(unit)
 
 
 @periodic(every=60)

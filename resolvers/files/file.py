@@ -2,6 +2,7 @@ from restante.resolvers.access.authorizer import Need
 from restante.resolvers.engine.binding import reads, writes_after
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.history import feed_cursor, feed_position
+from restante.resolvers.engine.quotas import check_room
 from restante.resolvers.engine.staging import Staging
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.files import contents
@@ -29,6 +30,7 @@ async def _store(staging: Staging, arguments: UploadArguments) -> tuple[str, Ext
     data = decode_data(arguments.data) if arguments.data else (arguments.text or "").encode()
     if arguments.digest:
         check_digest(digest(data), [arguments.digest], "digest")
+    await check_room(staging, len(data))
     [extent] = await staging.store([data])
     return staging.resource_id, extent
 
@@ -38,6 +40,7 @@ async def upload(unit: Unit, arguments: UploadArguments, stored: tuple[str, Exte
     id, extent = stored
     folder = await file_folder(unit, arguments.folder, Need.WRITE, "folder")
     [content] = await contents.keep(unit, [extent])
+    unit.charge(content.size)
     media_type = arguments.media_type or media_type_of(
         arguments.name, BINARY if arguments.text is None else "text/plain"
     )

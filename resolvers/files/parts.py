@@ -14,6 +14,7 @@ from restante.resolvers.access.authorizer import Need
 from restante.resolvers.engine.binding import writes_after
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.ids import new_id
+from restante.resolvers.engine.quotas import check_room
 from restante.resolvers.engine.staging import Staging
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.files import contents
@@ -161,6 +162,7 @@ async def _store_stream(staging: Staging, arguments: StreamedPartArguments) -> _
         sha256 = hashlib.sha256()
         size = await _drain(staging.body, sha256)
         return _Part(same_range._replace(size=size, digest=_spelt(sha256)))
+    await check_room(staging, arguments.length)
     [key] = await staging.reserve(until=session.row.expires_at)
     await staging.fetch(SQL.start_stream, session.row.id, staging.resource_id)
     span = range(arguments.offset, arguments.offset + arguments.length)
@@ -183,6 +185,7 @@ async def accept_part(unit: Unit, arguments: PartArguments, part: _Part) -> Stor
         raise CHUNK_CONFLICT("A newer PUT has taken the place of this one, which was cut short.")
     if not same_range:
         await unit.fetch(SQL.add_part, *extent)
+        unit.charge(extent.size)
     content = ChunkContent(
         digest=extent.digest, size=extent.size, media_type=session.row.media_type
     )

@@ -78,9 +78,8 @@ async def file_records(context: Context, ids: Collection[str]) -> dict[str, File
 async def _as_attachment(context: Context, name: str) -> str | None:
     """The attachment that the caller was sent of the file that `name` means."""
     found = await context.find(name)
-    if found is None:
-        return None
-    rows = await context.fetch(SQL.attached, context.caller.subject, found.id)
+    original = found.id if found else name.rpartition("/")[2]  # its sender may have deleted it
+    rows = await context.fetch(SQL.attached, context.caller.subject, original)
     return next(iter(await context.readable_ids([id for (id,) in rows])), None)
 
 

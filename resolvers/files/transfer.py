@@ -7,6 +7,7 @@ from restante.resolvers.access.authorizer import Need
 from restante.resolvers.engine.binding import reads, writes, writes_after
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.ids import new_id
+from restante.resolvers.engine.quotas import check_room, recount_soon
 from restante.resolvers.engine.staging import Staging
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.files import contents
@@ -68,6 +69,7 @@ async def open_transfer(
     named, name, size, whole = arguments.target, arguments.name, arguments.size, arguments.digest
     if arguments.direction == "upload":
         folder = await file_folder(unit, named.id if named else None, Need.WRITE, "target")
+        await check_room(unit, size)
         target, media_type = Ref(id=folder.id), arguments.media_type or media_type_of(name)
     elif named:
         file = await usable_file(unit, named.id, "target", named.revision)
@@ -154,4 +156,5 @@ async def cancel(unit: Unit, arguments: transfer.TransferArguments) -> Cancelled
     if session.state != "open":
         return CancelledTransfer(transfer_id=session.row.id, state=session.state)
     await unit.fetch(SQL.cancel, session.row.id, unit.now)
+    await recount_soon(unit)
     return CancelledTransfer(transfer_id=session.row.id, state="cancelled")

@@ -43,4 +43,5 @@ async def upload(unit: Unit, arguments: git.LfsUploadArguments, extent: ExtentRo
     if not await lfs_objects(unit, repository, [arguments.oid]):
         [content] = await contents.keep(unit, [extent])
         await unit.fetch(SQL.add_lfs_object, repository.id, arguments.oid, content.size, content.id)
+        unit.charge(content.size, repository.row.owner)
     return Ref(id=repository.id)

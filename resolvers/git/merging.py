@@ -3,13 +3,14 @@
 import asyncio
 import logging
 from collections.abc import Sequence
-from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
+from restante.resolvers.engine.quotas import recount_soon
 from restante.resolvers.engine.staging import Staging
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.files import contents
+from restante.resolvers.files.removal import GRACE
 from restante.resolvers.git import program
 from restante.resolvers.git.intake import store_pack
 from restante.resolvers.git.repositories import SQL, Pack
@@ -21,8 +22,6 @@ log = logging.getLogger(__name__)
 MERGE_FROM = 8  # packs
 _MERGE_BYTES = 128 * MIB
 _DELTA_SECONDS = 30
-# Long enough for a fetch, and for a backup that listed the blobs before the merge.
-GRACE = timedelta(hours=24)
 
 
 class Merge(NamedTuple):
@@ -82,3 +81,4 @@ async def apply_merge(unit: Unit, repository: str, merge: Merge) -> None:
     if await unit.fetch_value(SQL.count_packs, repository, merge.sources) == len(merge.sources):
         await unit.fetch(SQL.retire_packs, repository, merge.sources, unit.now + GRACE)
         await add_pack(unit, repository, merge.merged)
+        await recount_soon(unit)

@@ -123,6 +123,7 @@ async def push(unit: Unit, arguments: PushArguments, checked: _Checked) -> GitPu
     if checked.pack:
         _check_room(details, checked.pack.data.size)
         await add_pack(unit, id, checked.pack)
+        unit.charge(checked.pack.data.size, repository.row.owner)
     if checked.merge:
         await apply_merge(unit, id, checked.merge)
     return GitPush(repository=id, changed=len(changes), seq=seq)

@@ -5,6 +5,7 @@ from typing import cast
 from restante.resolvers.access.caller import covers_operation
 from restante.resolvers.engine.binding import reads, writes
 from restante.resolvers.engine.context import Context
+from restante.resolvers.engine.quotas import tightest_quota
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.identity import directory
 from restante.resolvers.leases.lease import list_leases
@@ -100,6 +101,8 @@ async def whoami(context: Context, _: NoArguments) -> Identity:
         credential_id=caller.credential,
         expires_at=format_time(caller.expires_at) if caller.expires_at else None,
         ceiling=ceiling,
+        paused=caller.paused,
+        quota=await tightest_quota(context),
         pending=None,
         tasks=[],
         claims=[],

@@ -1,29 +1,14 @@
-"""Mail that time acts on: delivering it later, withdrawing it before that, and its expiry."""
+"""Mail that time acts on: delivering it later, and its expiry."""
 
 from restante.resolvers.access.caller import Caller
-from restante.resolvers.engine.binding import writes
 from restante.resolvers.engine.timer import when_due
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.mail.notices import send_notice
 from restante.resolvers.mail.terms import SQL
 from restante.resolvers.members.subjects import home_folder
-from restante.schema.core import errors
-from restante.schema.operations.mail import message
-from restante.schema.operations.mail.terms import ALREADY_DELIVERED
 from restante.storage.postgres.database import Row
 
 _AT_ONCE = 50  # other writers wait for the space's lock meanwhile
-
-
-@writes(message.WITHDRAW)
-async def withdraw(unit: Unit, arguments: message.MessageArguments) -> message.Withdrawal:
-    found = await unit.resource(arguments.id, types=("message",))
-    if found.row.owner != unit.caller.subject:
-        raise errors.PERMISSION_DENIED("Only its sender may withdraw a message.", field="id")
-    if not await unit.fetch(SQL.withdraw, found.id):
-        raise ALREADY_DELIVERED(field="id")
-    await unit.record("message_withdrawn", found.id)
-    return message.Withdrawal(id=found.id, state="withdrawn")
 
 
 async def _deliver(unit: Unit, due: Row) -> None:

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from itertools import starmap
 from typing import Any
 
+from restante.resolvers.access.cache import Resource
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.ids import new_id
 from restante.resolvers.engine.paging import weigh
+from restante.resolvers.engine.quotas import charge_revision
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.files.records import StoredFile, share_file
 from restante.resolvers.members.audience import audience
@@ -124,6 +126,18 @@ async def _own_files(
     return ids
 
 
+async def announce(unit: Unit, collection: Resource, revision: Revision) -> None:
+    unit.publish(
+        "memory",
+        "revised",
+        collection.id,
+        collection.parent,
+        to=await audience(unit, collection),
+        details=Details(revision=revision.number),
+        weight=weigh(revision.note, collection.path),
+    )
+
+
 async def store_draft(unit: Unit, head: Head, draft: Draft, note: str | None) -> Publication:
     """Make the next revision, unless the draft changes nothing."""
     assert draft.follows(head)
@@ -138,15 +152,8 @@ async def store_draft(unit: Unit, head: Head, draft: Draft, note: str | None) ->
         columns[_FILE_COLUMN] = await _own_files(unit, head, files)
         await unit.fetch(SQL.put_versions, head.id, revision.number, *columns)
         await unit.fetch(SQL.advance, *revision)
-        unit.publish(
-            "memory",
-            "revised",
-            head.id,
-            head.resource.parent,
-            to=await audience(unit, head.resource),
-            details=Details(revision=revision.number),
-            weight=weigh(note, head.resource.path),
-        )
+        await charge_revision(unit, head.id, revision.number)
+        await announce(unit, head.resource, revision)
     refer_to(unit, revision)
     return Publication(
         collection=head.id, revision=revision.number, revision_id=revision.id, changed=bool(columns)

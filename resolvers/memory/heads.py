@@ -23,6 +23,9 @@ SQL = Queries("memory/collections")
 
 _ID = re.compile(r"[a-z]+_[0-9a-f]{32}")
 _NAME_LENGTH = 64
+_NAME_RULE = (
+    f"up to {_NAME_LENGTH} letters, digits, `_`, `.` and `-`, starting with neither of the last two"
+)
 
 
 class Revision(NamedTuple):
@@ -99,6 +102,12 @@ def _is_name(name: str) -> bool:
     )
 
 
+def collection_name(name: str) -> str:
+    if not _is_name(folded := unicodedata.normalize("NFC", name.lower())):
+        raise ValueError(f"must be {_NAME_RULE}")
+    return folded
+
+
 async def create_collection(unit: Unit, name: str, description: str | None, field: str) -> Head:
     me, now = unit.caller.subject, unit.now
     folder = await unit.folder(home_folder(me, "memory"))
@@ -106,9 +115,7 @@ async def create_collection(unit: Unit, name: str, description: str | None, fiel
     own = _own_name(unit, name)
     if own is None or not _is_name(own):
         raise errors.INVALID_ARGUMENT(
-            f"{quoted(name)} cannot name a collection of yours. Use up to {_NAME_LENGTH} letters, "
-            "digits, `_`, `.` and `-`, starting with neither of the last two.",
-            field=field,
+            f"{quoted(name)} cannot name a collection of yours. Use {_NAME_RULE}.", field=field
         )
     if taken := await unit.find(f"{folder.path}/{own}"):
         raise errors.CONSTRAINT_CONFLICT(

@@ -122,6 +122,7 @@ async def _with_files(unit: Unit, head: Head, staged: _Staged) -> dict[str, Vers
     new, kept = dict(staged.new), await contents.keep(unit, staged.extents.values())
     for path, content in zip(staged.extents, kept, strict=True):
         name = path.rpartition("/")[2]
+        unit.charge(content.size)
         file = add_file(unit, head.resource, content, name, media_type_of(name, "text/plain"))
         new[path] = new[path]._replace(file=file, text=None)
     return new

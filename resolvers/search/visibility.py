@@ -85,7 +85,7 @@ async def _queries(
 ) -> list[str]:
     caller, grants, root = context.caller, await context.grants(), context.space.root
     folders = await context.folders(indexed.ids)
-    topics = [folders[id] for id in indexed.ids]
+    topics = [folders[id] for id in indexed.ids if id in folders]  # the others were just removed
     archived = {topic.id for topic in topics if is_archived(topic)}
 
     bounds: list[set[str]] = []  # an entry needs a label out of each
@@ -98,6 +98,7 @@ async def _queries(
 
     open_topics = {labels.open_to(t.id) for t in topics if allowed(caller, grants, t)}
     held = await _held(context, singles) - open_topics
+    held.difference_update(labels.open_to(topic.id) for topic in topics if topic.deleted)
     open_topics.intersection_update(*bounds)
     closed = open_topics.intersection(map(labels.open_to, archived))
     if state == "archived":

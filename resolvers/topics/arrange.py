@@ -26,21 +26,21 @@ from restante.schema.operations.topics.tree import MOVED_REPLIES, ContentArgumen
 from restante.storage.postgres.rows import ResourceRow
 
 
-async def _save(unit: Unit, old: Resource, row: ResourceRow, event: str) -> Resource:
+async def save(unit: Unit, old: Resource, row: ResourceRow, event: str) -> Resource:
     """Store the changed row. A change to nothing is not counted."""
     unit.refs.append(Ref(id=row.id, revision=row.revision))
     if row == old.row:
         return old
     [new] = await unit.place([row._replace(generation=row.generation + 1)])
     unit.publish(row.type, event, row.id, new.parent)
-    readers_may_change = row.type == "topic" or row.parent != old.row.parent
+    readers_may_change = row.type != "post" or row.parent != old.row.parent
     run = unit.change_authority if readers_may_change else unit.fetch
     values = (row.parent, row.name, row.visibility, row.state, row.tags, unit.now)
     await run(SQL.change, row.id, *values)
     return new
 
 
-def _placement(resource: Resource) -> Placement:
+def placement(resource: Resource) -> Placement:
     row = resource.row
     return Placement(
         id=row.id,
@@ -97,8 +97,8 @@ async def _move_replies(
     await unit.fetch(SQL.move_thread, post.id, new.id, unit.now)
 
 
-@writes(tree.MOVE)
 async def move(unit: Unit, arguments: tree.MoveArguments) -> Placement:
+    """Of a topic or a post. `trash/names.py` binds the operation, and renames the rest."""
     if arguments.parent is None and arguments.name is None:
         raise errors.INVALID_ARGUMENT("Give a new parent, a new name or both.", field="parent")
     resource, old = await _owned(unit, arguments.id)
@@ -117,7 +117,7 @@ async def move(unit: Unit, arguments: tree.MoveArguments) -> Placement:
         await require_free(unit, new, [name], renamed=row.id)
     row = row._replace(parent=new.id, name=name)
     if new.id == old.id:
-        return _placement(await _save(unit, resource, row, "moved"))
+        return placement(await save(unit, resource, row, "moved"))
     async with may_reopen(unit, resource, moves_to=new):
         if row.type == "topic":
             await _check_topic_move(unit, resource, new)
@@ -125,10 +125,10 @@ async def move(unit: Unit, arguments: tree.MoveArguments) -> Placement:
             await _move_replies(unit, resource, old, new, name)
         way = [(t.id, t.name, t.owner, t.visibility) for t in new.lineage() if t.parent]
         await unit.record("moved", row.id, way[::-1])
-        return _placement(await _save(unit, resource, row, "moved"))
+        return placement(await save(unit, resource, row, "moved"))
 
 
-async def _name_or_id(unit: Unit, parent: Resource, name: str, id: str, type: str) -> str:
+async def name_or_id(unit: Unit, parent: Resource, name: str, id: str, type: str) -> str:
     places = [(parent.id, form) for form in normal_forms(name)]
     taken = await unit.look_up(occupants, places)
     if all(taken.get(place, id) == id for place in places):
@@ -148,7 +148,7 @@ async def move_again(unit: Unit, id: str, way: list[list[str]]) -> None:
         if not await unit.find(topic):
             row = ResourceRow(
                 topic, unit.space.id, "topic", parent.id,
-                await _name_or_id(unit, parent, name, topic, "topic"),
+                await name_or_id(unit, parent, name, topic, "topic"),
                 owner if owner in await unit.members([owner]) else resource.row.owner,
                 unit.publish("topic", "created", topic, parent), now, now, visibility=visibility,
             )  # fmt: skip
@@ -159,20 +159,20 @@ async def move_again(unit: Unit, id: str, way: list[list[str]]) -> None:
     replies = await unit.find_ids([r["id"] for r in await unit.fetch(SQL.thread, id, None)])
     async with may_reopen(unit, resource, moves_to=parent):
         for each in (resource, *replies.values()):
-            free = await _name_or_id(unit, parent, each.row.name, each.id, each.row.type)
-            await _save(unit, each, each.row._replace(parent=parent.id, name=free), "moved")
+            free = await name_or_id(unit, parent, each.row.name, each.id, each.row.type)
+            await save(unit, each, each.row._replace(parent=parent.id, name=free), "moved")
 
 
 @writes(tree.ARCHIVE)
 async def archive(unit: Unit, arguments: ContentArguments) -> Placement:
     found, _ = await _owned(unit, arguments.id)
-    return _placement(await _save(unit, found, found.row._replace(state="archived"), "archived"))
+    return placement(await save(unit, found, found.row._replace(state="archived"), "archived"))
 
 
 @writes(tree.UNARCHIVE)
 async def unarchive(unit: Unit, arguments: ContentArguments) -> Placement:
     found, _ = await _owned(unit, arguments.id)
-    return _placement(await _save(unit, found, found.row._replace(state="active"), "unarchived"))
+    return placement(await save(unit, found, found.row._replace(state="active"), "unarchived"))
 
 
 @writes(tree.SET_TAGS)
@@ -182,7 +182,7 @@ async def set_tags(unit: Unit, arguments: tree.TagsArguments) -> Placement:
         await unit.require(found, Need.OWN, "id")
     require_active(found, "id")
     row = found.row._replace(tags=stored_tags(arguments.tags))
-    return _placement(await _save(unit, found, row, "tagged"))
+    return placement(await save(unit, found, row, "tagged"))
 
 
 @writes(tree.SET_VISIBILITY)
@@ -200,4 +200,4 @@ async def set_visibility(unit: Unit, arguments: tree.VisibilityArguments) -> Top
     if row != topic.row and not opens and row.visibility != "public":
         await unit.record("topic_closed", row.id, row.visibility)
     async with may_reopen(unit, topic) if opens else nullcontext():
-        return (await build_topics(unit, [await _save(unit, topic, row, "visibility_set")]))[0]
+        return (await build_topics(unit, [await save(unit, topic, row, "visibility_set")]))[0]

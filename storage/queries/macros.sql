@@ -127,7 +127,7 @@ coalesce({0}.text, (
 -- Whether a feed item may change what the lane {0} of the search index holds.
 case {0}
     when 'mail' then type = 'message' or (type, event) in (('task', 'updated'), ('file', 'purged'))
-else type in ('post', 'file', 'memory') end
+else type in ('post', 'file', 'memory') or type = 'collection' and event in ('deleted', 'undeleted') end
 
 -- macro: unembedded
 -- The numbers of the lane in `search_progress` {0} that lack a vector of the model {2}, by its row

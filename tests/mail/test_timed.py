@@ -100,21 +100,19 @@ async def test_a_time_is_taken_in_any_zone_and_a_past_one_means_now(server, alic
             await alice.send(bob, **arguments)
 
 
-async def test_only_its_sender_withdraws_it_and_only_beforehand(server, space, alice, bob):
+async def test_only_its_sender_withdraws_it(server, space, alice, bob):
     gone, kept, purged = [(await alice.send(bob, b, deliver_at="1h"))["id"] for b in "abc"]
     with refused("not_found"):
         await bob.call("message.withdraw", id=gone)
+    withdrawn = {"id": gone, "state": "withdrawn"}
     for _ in range(2):
-        assert await alice.call("message.withdraw", id=gone) == {"id": gone, "state": "withdrawn"}
+        assert await alice.call("message.withdraw", id=gone) == withdrawn
     await space.root("root.purge", id=purged)
     await pass_time(server, 3600)
     assert await bodies(bob) == ["b"]
     assert (await alice.call("message.get", id=gone))["state"] == "withdrawn"
     with refused("permission_denied"):
         await bob.call("message.withdraw", id=kept)
-    for id in (kept, (await alice.send(bob))["id"]):
-        with refused("already_delivered"):
-            await alice.call("message.withdraw", id=id)
 
 
 async def park(server, worker):

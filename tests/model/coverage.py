@@ -60,7 +60,7 @@ _TEAM_OUTCOMES = {
     "group.set": "ok permission_denied",
     "message.send": "ok already_answered question_expired permission_denied subject_paused",
     "message.get": "ok not_found",
-    "message.withdraw": "ok already_delivered",
+    "message.withdraw": "ok permission_denied",
     "member.pause": "ok permission_denied",
     "member.resume": "ok",
 }

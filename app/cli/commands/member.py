@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from restante.app.cli import credentials, views
+from restante.app.cli import credentials, sizes, views
 from restante.app.cli.frame import Frame, pass_frame
 from restante.app.cli.names import located
 from restante.app.cli.terminal import table
@@ -73,6 +73,16 @@ def set_role(frame: Frame, subject: str, role: str) -> None:
 def configure(frame: Frame, /, **arguments: Any) -> None:
     """Give one a budget of writes, or mark it as a person."""
     _change(frame, "member.set", **arguments)
+
+
+@command.command()
+@_name
+@click.argument("size", callback=sizes.quota_bytes)
+@pass_frame
+def quota(frame: Frame, subject: str, size: int) -> None:
+    """Bound what one may store. SIZE is as in 500MB or 2GiB, or none."""
+    bound = frame.call("member.set_quota", {"subject": subject, "bytes": size})
+    frame.show(bound, lambda bound: sizes.quota_lines(subject, bound))
 
 
 @command.command()

@@ -14,7 +14,10 @@ from restante.app.cli.names import locate
 def command(
     frame: Frame, resource: str, topic: str | None, name: str | None, request_id: str | None
 ) -> None:
-    """Move a topic or a post to TOPIC, or rename it. Its id stays."""
+    """Rename something, or move a topic or a post to TOPIC. Its id stays.
+
+    --name renames a topic, post, collection, file or repository.
+    """
     parent = topic and locate(frame, topic)
     arguments = {"id": locate(frame, resource), "parent": parent, "name": name}
     frame.show(frame.call("content.move", arguments, request_id=request_id), posts.placed)

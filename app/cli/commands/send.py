@@ -1,9 +1,14 @@
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import click
 
 from restante.app.cli import attachments, inputs
 from restante.app.cli.frame import Frame, pass_frame
+
+
+def _withdrawn(gone: dict[str, Any]) -> list[str]:
+    had_it = ", ".join(f"@{each['handle']}" for each in gone["received_by"])
+    return [f"Withdrew {gone['id']}." + f" Already received by: {had_it}." * bool(had_it)]
 
 
 @click.command(cls=inputs.TextCommand)
@@ -19,7 +24,7 @@ from restante.app.cli.frame import Frame, pass_frame
 @click.option("--choice", metavar="OPTION", help="With --reply-to: answer that question.")
 @click.option("--deliver-at", metavar="TIME", help="Later, as in 10m or 2030-01-31T12:00:00Z.")
 @click.option("--expires-at", metavar="TIME", help="When it no longer needs an answer.")
-@click.option("--withdraw", metavar="MESSAGE", help="Only stop this scheduled message.")
+@click.option("--withdraw", metavar="MESSAGE", help="Only take this message back.")
 @click.option("--metadata", metavar="JSON", help="A JSON object, returned as sent.")
 @inputs.request_id_option
 @pass_frame
@@ -54,7 +59,7 @@ def command(
         if recipients or to or file or attach or options or metadata or any(fields.values()):
             raise click.UsageError("--withdraw stands alone")
         gone = frame.call("message.withdraw", {"id": withdraw}, request_id=request_id)
-        frame.show(gone, lambda gone: [f"Withdrew {gone['id']}."])
+        frame.show(gone, _withdrawn)
         return
     if fields["choice"] and not fields["reply_to"]:
         raise click.UsageError("--choice needs --reply-to, which names the question")

@@ -1,6 +1,6 @@
 import click
 
-from restante.app.cli import views
+from restante.app.cli import sizes, views
 from restante.app.cli.frame import Frame, pass_frame
 from restante.app.cli.terminal import table
 
@@ -21,6 +21,8 @@ def command(frame: Frame) -> None:
             ("credential", me["credential_id"]),
             ("expires", views.moment(me["expires_at"]) if me["expires_at"] else "never"),
             ("ceiling", views.bounds(me["ceiling"], "none")),
+            ("paused", "an owner has stopped your writes" if me["paused"] else ""),
+            ("quota", sizes.fullness(me["quota"]) if me["quota"] else ""),
             ("consumers", ", ".join(me["consumers"])),
             ("pending", "" if me["pending"] is None else str(me["pending"])),
             ("peers", ", ".join(f"@{handle}" for handle in me["peers"])),

@@ -182,6 +182,21 @@ def collection_id(client: Client, name: str, *, create: bool) -> str:
             raise
 
 
+def _was_renamed(client: Client, link: Link, name: str) -> bool:
+    """Tells a rename from a deletion, neither of which a push may undo by making it anew."""
+    if client.request("memory.get", {"collection": name}).error is None:
+        return False
+    error = client.request("memory.get", {"collection": link.collection}).error
+    if error and (error.data or {}).get("deleted"):
+        raise errors.NOT_FOUND(
+            f"The collection {quoted(name)} was deleted, and the folder is left as it is. Restore "
+            f"it with `msg delete --undo {link.collection}`, or create a new one to sync with."
+        )
+    if error and not _lost(error):
+        raise error
+    return not error
+
+
 def _lost(error: RestanteError) -> bool:
     return error.code in (errors.RESYNC_REQUIRED.name, errors.NOT_FOUND.name)
 
@@ -192,6 +207,7 @@ def refresh(client: Client, state: State, name: str, *, create: bool) -> Link:
     It takes one request if little has changed. A revision's id also proves that the name still
     means the same collection on the same server.
     """
+    id = None
     for link in state.links.values():
         if name in link.names:
             try:
@@ -200,8 +216,10 @@ def refresh(client: Client, state: State, name: str, *, create: bool) -> Link:
             except RestanteError as error:
                 if not _lost(error):
                     raise
+                if error.code == errors.NOT_FOUND.name and _was_renamed(client, link, name):
+                    id = link.collection
                 link.names.remove(name)
-    id = collection_id(client, name, create=create)
+    id = id or collection_id(client, name, create=create)
     link = state.links.setdefault(id, Link(id))
     try:
         _follow(client, link, id)

@@ -8,6 +8,7 @@ from restante.resolvers.admin.purge.targets import SQL, ItemVersion, Targets, fi
 from restante.resolvers.engine.binding import reads, writes
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.locate import space_of
+from restante.resolvers.engine.quotas import recount_soon
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.memory.appends import release
 from restante.resolvers.memory.drafts import revise
@@ -155,5 +156,6 @@ async def _purge(unit: Unit, targets: Targets, item: str | None) -> Purge:
         await _empty_items(unit, targets.versions, traces)
     items = {(version.collection, version.path) for version in targets.versions}
     results = await rewrite_results(unit, traces)
+    await recount_soon(unit)
     count = len(targets.resources) + len(items)
     return Purge(type=targets.named.row.type, resources=count, blobs=blobs, results=results)

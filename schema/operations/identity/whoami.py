@@ -9,6 +9,7 @@ from restante.schema.core.models import (
     ConsumerName,
     Id,
     Json,
+    Long,
     Named,
     NoArguments,
     ResourceName,
@@ -94,6 +95,14 @@ class HeldTask:
 
 
 @record
+class Quota:
+    """A bound on the bytes that a space or a subject stores."""
+
+    bytes: Long | None = doc("The most that it may store. Null for no quota.")
+    used: Long | None = doc("What it stores. That is only counted under a quota.")
+
+
+@record
 class Identity:
     """The caller, as the server sees it now."""
 
@@ -104,6 +113,8 @@ class Identity:
     credential_id: Id = doc("The key or token that made this request.")
     expires_at: Timestamp | None = doc("When that credential ends.")
     ceiling: Ceiling = doc("The most that credential may do.")
+    paused: bool = doc("Whether an owner has stopped its writes.")
+    quota: Quota | None = doc("Its own quota or its space's, whichever has less room.")
     pending: int | None = doc("What its default consumer has not processed, if it may know.")
     tasks: list[HeldTask] = doc("The tasks that it holds.")
     claims: list[HeldItem] = doc("The inbox items that it has claimed.")

@@ -17,8 +17,10 @@ QUESTION_EXPIRED = ErrorCode(
     "question_expired", 409, "The question has expired, so nothing was sent. Reply without choice."
 )
 ALREADY_DELIVERED = ErrorCode(
-    "already_delivered", 409, "The message was delivered. Send a reply that corrects it."
+    "already_delivered", 409, "An answer, or a task's text or note, cannot be withdrawn."
 )
+
+WITHDRAWN = "(withdrawn)"  # the title of what is left
 
 
 def fold_option(text: str) -> str:
@@ -36,7 +38,7 @@ Option = Annotated[str, Field(min_length=1, max_length=200)]
 Options = Annotated[list[Option], Field(max_length=OPTIONS.default), AfterValidator(_distinct)]
 MessageState = Annotated[
     Literal["scheduled", "delivered", "withdrawn"],
-    Named("MessageState", "Whether a message has reached its recipients' inboxes."),
+    Named("MessageState", "Whether a message has reached its inboxes, or was taken back."),
 ]
 
 

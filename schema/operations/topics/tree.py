@@ -27,6 +27,8 @@ from restante.schema.operations.topics.content import (
 
 MOVED_REPLIES = Limit("max_moved_replies", 10_000, "Replies that move along with a post.")
 
+NewName = Annotated[str, Field(min_length=1, max_length=256)]
+
 
 class CreateTopicArguments(Arguments):
     parent: ResourceName | None = Field(None, description="The topic above. Default: the space.")
@@ -55,11 +57,10 @@ class ContentArguments(Arguments):
     id: ResourceName = Field(description="The id or path of a topic or a post.")
 
 
-class MoveArguments(ContentArguments):
-    parent: ResourceName | None = Field(None, description="The topic to move it to.")
-    name: Annotated[str, Field(min_length=1, max_length=256)] | None = Field(
-        None, description="Its new name."
-    )
+class MoveArguments(Arguments):
+    id: ResourceName = Field(description="A topic, post, collection, file or repository.")
+    parent: ResourceName | None = Field(None, description="The topic to move a topic or post to.")
+    name: NewName | None = Field(None, description="Its new name.")
 
 
 class TagsArguments(ContentArguments):
@@ -68,7 +69,7 @@ class TagsArguments(ContentArguments):
 
 @record
 class Placement:
-    """Where and how a topic or a post stands after a change."""
+    """Where and how a resource stands after a change."""
 
     id: Id = doc("It never changes.")
     path: str = doc("Its place in the resource tree.")
@@ -107,7 +108,7 @@ MOVE = Operation(
     MoveArguments,
     Placement,
     "transaction",
-    "Move or rename a topic or a post. Ids stay, and a post takes its replies along.",
+    "Rename a resource, or move a topic or a post. Ids stay, and a post takes its replies along.",
 )
 ARCHIVE = Operation(
     "content.archive",

@@ -44,6 +44,7 @@ select c.subject, s.handle, s.role,
        coalesce(c.purpose = 'session' and (c.terms -> 'deputy')::boolean, false) as deputy,
        s.reopenings + case when bounded then s.moves else 0 end as openings,
        s.person, s.paused_at is not null as paused, s.daily_writes,
+       exists (select from quotas where space = $space) as metered,
        array(select id from groups where space = $space and c.subject = any(members)) as groups
 from token c, lateral (select * from subjects where space = $space and id = c.subject limit 1) s
 

@@ -111,7 +111,9 @@ large as (delete from git_lfs_objects where space = $space and repository = $1 r
 details as (
     update git_repositories set description = null, ref_count = 0, size = 0, lfs_size = 0
     where space = $space and id = $1
-), archived as (update resources set state = 'archived' where space = $space and id = $1)
+), archived as (
+    update resources set state = 'archived' where space = $space and id = $1 and state <> 'deleted'
+)
 select pack from packs union all select index from packs union all select content from large
 
 -- name: empty_transfers

@@ -62,11 +62,6 @@ set seq = $3, revision_seq = $3, created_at = $4, modified_at = $4, readers = $5
     team = (table task)
 where space = $space and id = $1
 
--- name: withdraw
-update message_terms set state = 'withdrawn', wake_at = null
-where space = $space and message = $1 and state <> 'delivered'
-returning message
-
 -- name: hold
 -- For scheduled mail that falls due while its sender is paused.
 update message_terms set wake_at = 'infinity' where space = $space and message = $1

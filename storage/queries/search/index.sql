@@ -88,7 +88,8 @@ from (select tableoid as part from search_entries where space = $space and numbe
 -- name: changes
 -- The documents of the lane $1 that the feed touches after ($2, $3) and up to $4; a row of nulls
 -- for an item that touches none. A message touches its attachments, and so does a change to a post.
--- A change to a task may change who reads its thread.
+-- A change to a task may change who reads its thread. Deleting or restoring a collection touches
+-- all its items.
 select f.seq, touched.*
 from (
     select * from feed where space = $space and seq > $2 and seq <= $4 and @in_search_lane($1)
@@ -123,6 +124,12 @@ left join lateral (
         where f.type = 'memory' and space = $space and collection = f.resource
           and revision = f.revision and path > case when f.seq = $2 + 1 then $3 else '' end
         order by path limit $5
+    ) union all (
+        select p.path, p.collection, p.path, v.weight
+        from memory_paths p, lateral @version_at(p.collection, p.path, 9223372036854775807) v
+        where f.type = 'collection' and p.space = $space and p.collection = f.resource and p.live
+          and p.path > case when f.seq = $2 + 1 then $3 else '' end
+        order by p.path limit $5
     )
 ) found (part, resource, item, weight) on true,
 lateral (select found.part, found.resource, found.item, coalesce(found.weight, 0) as weight) touched

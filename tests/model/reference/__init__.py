@@ -18,4 +18,5 @@ from tests.model.reference import (  # noqa: F401
     timed,
     topics,
     webhooks,
+    withdrawal,
 )

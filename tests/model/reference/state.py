@@ -123,9 +123,10 @@ class Message:
     fields: dict  # as message.get must give them
     attachments: list
     expired: bool = False
+    delivered: bool = False  # and it stays in its inboxes if it is withdrawn
 
     def access(self, actor):
-        reached = actor in self.to and self.fields["state"] == "delivered"
+        reached = actor in self.to and self.delivered
         return READ if actor is self.sender or reached else NOTHING
 
 

@@ -1,10 +1,8 @@
-"""Mail that is delivered later, withdrawn before that, or expires."""
+"""Mail that is delivered later, or expires."""
 
 from datetime import timedelta
 
-from tests.model.reference.judge import writes
 from tests.model.reference.state import Item, Message
-from tests.model.reference.verdicts import Refusal
 
 
 def moment(context, span):
@@ -14,22 +12,11 @@ def moment(context, span):
 
 def deliver(message):
     fields = message.fields
-    fields["state"] = "delivered"
+    fields["state"], message.delivered = "delivered", True
     place = {"seq": fields.get("seq"), "thread": fields["thread"]}
     item = Item("message", message.sender, message, fields, fields["kind"], **place)
     for recipient in message.to:
         recipient.inbox.append(item)
-
-
-@writes("message.withdraw")
-def withdraw(context, id):
-    message = context.resource(id)
-    if message.sender is not context.actor:
-        raise Refusal("P01", "permission_denied")
-    if message.fields["state"] == "delivered":
-        raise Refusal("time", "already_delivered")
-    yield
-    message.fields["state"] = "withdrawn"
 
 
 def _due(world, state, time):

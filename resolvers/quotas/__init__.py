@@ -1,0 +1,1 @@
+"""How many bytes a space and its subjects store, and may store."""

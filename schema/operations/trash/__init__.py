@@ -1,0 +1,1 @@
+"""Renaming, deleting and restoring collections, files, topics and repositories."""

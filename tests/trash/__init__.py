@@ -1,0 +1,1 @@
+"""Renaming, deleting, restoring and removing."""
