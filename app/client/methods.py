@@ -522,7 +522,7 @@ class Methods:
     @_operation("content.posts")
     def content_posts(self, *, id: str, limit: int | None = None, cursor: str | None = None,
             state: t.Literal["active", "archived"] | None = None, order: t.Literal["oldest",
-            "newest"] | None = None) -> _content_.PostPage:
+            "newest"] | None = None, thread: str | None = None) -> _content_.PostPage:
         """List the posts and replies of a topic, with their bodies.
 
         limit: The most items to return. Default: 50.
@@ -530,6 +530,7 @@ class Methods:
         state: Which posts to list. Default: 'active'.
         order: Which come first. Default: 'oldest'.
         id: The topic's id or path.
+        thread: Only the replies, at any depth, in this post's discussion.
         """
 
     @_operation("content.tags_set")

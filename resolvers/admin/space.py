@@ -32,6 +32,9 @@ async def backlog(context: Context, arguments: PageArguments) -> space.BacklogPa
     after, most = context.position("backlog", arguments.cursor, "", ""), PENDING_COUNT.default
     found = await context.fetch(SQL.backlog, *after, arguments.limit + 1, most + 1)
     rows = found[: arguments.limit]
+    subjects = list({row["subject"] for row in rows})
+    counted = await context.fetch(SQL.subject_backlog, subjects, most)
+    distinct = {row["subject"]: row["count"] for row in counted}
     return space.BacklogPage(
         items=[
             space.ConsumerBacklog(
@@ -39,6 +42,7 @@ async def backlog(context: Context, arguments: PageArguments) -> space.BacklogPa
                 consumer=name,
                 count=min(count, most),
                 more=count > most,
+                subject_count=distinct.get(id, 0),
                 oldest_at=oldest_at and format_time(oldest_at),
             )
             for id, handle, name, count, oldest_at in rows

@@ -65,6 +65,7 @@ def _event(row: Row, resource: Resource | None, members: Mapping[str, Member]) -
         path=resource.path if resource else None,
         thread=resource.row.thread if resource else None,
         to=_recipients(row, members),
+        recipient_count=len(row["recipients"] or ()),
         title=row["title"] and row["title"][:_TITLE],
         excerpt=row["excerpt"],
         kind=row["kind"],
@@ -166,6 +167,7 @@ async def list_threads(context: Context, arguments: PageArguments) -> ThreadSumm
                 seq=row["seq"],
                 sender=members[row["actor"]].subject,
                 to=_recipients(row, members),
+                recipient_count=len(row["recipients"]),
                 excerpt=row["excerpt"],
                 created_at=format_time(row["created_at"]),
             )

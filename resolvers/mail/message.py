@@ -251,11 +251,13 @@ async def _receipts(context: Context, messages: Collection[Resource]) -> dict[st
         if party in (None, recipient, resource.row.owner)
     ]
     recipients = [recipient for recipient, _ in pairs]
-    stages = await context.fetch(SQL.stages, recipients, [row.seq for _, row in pairs])
+    seqs, ids = [row.seq for _, row in pairs], [row.id for _, row in pairs]
+    stages = await context.fetch(SQL.stages, recipients, seqs, ids)
     members = await context.members(recipients)
     receipts = {resource.id: MessageReceipts(items=[]) for resource in messages}
-    for (recipient, row), (stage,) in zip(pairs, stages, strict=True):
-        reached = RecipientStage(recipient=members[recipient].subject, stage=STAGES[stage])
+    for (recipient, row), (stage, parked) in zip(pairs, stages, strict=True):
+        who = members[recipient].subject
+        reached = RecipientStage(recipient=who, stage=STAGES[stage], parked=parked)
         receipts[row.id].items.append(reached)
     return receipts
 

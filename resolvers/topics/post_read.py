@@ -120,16 +120,22 @@ async def answered(context: Context, posts: Sequence[Post], _: NoArguments) -> l
 
 
 async def _pages(
-    context: Context, ids: Collection[str], order: str, state: str, arguments: PageArguments
+    context: Context,
+    ids: Collection[str],
+    order: str,
+    state: str,
+    arguments: PageArguments,
+    thread: str | None = None,
 ) -> dict[str, PostPage]:
     """A page for each topic, or of each post's replies. The caller may read all their topics."""
+    listing = (order, state, thread) if thread else (order, state)
     start = _END if order == "newest" else 0
     after = start
     for id in ids if arguments.cursor else ():
-        [after] = await feed_position(context, (id, order, state), arguments.cursor, start)
+        [after] = await feed_position(context, (id, *listing), arguments.cursor, start)
     shares = len(ids) or 1
     bounds = (after, arguments.limit, PAGE_WEIGHT // shares, PLACE_WEIGHT // shares)
-    found = await context.fetch(_PAGE, list(ids), state, *bounds, order)
+    found = await context.fetch(_PAGE, list(ids), state, *bounds, order, thread)
     rows = [row for row in found if row["body"] is not None]
     listed = "reply_to" if order == "replies" else "parent"
     longer = {row[listed] for row in found if row["body"] is None}
@@ -139,7 +145,7 @@ async def _pages(
     return {
         id: PostPage(
             items=posts,
-            cursor=feed_cursor(context, (id, order, state), posts[-1].seq if posts else after),
+            cursor=feed_cursor(context, (id, *listing), posts[-1].seq if posts else after),
             has_more=id in longer,
         )
         for id, posts in items.items()
@@ -149,7 +155,11 @@ async def _pages(
 @reads(content_post.LIST, locate=by_id)
 async def list_posts(context: Context, arguments: content_post.ListPostsArguments) -> PostPage:
     id = (await context.resource(arguments.id, types=TOPIC)).id
-    return (await _pages(context, [id], arguments.order, arguments.state, arguments))[id]
+    thread = None
+    if arguments.thread:
+        post = await context.resource(arguments.thread, types=POST, field="thread")
+        thread = post.row.thread or post.id
+    return (await _pages(context, [id], arguments.order, arguments.state, arguments, thread))[id]
 
 
 @loads(content_post.TOPIC_POSTS)

@@ -134,6 +134,9 @@ async def test_backlog_counts_each_consumer(owner, alice, bob):
         ("alice", "default", 0), ("bob", "default", 1),
         ("bob", "tasks", 1), ("owner", "default", 0),
     ]  # fmt: skip
+    assert [row["subject_count"] for row in rows] == [0, 2, 2, 0]
+    await alice.send(bob, kind="task")  # pending for both consumers
+    assert (await every(owner, "space.backlog"))[1]["subject_count"] == 3
     assert rows[1]["oldest_at"] == (await bob.call("message.get", id=second["id"]))["created_at"]
 
 

@@ -30,6 +30,9 @@ class ConsumerBacklog:
     consumer: str = doc("Its name.")
     count: int = doc("Exact, unless `more` is true.")
     more: bool = doc("Whether counting stopped at `max_pending_count`.")
+    subject_count: int = doc(
+        "The items pending for any consumer of its subject, each counted once."
+    )
     oldest_at: Timestamp | None = doc("When the oldest of those items arrived.")
 
 

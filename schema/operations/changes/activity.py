@@ -58,6 +58,7 @@ class Activity:
     path: str | None = doc("Where that is now. A lease has no path.")
     thread: Id | None = doc("The thread of a message, a receipt or a post.")
     to: list[Subject] = doc("A message's first five recipients.")
+    recipient_count: int = doc("How many it has in all.")
     title: str | None = doc("The start of a title, a revision's note or a lease's reason.")
     excerpt: str | None = doc("The start of a text, a live lease's patterns or a push's refs.")
     kind: str | None = doc("The sender's label.")
@@ -93,6 +94,7 @@ class ThreadSummary:
     seq: Long = doc("That message's place in the feed.")
     sender: Subject = doc("Who sent that.")
     to: list[Subject] = doc("Its first five recipients.")
+    recipient_count: int = doc("How many it has in all.")
     excerpt: str = doc("The start of its text.")
     created_at: Timestamp = doc("When it was stored.")
 

@@ -131,6 +131,7 @@ class RecipientStage:
 
     recipient: Subject = doc("The recipient.")
     stage: Stage = doc("The furthest stage among its consumers.")
+    parked: bool = doc("Its workers gave up on the message, and none has processed it.")
 
 
 @record

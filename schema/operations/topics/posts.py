@@ -116,6 +116,9 @@ class PostListing(PageArguments):
 
 class ListPostsArguments(PostListing):
     id: ResourceName = Field(description="The topic's id or path.")
+    thread: ResourceName | None = Field(
+        None, description="Only the replies, at any depth, in this post's discussion."
+    )
 
 
 class PostPageArguments(PageArguments):

@@ -18,6 +18,19 @@ lateral (
 ) pending
 order by page.handle, page.name
 
+-- name: subject_backlog
+-- How many items are pending for each subject of $1, from up to $2 of each of its consumers.
+select wanted.subject, count(distinct pending.seq) from unnest($1::text[]) as wanted (subject),
+lateral (
+    select id from consumers
+    where space = $space and subject = wanted.subject and not disabled offset 0
+) c,
+lateral (
+    select seq from deliveries
+    where space = $space and consumer = c.id and counts and stage < 2 order by seq limit $2
+) pending
+group by wanted.subject
+
 -- name: total_backlog
 select count(*) from subjects s,
 lateral (

@@ -20,14 +20,20 @@ lateral (
 order by page.seq {direction}
 
 -- name: stages
--- The furthest stage of each (recipient, message) pair, in the order given.
-select (
-    select max(d.stage) from consumers c,
+-- The furthest stage of each (recipient, feed number, message), in the order given, and whether it
+-- is parked. Only parking and expiry take a message out of the pending set.
+select reached.stage, case when reached.stage < 2 and not reached.counts then (
+    select expires_at is not null and wake_at is null from message_terms
+    where space = $space and message = wanted.message
+) is not true else false end
+from unnest($1::text[], $2::bigint[], $3::text[])
+    with ordinality as wanted (subject, seq, message, place),
+lateral (
+    select max(d.stage) as stage, bool_and(d.counts) as counts from consumers c,
     lateral (
-        select stage from deliveries
+        select stage, counts from deliveries
         where space = $space and consumer = c.id and seq = wanted.seq limit 1
     ) d
     where c.space = $space and c.subject = wanted.subject
-)
-from unnest($1::text[], $2::bigint[]) with ordinality as wanted (subject, seq, place)
+) reached
 order by place

@@ -18,6 +18,8 @@ order by place
 
 -- name: page
 -- For each of $1, its posts or replies in state $2 beyond feed number $3; $7 picks the listing.
+-- With $8, a topic's are only the replies in that discussion. `is not distinct from` keeps
+-- those to the index of threads.
 -- Up to $4 fit, within a weight of $5, counting $6 for each place in the tree.
 -- A row that does not fit has no body, and tells that more follow.
 {shown}
@@ -31,12 +33,22 @@ lateral (
         (
             select p as post, seq as place from resources p
             where space = $space and $7 = 'oldest' and type = 'post' and parent = wanted.id
-              and state = $2 and seq > $3
+              and state = $2 and seq > $3 and $8::text is null
             order by seq limit $4 + 1
         ) union all (
             select p, -seq from resources p
             where space = $space and $7 = 'newest' and type = 'post' and parent = wanted.id
-              and state = $2 and seq < $3
+              and state = $2 and seq < $3 and $8 is null
+            order by seq desc limit $4 + 1
+        ) union all (
+            select p, seq from resources p
+            where space = $space and $7 = 'oldest' and thread = $8 and seq > $3
+              and (type, parent, state) is not distinct from ('post', wanted.id, $2)
+            order by seq limit $4 + 1
+        ) union all (
+            select p, -seq from resources p
+            where space = $space and $7 = 'newest' and thread = $8 and seq < $3
+              and (type, parent, state) is not distinct from ('post', wanted.id, $2)
             order by seq desc limit $4 + 1
         ) union all (
             select p, seq from resources p
