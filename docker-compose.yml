@@ -48,7 +48,7 @@ services:
       interval: 5s
 
   postgres:
-    image: pgvector/pgvector:pg18-trixie # The official image, with pgvector.
+    image: postgres:18
     restart: unless-stopped
     stop_grace_period: 60s
     shm_size: 256mb
@@ -60,19 +60,12 @@ services:
       POSTGRES_PASSWORD: *postgres-password
     volumes:
       - postgres:/var/lib/postgresql
-    configs:
-      - source: pgvector
-        target: /docker-entrypoint-initdb.d/pgvector.sql
     networks: [storage]
     healthcheck:
       # Over TCP: during its first set-up the image runs a temporary server on the socket only.
       test: [CMD, pg_isready, --host=127.0.0.1, --username=restante]
       interval: 5s
       start_period: 30m  # a migration may take minutes
-
-configs:
-  pgvector:
-    content: create extension vector;
 
 networks:
   storage:

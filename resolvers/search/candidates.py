@@ -37,6 +37,7 @@ class Evidence:
     words: float  # BM25
     coverage: float  # the share of the question's words that it has, rare ones counting more
     named: float  # the same for its name, title and headings alone
+    terms: set[str]  # those of the question that it has, as typed
     days_off: int | None  # from the period that the question names
     closeness: float | None = None  # of its meaning: see `Embedder.closeness`
     logit: float | None = None  # see `Reranker.scores`
@@ -71,8 +72,10 @@ def weigh(question: Question, weights: Mapping[str, float], candidate: Candidate
     impacts = passage_lexemes(candidate.context, candidate.text, candidate.date)
     in_context = set(lexemes_with_forms(candidate.context))
     words = covered = named = 0.0
+    terms = set()
     for term in question.terms:
         if found := _forms_in(term, impacts, candidate):
+            terms.add(term.typed)
             words += max(weights[lexeme] * impacts[lexeme] for lexeme in found)
             shares = (_AKIN if is_edge(lexeme) else term.forms[lexeme] for lexeme in found)
             covered += weights[term.typed] * max(shares)
@@ -83,4 +86,4 @@ def weigh(question: Question, weights: Mapping[str, float], candidate: Candidate
         mentioned = (mention.period for mention in dates_in(candidate.text))
         days_off = min(map(question.period.days_from, [own, *mentioned]))
     asked = sum(weights[term.typed] for term in question.terms) or 1
-    return Evidence(candidate, words, covered / asked, named / asked, days_off)
+    return Evidence(candidate, words, covered / asked, named / asked, terms, days_off)

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from restante.resolvers.search import labels
 from restante.resolvers.search.documents import Document
 from restante.resolvers.search.lexemes import passage_lexemes
-from restante.resolvers.search.passages import Passage, split
+from restante.resolvers.search.passages import Passage, split, with_gaps
 from restante.resolvers.search.text import lexemes_in
 from restante.schema.operations.search.lexical import TextField
 from restante.schema.operations.search.query import INDEXED_FILE_BYTES
@@ -166,8 +166,8 @@ def entries(document: Document, seq: int, omission: Omission | None = None) -> l
     base, base_labels = (whole, facts) if alone else (bare, shared)
 
     unread_size = min(document.size, INDEXED_FILE_BYTES.default)
-    made, starts = [], _starts(document, passages)
-    for position, (passage, start) in enumerate(zip(passages, starts, strict=True)):
+    made, starts, texts = [], _starts(document, passages), with_gaps(body, passages)
+    for position, (passage, start, text) in enumerate(zip(passages, starts, texts, strict=True)):
         context = " > ".join(filter(None, [passage.context, ", ".join(own_tags)]))
         date = passage.date or document.modified_at
         impacts = passage_lexemes(context, passage.text, date, compact=is_message)
@@ -175,13 +175,13 @@ def entries(document: Document, seq: int, omission: Omission | None = None) -> l
             stated = dict.fromkeys(lexemes_in(body), _FAINT)
             impacts = stated | {x if x in stated else IMPLIED + x: n for x, n in impacts.items()}
         entry = base._replace(
-            weight=unread_size if omission == "unread" else len(passage.text),
+            weight=unread_size if omission == "unread" else len(text),
             labels=" ".join([*base_labels, *_passage_labels(document, position)]),
             passage=0 if alone else position + 1,
             dated_at=date,
             start=start,
             context=context,
-            text=None if at_hand else passage.text,
+            text=None if at_hand else text,
         )
         made.append(_with_words(entry, impacts))
     if alone:

@@ -11,6 +11,7 @@ from markdown_it import MarkdownIt
 from restante.resolvers.search.front_matter import day_in, front_matter, printable
 
 LENGTH = 600
+_LONGEST_GAP = 40
 _CONTEXT_PART = 100
 _CONTEXT = 300
 # Beyond so many, sections must average this length, or a text of headings would flood the index.
@@ -35,7 +36,7 @@ _CUTS = [
 _EXTENSION = re.compile(r"\.(?:md|markdown|txt)$", re.IGNORECASE)
 _NAME_WORD = re.compile(r"[^\s/>,_-]+")
 _NO_WORD = re.compile(r"^\d|\d\D|\d{3}|^.\d|^[a-f]{7,}$")
-_BLANK = " \t\r\n\ufeff"
+BLANK = " \t\r\n\ufeff"
 
 
 class Passage(NamedTuple):
@@ -131,8 +132,8 @@ def split(body: str, name: str = "", whole_up_to: int = 0) -> Split:
     about = [_EXTENSION.sub("", name), front.title, ", ".join(front.tags)]
     dated = front.date or day_in(name)
     if len(body) <= whole_up_to and not front.end:
-        text = body.lstrip(_BLANK)
-        whole = Passage(len(body) - len(text), text.rstrip(_BLANK), _context(about), dated)
+        text = body.lstrip(BLANK)
+        whole = Passage(len(body) - len(text), text.rstrip(BLANK), _context(about), dated)
         return Split([whole], [])
     sections = _sections(body, front.end or int(body.startswith("\ufeff")))
     passages = []
@@ -140,9 +141,21 @@ def split(body: str, name: str = "", whole_up_to: int = 0) -> Split:
         context = _context(about + headings)
         date = next(filter(None, map(day_in, reversed(headings))), dated)
         for start, stop in _spans(body, starts, end):
-            if text := body[start:stop].lstrip(_BLANK):
-                passages.append(Passage(stop - len(text), text.rstrip(_BLANK), context, date))
+            if text := body[start:stop].lstrip(BLANK):
+                passages.append(Passage(stop - len(text), text.rstrip(BLANK), context, date))
     return Split(passages or [Passage(0, "", _context(about), dated)], list(front.tags))
+
+
+def with_gaps(body: str, passages: list[Passage]) -> list[str]:
+    """Their texts, each with the blanks up to the next of its section, so two can be joined."""
+    texts = [passage.text for passage in passages]
+    for at, (one, following) in enumerate(pairwise(passages)):
+        gap = body[one.offset + len(one.text) : following.offset]
+        if (one.context, one.date) == (following.context, following.date) and len(
+            gap
+        ) <= _LONGEST_GAP:
+            texts[at] += printable(gap)
+    return texts
 
 
 def model_text(context: str, text: str) -> str:

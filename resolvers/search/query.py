@@ -11,13 +11,15 @@ from restante.resolvers.engine.context import Context
 from restante.resolvers.search.candidates import Candidate
 from restante.resolvers.search.documents import Document
 from restante.resolvers.search.entries import MARKS
+from restante.resolvers.search.excerpts import Hit, joined
 from restante.resolvers.search.gaps import find_gaps
 from restante.resolvers.search.models.loader import Models
+from restante.resolvers.search.passages import BLANK
 from restante.resolvers.search.plan import plan_for, required_facts
 from restante.resolvers.search.progress import Progress, when_caught_up
 from restante.resolvers.search.question import Question, parse_question
 from restante.resolvers.search.ranking import rank
-from restante.resolvers.search.retrieval import SQL, Corpus, find_candidates
+from restante.resolvers.search.retrieval import SQL, Corpus, Found, find_candidates
 from restante.resolvers.search.state import SearchState
 from restante.resolvers.search.terms import Clause, parse
 from restante.resolvers.search.visibility import find_scope, narrowed, space_of_scope, visible
@@ -30,8 +32,6 @@ from restante.storage.postgres.database import Row, Sql
 
 _REMEMBERED_CALLERS = 256
 
-Hit = tuple[float, Row, Document]  # a score, and a passage with its document
-
 
 def _listing(arguments: QueryArguments) -> object:
     """What a cursor binds. The size of a page may change."""
@@ -40,16 +40,19 @@ def _listing(arguments: QueryArguments) -> object:
 
 
 async def _ranked(
-    context: Context, question: Question, weights: dict[str, float], candidates: list[Candidate]
+    context: Context, question: Question, found: Found
 ) -> list[tuple[float, Candidate]]:
     """Another page of the same candidates, or a shorter one, does not run the models again."""
+    candidates, weights = list(found.passages), found.weights
     models, caller = context.services.part(Models), context.caller.subject
     remembered = context.services.part(SearchState).last_rankings
     shown = [(c.document, c.position, c.context, c.text, c.date, c.similarity) for c in candidates]
-    digest = hashlib.sha256(repr((question, weights, shown, models.status)).encode()).digest()
+    digest = hashlib.sha256(
+        repr((question, weights, found.total, shown, models.status)).encode()
+    ).digest()
     last, order = remembered.pop(caller, (b"", []))
     if last != digest:
-        ranked = await rank(question, weights, candidates, models)
+        ranked = await rank(question, weights, candidates, models, found.total)
         order = [(score, candidates.index(candidate)) for score, candidate in ranked]
     remembered[caller] = digest, order
     if len(remembered) > _REMEMBERED_CALLERS:
@@ -66,14 +69,14 @@ async def _best(
     questions = context.services.part(SearchState).questions
     await questions.enter(context.caller.subject)
     try:
-        weights, passages, failure = await find_candidates(context, corpus, question)
-        ranked = await _ranked(context, question, weights, list(passages))
+        found = await find_candidates(context, corpus, question)
+        ranked = await _ranked(context, question, found)
     finally:
         questions.leave(context.caller.subject)
+    hits = joined([Hit.of(score, *found.passages[candidate]) for score, candidate in ranked])
     end = start + arguments.limit
-    hits = [(score, *passages[candidate]) for score, candidate in ranked[start:end]]
-    cursor = context.cursor(_listing(arguments), end) if end < len(ranked) else None
-    return hits, cursor, failure or models.status
+    cursor = context.cursor(_listing(arguments), end) if end < len(hits) else None
+    return hits[start:end], cursor, found.failure or models.status
 
 
 async def _exact(
@@ -96,12 +99,12 @@ async def _exact(
         for row in await context.fetch(SQL.best_of_documents, *wanted):
             score, document = found[row["resource"], row["item"]]
             if row["version"] == document.version:
-                hits.append((score, row, document))
+                hits.append(Hit.of(score, row, document))
     return hits, walk.cursor(context, _listing(arguments)) if has_more else None
 
 
 async def _shown(context: Context, hits: Sequence[Hit]) -> list[Passage]:
-    members = await context.members({document.author for _, _, document in hits})
+    members = await context.members({hit.document.author for hit in hits})
 
     def section(passage_context: str, document: Document) -> str:
         return passage_context.partition(" > ")[2] if document.caption else passage_context
@@ -115,15 +118,15 @@ async def _shown(context: Context, hits: Sequence[Hit]) -> list[Passage]:
             type=document.type,
             path=document.path,
             title=document.name if document.type == "file" else document.title,
-            section=section(row["context"], document) or None,
-            snippet=row["text"],
-            offset=row["start"],
+            section=section(headings, document) or None,
+            snippet=text.rstrip(BLANK),
+            offset=start,
             author=members[document.author].subject,
             modified_at=format_time(document.modified_at),
-            dated_at=own_date(row["dated_at"], document),
+            dated_at=own_date(date, document),
             score=round(score, 3),
         )
-        for score, row, document in hits
+        for score, document, start, text, headings, date in hits
     ]
 
 

@@ -9,11 +9,13 @@ import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from heapq import nlargest
 from typing import TypeVar, cast
 
 import numpy as np
 
 from restante.resolvers.search.candidates import Candidate, Evidence, weigh
+from restante.resolvers.search.english import is_stop_word
 from restante.resolvers.search.models.base import Embedder, unit_length
 from restante.resolvers.search.models.loader import Models
 from restante.resolvers.search.passages import model_text
@@ -28,6 +30,8 @@ _MOST_READ = 40
 _KEYWORDS = 3.0  # a few words without a sentence are meant literally
 _NAMED = 10.0  # for a name or heading that has all of the words
 _MEANING = 13.0  # for being as close as an answer usually is
+_KINDRED = 20.0  # times the mean cosine of its words that are most like the question's
+_KINDRED_WORDS, _KINDRED_PASSAGES = 3, 100
 _LENGTH = 1.5  # for each factor of e, since cosines favour short texts
 _SHORTEST = 60
 _FEEDBACK = 13.0  # for being like the best passages
@@ -36,7 +40,7 @@ _FEWEST_FOR_FEEDBACK = 30
 _NEIGHBOUR = 0.15  # the share that a passage gets of the lead of the one beside it
 _PERIOD = 5.0  # for being next to it; twice that for being in it
 _HALF_PERIOD_DAYS = 3  # what happened is often written down a little later
-_LOGIT = 1.5
+_LOGIT = 2.0
 _UNREAD = 0.3  # the quantile of the logits that a passage is given if there was no time to read it
 _COPY = 6.0
 _VARIANT = 1.0
@@ -45,8 +49,12 @@ _VARIANT = 1.0
 _MOST_WORDS, _SOME_WORDS = 0.45, 0.14
 _CLOSE, _RELATED = 0.65, 0.55
 _PLAUSIBLE_LOGIT = 3.0
+# By words alone, the share must also be this multiple of the share that no passage has. In fewer
+# passages than these, it says little that a word is missing.
+_AGAINST_UNKNOWN, _TELLING_PASSAGES = 0.6, 100
 
 _NUMBER = re.compile(r"\d+")
+_WORD = re.compile(r"\b[^\W\d_]{3,30}\b")
 
 
 def _add_meaning(found: list[Evidence], embedder: Embedder) -> None:
@@ -66,6 +74,23 @@ def _add_feedback(found: list[Evidence], embedder: Embedder) -> None:
         direction = vectors[:_FEEDBACK_PASSAGES].mean(axis=0) - vectors.mean(axis=0)
         for one, cosine in zip(embedded, (vectors * direction).sum(axis=1).tolist(), strict=True):
             one.score += _FEEDBACK * (embedder.closeness(cosine) - embedder.closeness(0))
+
+
+def _add_kindred_words(
+    found: list[Evidence], question: Question, weights: Mapping[str, float], embedder: Embedder
+) -> None:
+    """A passage's vector blurs the one word that answers, as "England" does "which countries"."""
+    best, terms = _best_first(found)[:_KINDRED_PASSAGES], [t for t in question.terms if t.word]
+    each = [set(_WORD.findall(one.candidate.text.lower())) for one in best]
+    words = sorted(word for word in set().union(*each) if not is_stop_word(word))
+    vectors = embedder.word_vectors([*(term.word for term in terms), *words]) if terms else None
+    if vectors is not None:
+        shares = np.array([weights[term.typed] for term in terms], np.float32)
+        direction = unit_length(shares @ vectors[: len(terms)])
+        cosines = dict(zip(words, (vectors[len(terms) :] @ direction).tolist(), strict=True))
+        for one, own in zip(best, each, strict=True):
+            nearest = nlargest(_KINDRED_WORDS, (cosines.get(word, 0) for word in own))
+            one.score += _KINDRED * max(sum(nearest), 0) / _KINDRED_WORDS
 
 
 def _add_neighbours(found: list[Evidence]) -> None:
@@ -108,6 +133,8 @@ def _first_stage(
         _add_meaning(found, embedder)
         _add_feedback(found, embedder)
     _add_neighbours(found)
+    if embedder:
+        _add_kindred_words(found, question, weights, embedder)
     _lower_repeats(found)
     return _best_first(found)
 
@@ -124,15 +151,31 @@ def _means(one: Evidence, closeness: float) -> bool:
     return is_close or (one.logit is not None and one.logit >= _PLAUSIBLE_LOGIT)
 
 
-def _fitting(question: Question, found: list[Evidence]) -> list[Evidence]:
+def _unknown_share(
+    question: Question, weights: Mapping[str, float], found: list[Evidence]
+) -> float:
+    known = set().union(*(one.terms for one in found))
+    asked = [term.typed for term in question.terms]
+    return sum(weights[term] for term in asked if term not in known) / sum(
+        map(weights.__getitem__, asked)
+    )
+
+
+def _fitting(
+    question: Question, weights: Mapping[str, float], found: list[Evidence], total: int
+) -> list[Evidence]:
     """Nothing, unless some passage may be the answer. Then also those that are merely related."""
     if not question.terms:
         return [one for one in found if one.days_off == 0]
 
+    unknown = _unknown_share(question, weights, found) * min(total / _TELLING_PASSAGES, 1)
+
     def may_answer(one: Evidence) -> bool:
-        # Other languages' stop words count as words, so fewer must do.
-        is_judged = one.closeness is not None and question.text.isascii()
-        return one.coverage >= (_MOST_WORDS if is_judged else _SOME_WORDS) or _means(one, _CLOSE)
+        least = _SOME_WORDS  # in other languages, whose stop words count as words
+        if question.text.isascii():
+            is_judged = one.closeness is not None
+            least = _MOST_WORDS if is_judged else max(least, _AGAINST_UNKNOWN * unknown)
+        return one.coverage >= least or _means(one, _CLOSE)
 
     if not any(map(may_answer, found)):
         return []
@@ -140,9 +183,13 @@ def _fitting(question: Question, found: list[Evidence]) -> list[Evidence]:
 
 
 async def rank(
-    question: Question, weights: Mapping[str, float], candidates: Sequence[C], models: Models
+    question: Question,
+    weights: Mapping[str, float],
+    candidates: Sequence[C],
+    models: Models,
+    total: int,
 ) -> list[tuple[float, C]]:
-    """The hits, best first, with scores between 0 and 1."""
+    """The hits, best first, with scores between 0 and 1. The caller may read `total` passages."""
     if not candidates:
         return []
     embedder = models.embedder
@@ -153,7 +200,7 @@ async def rank(
         best = [model_text(one.candidate.context, one.candidate.text) for one in found[:_MOST_READ]]
         if logits := await models.reranker.scores(question.text, best):
             _add_logits(found, logits)
-    hits = _best_first(_fitting(question, found))[:_MOST_HITS]
+    hits = _best_first(_fitting(question, weights, found, total))[:_MOST_HITS]
     scores = [1 / (1 + math.exp(-one.score / 20)) for one in hits]
     ordered = latest_first(question, hits, embedder)
     return [(score, cast(C, one.candidate)) for score, one in zip(scores, ordered, strict=True)]

@@ -19,6 +19,7 @@ from restante.resolvers.search.matches import current
 from restante.resolvers.search.models.base import Embedder, ModelError
 from restante.resolvers.search.models.loader import Models
 from restante.resolvers.search.nearest import nearest
+from restante.resolvers.search.passages import BLANK
 from restante.resolvers.search.question import Question
 from restante.resolvers.search.vectors import cosines, model_label
 from restante.resolvers.search.visibility import narrowed
@@ -44,6 +45,7 @@ class Corpus(NamedTuple):
 
 
 class Found(NamedTuple):
+    total: int  # of the passages that the caller may read
     weights: dict[str, float]  # of the question's lexemes
     passages: dict[Candidate, tuple[Row, Document]]
     failure: str | None  # why the question has no vector, if the model failed
@@ -126,7 +128,9 @@ async def _counts(
 def _candidate(row: Row, similarity: float | None) -> Candidate:
     vector = None if similarity is None else np.frombuffer(row["vector"], np.int8)
     place = (row["resource"], row["item"]), row["passage"]
-    return Candidate(*place, row["context"], row["text"], row["dated_at"], similarity, vector)
+    return Candidate(
+        *place, row["context"], row["text"].rstrip(BLANK), row["dated_at"], similarity, vector
+    )
 
 
 async def find_candidates(context: Context, corpus: Corpus, question: Question) -> Found:
@@ -146,14 +150,13 @@ async def find_candidates(context: Context, corpus: Corpus, question: Question) 
         except ModelError as error:
             failure = f"Search goes by words alone for now. {error}"
             return []
-        queries = narrowed(corpus.queries, model_label(embedder))
-        return await nearest(context, queries, *corpus[1:], vector, total, _BY_MEANING)
+        return await nearest(context, *corpus, embedder, vector, total, _BY_MEANING)
 
     words, meaning = await asyncio.gather(
         _by_words(context, corpus, question, total, counts, weights), by_meaning(embedder)
     )
     if not (numbers := list({*words, *meaning})):
-        return Found(weights, {}, failure)
+        return Found(total, weights, {}, failure)
     rows = await context.fetch(SQL.passages, numbers, embedder and model_label(embedder))
     standing = await current(context, rows, texts=False)
     stored = {row["number"]: row["vector"] for row, _ in standing if row["vector"]}
@@ -165,4 +168,4 @@ async def find_candidates(context: Context, corpus: Corpus, question: Question) 
         for row, document in standing
         if not is_archived(document.resource)
     }
-    return Found(weights, passages, failure)
+    return Found(total, weights, passages, failure)

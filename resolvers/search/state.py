@@ -6,6 +6,7 @@ from datetime import datetime
 from weakref import WeakKeyDictionary
 
 from restante.resolvers.access.cache import AuthorityCache
+from restante.resolvers.search.signs import Signs
 from restante.resolvers.search.topics import Topics
 from restante.schema.operations.search.query import QUEUED_QUESTIONS
 from restante.storage.postgres.lanes import Lanes, Quota
@@ -29,4 +30,6 @@ class SearchState:
     )
     topics: WeakKeyDictionary[AuthorityCache, Topics] = field(default_factory=WeakKeyDictionary)
     burst_until: float = 0  # by the monotonic clock
-    wanted_graph: int | None = None  # the width for which a search has missed pgvector's index
+    # By space and model. See `nearest.py`.
+    signs: dict[tuple[int, str], Signs] = field(default_factory=dict)
+    wanted_signs: set[tuple[int, str]] = field(default_factory=set)

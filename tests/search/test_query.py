@@ -99,6 +99,25 @@ async def test_every_type_is_found_and_filters_narrow(alice, bob):
         await ask(alice, " ")
 
 
+@pytest.mark.parametrize("gap", [" ", "\r\n\r\n"])
+async def test_neighbours_among_the_best_are_one_hit_as_they_were_written(alice, gap):
+    section = gap.join([f"Zoë saw a dunlin. {FILLER}".strip(), f"{FILLER}The dunlin flew."])
+    text = f"# One\n\n{section}\n\n# Two\n\nAnother dunlin."
+    await notes(alice, {"a": text})
+    await upload(alice, text.encode(), name="b")
+    for type in ("memory", "file"):
+        found = await snippets(alice, "dunlin", type=type)
+        assert sorted(found) == [f"# One\n\n{section}", "# Two\n\nAnother dunlin."]
+
+
+async def test_a_short_message_is_one_entry_that_long_words_find_by_their_start(alice, bob):
+    body = f"# Report\n\n{FILLER}\n\n{FILLER}\n\n## Outage\n\nKubernetes failed at eab874312f0c."
+    await alice.send(bob, f"\n{body}\n")
+    for terms in ("kube", "eab8743", "fail"):
+        [hit] = (await ask(bob, terms))["items"]
+        assert (hit["snippet"], hit["offset"]) == (body, 1)
+
+
 async def test_long_notes_and_those_with_a_nul_are_searched(alice):
     long = "é" * 40 + f"\n\n{FILLER}" * 540 + "\n\n# End\n\nThe vault code is heron."
     files = [(await upload(alice, text.encode()))["id"] for text in (long, "an\0egret")]

@@ -58,7 +58,7 @@ async def ask(models, typed, notes, unembedded=()):
             if question.lexemes.keys() & passage_lexemes(c.context, c.text, c.date).keys()
         ]  # fmt: skip
     weights = lexeme_weights(question, len(notes), counts)
-    hits = await rank(question, weights, candidates, models)
+    hits = await rank(question, weights, candidates, models, len(notes))
     scores = [score for score, _ in hits]
     assert scores == sorted(scores, reverse=True) and all(0 < score < 1 for score in scores)
     return [candidate.text for _, candidate in hits]
@@ -119,6 +119,21 @@ async def test_nothing_fits(either, typed):
 async def test_meaning_finds_what_shares_no_word(real, typed, meant):
     assert await ask(Models(), typed, OTHERS) == []
     assert await ask(real, typed, OTHERS) == [meant]
+
+
+async def test_a_word_in_common_is_no_answer_if_the_rest_is_nowhere_among_many():
+    notes = [
+        "The point of the meeting was the budget.",
+        *(f"Order {n} shipped." for n in range(99)),
+    ]
+    assert await ask(Models(), "what is the boiling point of tungsten?", notes) == []
+    assert await ask(Models(), "what was the point of the gathering?", notes) == notes[:1]
+    assert await ask(Models(), "how large can the budget get?", notes[:3]) == notes[:1]
+
+
+async def test_a_model_knows_which_words_are_akin(real):
+    dog, *others = real.embedder.word_vectors(["dog", "puppies", "invoice", "kubernetes"])
+    assert others[0] @ dog > 0.2 > max(others[1] @ dog, others[2] @ dog)
 
 
 async def test_a_note_without_its_vector_is_found_by_words(real):

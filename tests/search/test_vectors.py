@@ -1,7 +1,6 @@
 """Passages get vectors in the background, and lose them with their text."""
 
 import asyncio
-import os
 import zlib
 
 import numpy as np
@@ -10,6 +9,7 @@ import pytest
 from restante.resolvers.search import nearest
 from restante.resolvers.search.models.base import Embedder, ModelError, unit_length
 from restante.resolvers.search.models.loader import Models
+from restante.resolvers.search.state import SearchState
 from tests.search.test_lexical import remember
 from tests.search.test_query import FILLER, ask, notes, snippets
 from tests.support.agents import Space
@@ -129,19 +129,38 @@ async def test_another_model_replaces_the_vectors(own, dana):
     assert await vector_count(own) == 3
 
 
-async def test_a_large_corpus_is_searched_by_pgvectors_index_where_there_is_one(
-    own, dana, monkeypatch
-):
-    monkeypatch.setattr(nearest, "SCANNED", 0)
-    monkeypatch.setattr(nearest, "_COMPARED", 5)
+async def test_signs_in_memory_give_what_a_scan_gives(own, dana, monkeypatch):
+    for name, value in {
+        "SCANNED": 0,
+        "_COMPARED": 3,
+        "_LOOKUP_COST": 0.01,
+        "_COPIED_AT_ONCE": 7,
+    }.items():
+        monkeypatch.setattr(nearest, name, value)
     other = await dana.space.agent("other")
-    await notes(other, {f"{n}": "car" for n in range(6)})
-    await notes(dana, {f"{n}": f"tulip{n}" for n in range(20)} | {"a": "car"})
+    await notes(other, {f"{n}": "car" for n in range(12)})
+    await notes(dana, {f"{n}": f"car tulip{n}" for n in range(20)} | {"98": "car"})
     await settled(dana)
     await settled(other)
-    assert await first(dana, "automobile") == "car"
-    if os.environ.get("MSG_TEST_PGVECTOR"):  # not the embedded server's, which can crash it
-        await own.executor.services.database.fetch("create extension vector")
-        monkeypatch.delattr(nearest.SQL, "scan")
-    await nearest.build_wanted_graph(own.executor)
-    assert await first(dana, "automobile") == "car"
+    state = own.executor.services.part(SearchState)
+
+    async def by_both():
+        with monkeypatch.context() as patch:
+            patch.delattr(nearest.SQL, "scan")
+            copied = await snippets(dana, "automobile")
+        with monkeypatch.context() as patch:
+            patch.setattr(nearest, "SCANNED", 1000)
+            assert copied == await snippets(dana, "automobile")
+        return copied
+
+    await nearest.copy_signs(own.executor)
+    assert "car" in await by_both()
+    await remember(dana, 1, {"98": "tulip", "99": "car car"})
+    await settled(dana)
+    assert "car car" in await by_both()
+
+    [signs] = state.signs.values()
+    for numbers, _ in signs._pages:  # as after the index is built again
+        numbers[:] = numbers[::-1]
+    assert "car car" in await snippets(dana, "automobile")
+    assert all(copy is not signs for copy in state.signs.values())

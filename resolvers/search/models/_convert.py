@@ -67,12 +67,20 @@ def _encoder(config: dict[str, Any], weights: _Weights) -> Any:
     return encoder
 
 
+def _pieces(weights: _Weights) -> Any:
+    """What each piece of a word means alone: its input vector less their mean, in 8 bits."""
+    pieces = weights.get("embeddings.word_embeddings")
+    pieces = pieces - pieces.mean(axis=0)
+    pieces *= 127 / max(pieces.max(), -pieces.min())
+    return np.rint(pieces, out=pieces).astype(np.int8)
+
+
 def _json(file: Path) -> dict[str, Any]:
     return json.loads(file.read_bytes()) if file.exists() else {}
 
 
 def convert(source: Path, target: Path, name: str, digest: str) -> None:
-    """Besides CTranslate2's files, `target` gets the tokenizer and `usage.json`."""
+    """Besides CTranslate2's files, `target` gets the tokenizer, `usage.json` and `pieces.npy`."""
     config = json.loads((source / "config.json").read_bytes())
     if config.get("model_type") not in ARCHITECTURES or config.get("hidden_act") != "gelu":
         raise ValueError(f"only these architectures run here: {', '.join(ARCHITECTURES)}")
@@ -85,6 +93,8 @@ def convert(source: Path, target: Path, name: str, digest: str) -> None:
     spec = specs.TransformerEncoderModelSpec(_encoder(config, weights), pooling_layer=scores)
     if scores:
         weights.set_linear(spec.pooler_dense, pooler)
+    else:
+        np.save(target / "pieces.npy", _pieces(weights))
     spec.config.layer_norm_epsilon = config["layer_norm_eps"]
     spec.register_vocabulary(list(map(str, range(config["vocab_size"]))))  # it is only given ids
     spec.validate()

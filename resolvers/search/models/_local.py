@@ -81,6 +81,7 @@ class LocalEmbedder(_Model, Embedder):
         if self.usage["head"]:
             raise ModelError("it is a cross-encoder, which gives no embeddings")
         self.id = self.usage["id"]
+        self._pieces = np.load(folder / "pieces.npy", mmap_mode="r")
         self._encoder, self._idle_encoder = _encoder(folder), _idle_encoder(folder)
         # A question thus waits for one batch of passages at most.
         self._questions, self._passages, self._idle = (ThreadPoolExecutor(1) for _ in range(3))
@@ -92,6 +93,16 @@ class LocalEmbedder(_Model, Embedder):
             for index, states in zip(batch, np.array(output.last_hidden_state), strict=True):
                 pooled = 1 if self.usage["first_token"] else len(tokens[index])
                 vectors[index] = states[:pooled].mean(axis=0)
+        return unit_length(vectors)
+
+    def word_vectors(self, words: Sequence[str]) -> Vectors:
+        pieces = [word.ids[1:-1] or word.ids for word in self._tokenize(words)]
+        vectors = np.zeros((len(words), self._pieces.shape[1]), np.float32)
+        for length in set(map(len, pieces)):
+            alike = [index for index, ids in enumerate(pieces) if len(ids) == length]
+            vectors[alike] = self._pieces[[pieces[index] for index in alike]].sum(
+                axis=1, dtype=np.int16
+            )
         return unit_length(vectors)
 
     async def embed(self, texts: Sequence[str], idle: bool = False) -> Vectors:

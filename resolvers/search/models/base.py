@@ -49,6 +49,10 @@ class Embedder(ABC):
     @abstractmethod
     async def embed_question(self, text: str) -> Vectors: ...
 
+    def word_vectors(self, words: Sequence[str]) -> Vectors | None:
+        """A row of length 1 for each word, if the model has them without being run."""
+        return None
+
     async def calibrate(self) -> None:
         passages = await self.embed(list(EXAMPLES.values()))
         cosines = np.array([passages @ await self.embed_question(text) for text in EXAMPLES])

@@ -21,7 +21,7 @@ PINNED = {
 REQUIRED_FILES = ("config.json", "tokenizer.json", "model.safetensors")
 FILES = ("1_Pooling/config.json", "config_sentence_transformers.json", *REQUIRED_FILES)
 
-_FORMAT = 1  # of what `convert` writes
+_FORMAT = 2  # of what `convert` writes
 
 
 def local_folder(model: str) -> Path | None:

@@ -53,3 +53,34 @@ where space = $space and number > 0 and number = any(array(
     order by bit_count(signs # $4::varbit), number desc
     limit $5
 ))
+
+-- name: among
+-- The same, of those numbered $6 or within $7. `is true` keeps the index of labels out of the plan.
+select number, vector, bit_count(signs # $4::varbit) as distance from (
+    select * from search_vectors
+    where space = $space and number > 0 and number = any($6::bigint[]) and not number <@ $7::int8multirange
+    union all
+    select new.* from unnest($7::int8multirange) as numbers, lateral (
+        select * from search_vectors
+        where space = $space and number > 0 and number >= lower(numbers) and number < upper(numbers)
+        offset 0
+    ) new
+) found
+where @dated_within($2, $3)
+  and (search_vector(labels, '', '') @@ any((select $1::text[]::tsquery[])::tsquery[])) is true
+order by distance, number desc
+limit $5
+
+-- name: lacking
+-- All numbers that have no vector of the model $1 yet, also those that are not given out.
+select int8multirange(int8range(1, 1::bigint << 62)) - coalesce(range_agg(numbers), int8multirange())
+from search_embedded where space = $space and model = $1
+
+-- name: signs
+-- The last of the next $2 numbers after $1, and those of them that have the label $3, with signs.
+select max(number),
+       string_agg(int8send(number) || varbit_send(signs), '') filter (where strpos(labels, $3) > 0)
+from (
+    select number, signs, labels from search_vectors
+    where space = $space and number > 0 and number > $1 order by number limit $2
+) next

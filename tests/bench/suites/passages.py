@@ -6,7 +6,6 @@ their entries, whose vectors are simulated by mixing real ones.
 
 import asyncio
 import math
-import os
 import random
 from functools import partial
 from itertools import cycle
@@ -26,6 +25,7 @@ from restante.resolvers.search.passages import split
 from restante.resolvers.search.question import parse_question
 from restante.resolvers.search.vectors import model_label, quantised, signs_of
 from tests.bench.lab import Agent, Case, Lab
+from tests.bench.load import load
 from tests.bench.suites.mail import OK
 
 SMALL, COLLECTIONS, COPIED_AT_ONCE = 1000, 100, 10_000
@@ -112,9 +112,12 @@ class Library:
             await self.connection.copy_records_to_table("search_entries", records=entries)
             await self.connection.copy_records_to_table("search_vectors", records=embedded)
         await self.connection.execute("vacuum analyze")
-        if os.environ.get("MSG_TEST_PGVECTOR") and count > nearest.SCANNED:
-            await self.connection.execute("create extension vector")
-            await nearest.build_graph(self.server.database_url, vectors.shape[1])
+        await self.connection.execute(
+            "update search_embedded set numbers = numbers + int8multirange(int8range($1, $2)) "
+            "where lane = 'notes'",
+            first,
+            first + count,
+        )
 
     async def _vectors(self, label: str) -> tuple[list[int], Vectors]:
         rows = await self.connection.fetch(
@@ -125,6 +128,13 @@ class Library:
         return [row["number"] for row in rows], unit_length(
             stored.reshape(len(rows), -1) * np.float32(1)
         )
+
+    async def copied(self) -> None:
+        """Waits until the server, and this process too, have the signs in memory."""
+        await load(self.server.url, [self.asking("all").request()], 1, OK)
+        await self.readers["all"].call("search.query", terms=QUESTIONS[0])
+        await nearest.copy_signs(self.server.executor)
+        await asyncio.sleep(15)
 
     def asking(self, share: str) -> Case:
         agent = self.readers[share]
@@ -143,7 +153,7 @@ class Library:
         context, corpus = await executor.context(space), retrieval.Corpus([label], None, None)
         for text in QUESTIONS:
             vector = await self._embedder.embed_question(text)
-            near = await nearest.nearest(context, *corpus, vector, len(numbers), 10)
+            near = await nearest.nearest(context, *corpus, self._embedder, vector, len(numbers), 10)
             by_meaning += len({numbers[at] for at in np.argsort(vectors @ vector)[-10:]} & {*near})
 
             question = parse_question(text, context.now)
@@ -161,6 +171,7 @@ async def run(lab: Lab, passages: int = 100_000) -> None:
     count = max(lab.size(passages), 2 * SMALL)
     small, large = await Library.found(lab), await Library.found(lab)
     await large.grow(count)
+    await large.copied()
     base, *timings = await lab.time(small.asking("all"), *map(large.asking, large.readers))
     for share, timing in zip(large.readers, timings, strict=True):
         case = f"at {count:,} passages, reader of {share}"

@@ -27,6 +27,10 @@ _NONSENSE = [
     "xqzvbn", "flibber jabberwock snorkle", "zzzz 9f8e7d6c", "lorem ipsum dolor sit amet",
     "what is the boiling point of tungsten?", "who won the battle of Agincourt?",
     "what is the capital of Mongolia?", "how do black holes evaporate?",
+    "who painted the ceiling of the Sistine Chapel?", "how long do tortoises hibernate?",
+    "what is the speed of sound in helium?", "when is my dentist appointment?",
+    "why does sourdough need a starter?", "which river flows through Budapest?",
+    "what is the interest rate on our mortgage?", "how do I tune a harpsichord?",
 ]  # fmt: skip
 
 Hits = list[dict[str, Any]]
