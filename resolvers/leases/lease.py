@@ -10,6 +10,7 @@ from restante.resolvers.engine.paging import fitting_records
 from restante.resolvers.engine.signals import LEASE_ENDED
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.engine.waiting import NothingYetError
+from restante.resolvers.leases.candidates import Candidates
 from restante.resolvers.tasks.dependencies import manages
 from restante.resolvers.tasks.lookups import current
 from restante.resolvers.tasks.update import held_task
@@ -60,17 +61,19 @@ async def _records(context: Context, rows: Sequence[Row]) -> list[Lease]:
 
 def _overlaps(patterns: Sequence[str], rows: Sequence[Row]) -> Iterator[tuple[str, Row]]:
     """Each pattern that any of the leases overlaps, with the first that does."""
-    held = [(segments(pattern), row) for row in rows for pattern in row["patterns"]]
+    held = [(pattern, row) for row in rows for pattern in row["patterns"]]
+    candidates = Candidates([pattern for pattern, _ in held])
     deadline = thread_time() + COMPARING_MILLISECONDS.default / 1000
     for pattern in patterns:
         wanted = segments(pattern)
-        for count, (other, row) in enumerate(held):
+        for count, index in enumerate(candidates.of(pattern)):
+            other, row = held[index]
             if count % 16 == 0 and thread_time() > deadline:
                 raise errors.LIMIT_EXCEEDED(
                     "Comparing these with the space's leases takes too long "
                     f"({COMPARING_MILLISECONDS.name}). Give fewer at a time, or shorter globs."
                 )
-            if overlap(wanted, other):
+            if overlap(wanted, segments(other)):
                 yield pattern, row
                 break
 

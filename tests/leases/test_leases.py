@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from restante.resolvers.leases.candidates import Candidates
 from restante.schema.operations.leases.globs import normal_pattern, overlap, segments
 from restante.schema.operations.leases.lease import COMPARING_MILLISECONDS
 from tests.support.agents import Space, refused
@@ -80,6 +81,21 @@ def test_two_patterns_overlap_just_when_a_path_matches_both():
     paths = {pattern: covered(pattern) for pattern in some_patterns(400)}
     for a, b in product(paths, repeat=2):
         assert overlaps(a, b) == bool(paths[a] & paths[b]), (a, b)
+
+
+def test_no_pattern_that_overlaps_is_left_out_of_the_comparison():
+    held = [*sorted(some_patterns(400)), "A.X/", "ab", "a/b/a.x/b"]
+    held = [normal_pattern(pattern) for pattern in held]
+    candidates = Candidates(held)
+    for pattern in held:
+        overlapping = {index for index, other in enumerate(held) if overlaps(pattern, other)}
+        assert overlapping <= set(candidates.of(pattern)), pattern
+
+
+@pytest.mark.parametrize("unrelated", ["src/1/new.py", "docs", "src/1/*.rs", "**/*.md", "lock:x"])
+def test_unrelated_paths_are_not_compared(unrelated):
+    candidates = Candidates([f"src/{n % 20}/file{n}.py" for n in range(4400)])
+    assert candidates.of(unrelated) == []
 
 
 async def test_acquire_and_check_agree(alice, bob):
@@ -166,7 +182,7 @@ async def test_a_pattern_that_would_mislead_is_refused(alice, pattern):
 
 
 async def test_a_comparison_that_takes_too_long_is_refused(alice, bob, monkeypatch):
-    await alice.call("lease.acquire", patterns=["a.py"])
+    await alice.call("lease.acquire", patterns=["*a*"])
     monkeypatch.setitem(vars(COMPARING_MILLISECONDS), "default", -1)
     with refused("limit_exceeded"):
         await bob.call("lease.acquire", patterns=["b.py"])
