@@ -10,11 +10,15 @@ from aiohttp import web
 
 from tests.bench.text import prose
 
-_TASKS = """
+_TABLES = """
 create table tasks (id bigserial primary key, title text, body text, state text default 'ready');
-create index on tasks (id) where state = 'ready'
+create index on tasks (id) where state = 'ready';
+create table mail (id bigserial primary key, recipient text, body text, stage integer default 0);
+create index on mail (recipient, id) where stage < 2;
+create table notes (collection text, path text, body text, primary key (collection, path))
 """
-# For each step of a task: its statement, and the arguments that this takes.
+_NEXT_MAIL = "from mail where recipient = $1 and stage < 2 order by id limit 1"
+# For each step of an agent's work: its statement, and the arguments that this takes.
 _STEPS = {
     "task.create": ("insert into tasks (title, body) values ($1, $2) returning id", "title body"),
     "task.claim": (
@@ -24,6 +28,16 @@ _STEPS = {
         "",
     ),
     "task.update": ("update tasks set state = $2 where id = $1 returning *", "id state"),
+    "send": ("insert into mail (recipient, body) values ($1, $2) returning id", "to body"),
+    "claim": (f"update mail set stage = 1 where id = (select id {_NEXT_MAIL}) returning *", "me"),
+    "reply": (
+        """with done as (update mail set stage = 2 where id = $3)
+        insert into mail (recipient, body) values ($1, $2) returning id""",
+        "to body id",
+    ),
+    "read": (f"select * {_NEXT_MAIL}", "me"),
+    "ack": ("update mail set stage = 2 where id = $1 returning id", "id"),
+    "note": ("insert into notes values ($1, $2, $3) returning path", "me path body"),
 }
 
 
@@ -34,7 +48,7 @@ async def _no_reset(connection: object) -> None:
 async def main(database_url: str, port: int) -> None:
     pool = await asyncpg.create_pool(database_url, min_size=20, max_size=20, reset=_no_reset)
     await pool.execute("create table floor (id bigserial primary key, recipient text, body text)")
-    await pool.execute(_TASKS)
+    await pool.execute(_TABLES)
     add = "insert into floor (recipient, body) values ($1, $2) returning id"
     await pool.executemany(add, [("bob", prose()) for _ in range(1000)])
 
@@ -49,7 +63,7 @@ async def main(database_url: str, port: int) -> None:
         items = [dict(row) for row in rows]
         return web.Response(body=orjson.dumps({"items": items}), content_type="application/json")
 
-    async def task_step(request: web.Request) -> web.Response:
+    async def step(request: web.Request) -> web.Response:
         arguments = orjson.loads(await request.read())["arguments"]
         statement, names = _STEPS[request.path[1:]]
         rows: list[asyncpg.Record] = []
@@ -65,7 +79,7 @@ async def main(database_url: str, port: int) -> None:
     app.add_routes(
         [web.post("/insert", insert), web.post("/page", page), web.get("/-/health", health)]
     )
-    app.add_routes(web.post(f"/{name}", task_step) for name in _STEPS)
+    app.add_routes(web.post(f"/{name}", step) for name in _STEPS)
     runner = web.AppRunner(app, access_log=None)
     await runner.setup()
     await web.TCPSite(runner, "127.0.0.1", port, backlog=4096).start()
