@@ -49,10 +49,23 @@ async def by_msg_mcp(mode: str) -> None:
         await host.call_tool("send", {"to": ["alice"], "body": mode, "request_id": mode})
         page = (await host.call_tool("inbox", {})).structured_content["data"]
         assert page["items"][-1]["message"]["body"] == mode, page
-    async with mcp.Client(f"{url}/-/mcp/agent", mode=mode) as host:
-        assert "send" in [tool.name for tool in (await host.list_tools()).tools]
+    async with mcp.Client(f"{url}/-/mcp", mode=mode) as host:
+        assert (await host.list_tools()).tools
+
+
+async def by_oauth() -> None:
+    async with aiohttp.ClientSession(url) as http:
+        metadata = {"redirect_uris": ["http://localhost/"], "token_endpoint_auth_method": "none"}
+        client = await (await http.post("/-/oauth/register", json=metadata)).json()
+        form = {"client_id": client["client_id"]}
+        query = form | {"response_type": "code", "code_challenge": "x" * 43}
+        assert (await http.get("/-/oauth/authorize", params=query)).status == 200
+        form |= {"grant_type": "refresh_token", "refresh_token": "x"}
+        answer = await (await http.post("/-/oauth/token", data=form)).json()
+        assert answer["error"] == "invalid_grant", answer
 
 
 asyncio.run(by_typed_graphql())
+asyncio.run(by_oauth())
 asyncio.run(by_msg_mcp("legacy"))
 asyncio.run(by_msg_mcp("auto"))

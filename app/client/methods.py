@@ -40,6 +40,7 @@ if t.TYPE_CHECKING:
     from restante.schema.operations.mail import message as _message
     from restante.schema.operations.memory import collections as _collections
     from restante.schema.operations.memory import revisions as _revisions
+    from restante.schema.operations.oauth import consent as _consent
     from restante.schema.operations.outbound import job as _job
     from restante.schema.operations.outbound import tool as _tool
     from restante.schema.operations.outbound import webhook as _webhook
@@ -283,6 +284,9 @@ OUTLINES = {
     "message.send": _Outline("message.send", writes=True),
     "message.thread": _Outline("message.thread"),
     "message.withdraw": _Outline("message.withdraw", writes=True),
+    "oauth.approve": _Outline("oauth.approve", writes=True, carries_secret=True,
+        secret_results=('redirect',)),
+    "oauth.choices": _Outline("oauth.choices", carries_secret=True),
     "observe.list": _Outline("observe.list"),
     "observe.set": _Outline("observe.set", writes=True),
     "request.status": _Outline("request.status"),
@@ -1066,8 +1070,8 @@ class Methods:
     @_operation("identity.credential_list")
     def identity_credential_list(self, *, limit: int | None = None, cursor: str | None = None,
             kind: t.Literal["key", "token", "temporary", "invitation", "share", "sign_in",
-            "session"] | None = None) -> _credentials.CredentialPage:
-        """List the caller's live keys, tokens, invitations and share links.
+            "session", "app"] | None = None) -> _credentials.CredentialPage:
+        """List the caller's live keys, tokens, apps, invitations and share links.
 
         limit: The most items to return. Default: 50.
         cursor: Continue after the page that returned this.
@@ -1384,7 +1388,7 @@ class Methods:
     @_operation("member.credentials")
     def member_credentials(self, *, subject: str, limit: int | None = None,
             cursor: str | None = None, kind: t.Literal["key", "token", "temporary", "invitation",
-            "share", "sign_in", "session"] | None = None) -> _credentials.CredentialPage:
+            "share", "sign_in", "session", "app"] | None = None) -> _credentials.CredentialPage:
         """List a subject's live credentials.
 
         limit: The most items to return. Default: 50.
@@ -1665,6 +1669,28 @@ class Methods:
         """Stop a scheduled message of the caller's from being delivered.
 
         id: The message's id or path.
+        """
+
+    @_operation("oauth.approve")
+    def oauth_approve(self, *, request: str, handle: str, create: bool | None = None,
+            reach: t.Literal["everything", "home", "reading"] | None = None,
+            ttl_seconds: int | None = None, request_id: str | None = None,
+            expected_generations: Generations | None = None) -> _consent.Approval:
+        """Let an app use /-/mcp/agent as the caller, as a new agent, or as one that the caller
+        added for an app. It needs a key or a console session, and ends with that key.
+
+        request: The app's request, as /-/oauth/authorize sealed it.
+        handle: The agent that the app will be.
+        create: Add that agent, as a plain member. For owners. Default: False.
+        reach: What the app may reach. Default: 'everything'.
+        ttl_seconds: How long it stays connected. Default: 31536000.
+        """
+
+    @_operation("oauth.choices")
+    def oauth_choices(self, *, request: str) -> _consent.AppChoices:
+        """Tell which agents, besides itself, the caller may let an app be.
+
+        request: The app's request, as /-/oauth/authorize sealed it.
         """
 
     @_operation("observe.list")

@@ -21,11 +21,9 @@ _MEDIA_TYPES = {
     ".svg": "image/svg+xml",
     ".txt": "text/plain",
 }
-_SHARED = (
-    "default-src 'none'; script-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'"
-)
+_SHARED = "default-src 'none'; script-src 'self'; connect-src 'self'; form-action 'none'"
 # No string ever becomes markup on this page, so it needs no Trusted Types policy at all.
-_POLICY = (
+PAGE_POLICY = (
     f"{_SHARED}; style-src 'self'; img-src 'self' blob:; frame-src 'self'; frame-ancestors 'none'; "
     "require-trusted-types-for 'script'; trusted-types 'none'"
 )
@@ -66,8 +64,9 @@ async def serve_file(request: web.Request) -> web.StreamResponse:
         raise web.HTTPNotFound
     path = _paths()[name]
     asset = await asyncio.to_thread(_load, path)
+    policy = _GRAPHIQL_POLICY if name == "graphiql.html" else PAGE_POLICY
     headers = {
-        "Content-Security-Policy": _GRAPHIQL_POLICY if name == "graphiql.html" else _POLICY,
+        "Content-Security-Policy": f"{policy}; base-uri 'none'",
         "Cross-Origin-Opener-Policy": "same-origin",
         "Cross-Origin-Resource-Policy": "same-origin",
         "Referrer-Policy": "same-origin",  # with `no-referrer`, some browsers send Origin: null

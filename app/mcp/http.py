@@ -12,6 +12,7 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp_types import HEADER_MISMATCH, PROTOCOL_VERSION_META_KEY
 
 from restante.app.http.common import EXECUTOR, bearer, read_json, service_url
+from restante.app.http.mcp import ACCEPTED
 from restante.app.mcp.agent import AgentTools
 from restante.app.mcp.cancellation import cancel
 from restante.app.mcp.framing import Reply, answer_each, refusal, unreadable
@@ -20,6 +21,7 @@ from restante.app.mcp.server import Exchange, tool_server
 from restante.app.mcp.toolbox import Caller, Toolbox
 from restante.schema.codec import dump_json
 from restante.schema.core.errors import RestanteError
+from restante.schema.core.result import Result
 
 VIEWS: dict[str, Toolbox] = {
     "/-/mcp": PublicTools(),
@@ -112,12 +114,19 @@ def as_response(reply: Reply) -> web.Response:
     return web.Response(body=reply.body, status=reply.status, content_type="application/json")
 
 
+async def _run_with_token(request: web.Request, *call: Any, **around: Any) -> Result:
+    result = await request.app[EXECUTOR].call(*call, token=bearer(request), **around)
+    if result.error is None:
+        request[ACCEPTED] = True
+    return result
+
+
 def _caller(request: web.Request, tools: Toolbox) -> Caller:
     executor = request.app[EXECUTOR]
     # The workers of a pool share a token and count their ids alike, so a token is not enough.
     session = request.headers.get(_SESSION)
     host = (session, request.headers.get("Authorization")) if session else None
     if isinstance(tools, AgentTools):
-        return Caller(partial(executor.call, token=bearer(request)), host=host)
+        return Caller(partial(_run_with_token, request), host=host)
     run_packet = partial(executor.call_packet, service=service_url(request))
     return Caller(partial(executor.call, token=None), run_packet, host)

@@ -18,6 +18,8 @@ from restante.resolvers.engine.signals import Signals
 from restante.resolvers.files.running_hashes import RunningHashes
 from restante.resolvers.git.cache import PackCache
 from restante.resolvers.git.runner import GitRunner
+from restante.resolvers.oauth.documents import Documents
+from restante.resolvers.oauth.seals import Seals
 from restante.resolvers.search.models.loader import ModelChoice, Models
 from restante.resolvers.search.models.sources import DEFAULT_EMBEDDER, DEFAULT_RERANKER
 from restante.resolvers.search.state import SearchState
@@ -124,6 +126,8 @@ async def open_executor(
                         PackCache(settings.git_folder, settings.git_cache_bytes, blobs)
                     ),
                     RunningHashes: RunningHashes(),
+                    Seals: Seals(await server_key(database, "oauth")),
+                    Documents: Documents(),
                     Models: Models(model_choice(settings)),
                     SearchState: SearchState(clock()),
                 },

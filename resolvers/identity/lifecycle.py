@@ -15,6 +15,7 @@ from restante.schema.core import errors
 from restante.schema.operations.admin.root import Revocation
 from restante.schema.operations.identity.credentials import (
     INVALID_POSSESSION,
+    ConnectedApp,
     Credential,
     CredentialKind,
     CredentialPage,
@@ -50,6 +51,14 @@ async def calling_credential(context: Context) -> CredentialRow:
     return await find_credential(context, context.caller.credential or "", context.caller.subject)
 
 
+def _app(row: CredentialRow) -> ConnectedApp | None:
+    if row.purpose != "app" or not (terms := row.terms):
+        return None
+    return ConnectedApp(
+        document=terms["document"], destination=terms["destination"], approver=terms["approver"]
+    )
+
+
 async def credential_page(
     context: Context, subject: str, arguments: ListCredentialsArguments
 ) -> CredentialPage:
@@ -70,6 +79,7 @@ async def credential_page(
             expires_at=format_time(row.expires_at) if row.expires_at else None,
             ceiling=Ceiling(**row.ceiling),
             current=row.id == context.caller.credential,
+            app=_app(row),
         )
         for row in rows
     ]

@@ -58,7 +58,8 @@ async def _call(work_item: WorkItem, job: Row, tool: Row, in_doubt: bool) -> Rep
         "Idempotency-Key": work_item.id,
         "Restante-Subject": job["subject"],
     }
-    return await work_item.outbound.post(
+    return await work_item.outbound.request(
+        "POST",
         URL(tool["url"], encoded=True),
         body,
         headers,

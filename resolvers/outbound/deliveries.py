@@ -160,7 +160,8 @@ class _Round:
         if challenge:
             headers["webhook-challenge"] = challenge
         started = monotonic()
-        reply = await self._work_item.outbound.post(
+        reply = await self._work_item.outbound.request(
+            "POST",
             self._url,
             body,
             headers,

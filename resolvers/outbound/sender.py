@@ -1,4 +1,4 @@
-"""The one way out: a bounded POST that connects only where the guard lets it."""
+"""The one way out: a bounded request that connects only where the guard lets it."""
 
 import socket
 import ssl
@@ -113,10 +113,11 @@ class Outbound:
             )
         return self._sessions[trusted, fresh]
 
-    async def post(
+    async def request(
         self,
+        method: str,
         url: URL,
-        body: bytes,
+        body: bytes | None,
         headers: Mapping[str, str],
         *,
         trusted: bool,
@@ -133,8 +134,8 @@ class Outbound:
             return NoReply(_NO_ADDRESS, sent=False)
         timeout = aiohttp.ClientTimeout(total=seconds, connect=min(seconds / 2, _CONNECT_SECONDS))
         try:
-            async with self._session(trusted, fresh).post(
-                url, data=body, headers=headers, timeout=timeout, allow_redirects=False
+            async with self._session(trusted, fresh).request(
+                method, url, data=body, headers=headers, timeout=timeout, allow_redirects=False
             ) as response:
                 return Reply(response.status, response.headers, await _read(response, reply_bytes))
         except UnicodeError:  # a host name that DNS cannot spell

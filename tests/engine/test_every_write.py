@@ -12,6 +12,7 @@ from restante.schema.operations.identity.credentials import possession_input
 from tests.model.path_get import with_packet
 from tests.support import transports
 from tests.support.agents import Agent, Space, fresh_id, refused, unwrap
+from tests.support.apps import App
 from tests.support.files import upload
 from tests.support.git import Repo, history_of, pack_of
 from tests.support.newcomers import holding, public_key, stranger
@@ -197,6 +198,8 @@ async def credentials(write, alice):
     await write(nobody, "identity.token_recover", recovery_secret=secret)
     offer = await write(alice, "session.offer")
     await write(nobody, "session.open", code=offer["code"])
+    request = await (await App.registered(alice.server)).request()
+    await write(replace(alice, token=""), "oauth.approve", request=request, handle="alice")
 
     first, second = stranger(space), stranger(space)
     await write(

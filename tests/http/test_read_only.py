@@ -124,14 +124,13 @@ async def test_no_route_outside_the_dash_changes_state(new_server, monkeypatch):
 
 
 @pytest.mark.parametrize("method", ["GET", "POST"])
-async def test_old_aliases_and_oauth_discovery_do_not_exist(server, alice, method):
+async def test_old_aliases_do_not_exist(server, alice, method):
     packet = alice.packet("message.send", {"to": ["alice"], "body": "no"})
     written = b64(json.dumps(packet).encode())
     for path in [
         *("/!", "/!message.send", "/!/message.send", "/~", "/~message.send", "/mcp", "/mcp/raw"),
         *("/run", f"/run/j/{written}", f"/run/gz/{written}", "/-/run", "/-/nothing", "/_nothing"),
-        *("/.well-known/oauth-authorization-server", "/.well-known/openid-configuration"),
-        "/.well-known/oauth-protected-resource/-/mcp/agent",
+        "/.well-known/openid-configuration",
     ]:
         answer = await fetch(server, path, {"Authorization": "Bearer stale"}, method, json=packet)
         assert (answer.status, "WWW-Authenticate" in answer.headers) == (404, False), path

@@ -33,11 +33,11 @@ def next_wait(server):
     return waiting.wait()
 
 
-async def session(server, path=AGENT):
+async def session(agent, path=AGENT):
     host = {"clientInfo": {"name": "host", "version": "1"}, "capabilities": {}}
     params = host | {"protocolVersion": "2025-11-25"}
     hello = {"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params}
-    async with server.http.post(path, json=hello) as response:
+    async with agent.server.http.post(path, json=hello, headers=agent.headers) as response:
         return {"Mcp-Session-Id": response.headers["Mcp-Session-Id"]}
 
 
@@ -68,7 +68,7 @@ async def test_the_sdk_cancels_a_claim(server, alice, bob):
 
 
 async def test_a_packet_is_cancelled_too(server, alice, bob):
-    host, waits = await session(server, "/-/mcp/raw"), next_wait(server)
+    host, waits = await session(bob, "/-/mcp/raw"), next_wait(server)
     call = request(1, "inbox.claim", packet=bob.packet("inbox.claim", {"wait": 50}))
     claim = asyncio.create_task(post(server, "/-/mcp/raw", call, host))
     await waits
@@ -79,10 +79,10 @@ async def test_a_packet_is_cancelled_too(server, alice, bob):
 
 @pytest.mark.parametrize("in_session", [True, False])
 async def test_nobody_cancels_the_call_of_another(server, alice, bob, in_session):
-    own, waits = await session(server) if in_session else {}, next_wait(server)
+    own, waits = await session(bob) if in_session else {}, next_wait(server)
     claim = asyncio.create_task(post(server, AGENT, CLAIM, own | bob.headers))
     await waits
-    for headers in own, own | alice.headers, bob.headers, await session(server) | bob.headers:
+    for headers in own | alice.headers, bob.headers, await session(bob) | bob.headers:
         assert await post(server, AGENT, cancel(1), headers) == (202, None)
     for other in 2, "1", True, [1], None:
         assert await post(server, AGENT, cancel(other), own | bob.headers) == (202, None)
@@ -98,7 +98,7 @@ async def test_a_wait_claims_nothing_once_its_connection_is_closed(server, alice
     async def reached():
         connected.set_result(STILL_CONNECTED.get())
 
-    await post(server, AGENT, PING)  # so that the SDK was started by another request
+    await post(server, AGENT, PING, bob.headers)  # so that another request started the SDK
     server.executor.services.hooks.once("before_wait", reached)
     claim = asyncio.create_task(post(server, AGENT, message, headers | bob.headers))
     is_connected = await connected

@@ -93,14 +93,16 @@ async def test_only_the_agent_route_takes_a_token(server, alice):
     ]
     assert public["result"]["structuredContent"]["error"]["code"] == "authentication_required"
     assert raw["error"]["message"] == "invalid_request_envelope"
-    agent = await rpc(server, ROUTES[2], "tools/call", name="whoami")
-    assert agent["result"]["structuredContent"]["error"]["code"] == "authentication_required"
+    agent = await rpc(server, ROUTES[2], "tools/call", alice.headers, name="whoami")
+    assert agent["result"]["structuredContent"]["data"]["handle"] == "alice"
 
 
 @pytest.mark.parametrize("path", ROUTES)
 async def test_root_operations_are_no_tools(server, alice, path):
     arguments = {"packet": alice.packet("root.space_add", {"name": "mine"})}
-    reply = await rpc(server, path, "tools/call", name="root.space_add", arguments=arguments)
+    reply = await rpc(
+        server, path, "tools/call", alice.headers, name="root.space_add", arguments=arguments
+    )
     assert reply["error"]["code"] == -32602
 
 
@@ -113,29 +115,12 @@ async def test_a_cursor_binds_its_view(server, cursor):
 
 
 @pytest.mark.parametrize("accept", [None, "application/json", "text/event-stream", "*/*"])
-async def test_any_accept_header_gets_json(server, accept):
-    headers = {"Accept": accept} if accept else {}
+async def test_any_accept_header_gets_json(server, alice, accept):
+    headers = alice.headers | ({"Accept": accept} if accept else {})
     async with server.http.post(
         "/-/mcp/agent", json=PING, headers=headers, skip_auto_headers=["Accept"]
     ) as response:
         assert await response.json() == {"jsonrpc": "2.0", "id": 1, "result": {}}
-
-
-@pytest.mark.parametrize(
-    "path",
-    [
-        "/.well-known/oauth-protected-resource",
-        "/.well-known/oauth-protected-resource/-/mcp/agent",
-        "/.well-known/oauth-authorization-server",
-        "/.well-known/openid-configuration",
-        "/-/mcp/agent/.well-known/openid-configuration",
-    ],
-)
-async def test_oauth_discovery_finds_nothing(server, alice, path):
-    for headers in {}, alice.headers:
-        async with server.http.get(path, headers=headers, allow_redirects=False) as response:
-            assert response.status == 404
-            assert "WWW-Authenticate" not in response.headers
 
 
 @pytest.mark.parametrize("method", ["GET", "DELETE"])
@@ -213,9 +198,9 @@ async def test_tools_and_results_pass_through_the_sdk_unchanged(server, alice, r
         (PING, {"MCP-Protocol-Version": "2026-07-28"}, 400, -32602),
     ],
 )
-async def test_bad_messages_get_rpc_errors(server, message, headers, status, code):
+async def test_bad_messages_get_rpc_errors(server, alice, message, headers, status, code):
     for path in ROUTES:
-        found, reply = await post(server, path, message, headers)
+        found, reply = await post(server, path, message, headers | alice.headers)
         assert (found, reply["error"]["code"]) == (status, code)
 
 

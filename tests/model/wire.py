@@ -89,7 +89,8 @@ class _Exchange:
         params = {"name": name, "arguments": arguments}
         body = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
         answer = await self._post(path, body, transports.MCP_HEADERS | headers)
-        return answer["result"]["structuredContent"]
+        # A token that has ended gets a bare envelope, with HTTP 401.
+        return answer if "jsonrpc" not in answer else answer["result"]["structuredContent"]
 
     async def rest(self):
         body = {"request_id": self.call.request_id, "arguments": self.arguments}

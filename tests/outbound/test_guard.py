@@ -84,7 +84,9 @@ async def post(receiver, tls):
 
         def post(host="hooks.test", *, trusted=True, seconds=10):
             url = URL(f"https://{host}:{receiver.port}/")
-            return way_out.post(url, b"{}", {}, trusted=trusted, seconds=seconds, reply_bytes=100)
+            return way_out.request(
+                "POST", url, b"{}", {}, trusted=trusted, seconds=seconds, reply_bytes=100
+            )
 
         yield post
 

@@ -34,8 +34,11 @@ INVALID_RECOVERY_SECRET = ErrorCode(
 )
 
 CredentialKind = Annotated[
-    Literal["key", "token", "temporary", "invitation", "share", "sign_in", "session"],
-    Named("CredentialKind", "`temporary` is the token of a subject that has no key yet."),
+    Literal["key", "token", "temporary", "invitation", "share", "sign_in", "session", "app"],
+    Named(
+        "CredentialKind",
+        "`temporary` is the token of a subject that has no key yet. An `app` signed in with OAuth.",
+    ),
 ]
 _KEEP = "Keep the old one's tokens, invitations, links, webhooks and jobs. Not after a leak."
 
@@ -46,8 +49,17 @@ def possession_input(subject: str, public_key: str) -> bytes:
 
 
 @record
+class ConnectedApp:
+    """Who holds an `app` credential. The credential's label is the name that it gave itself."""
+
+    document: str | None = doc("The URL of its metadata document, unless it registered itself.")
+    destination: str = doc("The host to which its code was sent.")
+    approver: Id = doc("The subject that let it in.")
+
+
+@record
 class Credential:
-    """A key, token, invitation or share link that still works. It holds no secret."""
+    """A key, token, app, invitation or share link that still works. It holds no secret."""
 
     id: Id = doc("Names it, for revoking it.")
     kind: CredentialKind = doc("What it is.")
@@ -57,6 +69,7 @@ class Credential:
     expires_at: Timestamp | None = doc("When it ends.")
     ceiling: Ceiling = doc("The most it may do.")
     current: bool = doc("Whether it made this request.")
+    app: ConnectedApp | None = doc("For the kind `app`.", default=None)
 
 
 @record
@@ -72,7 +85,7 @@ class CredentialPage:
 class Ended:
     """What ended with a replaced credential, or with one that derived from it."""
 
-    tokens: int = doc("Tokens and console sessions.", default=0)
+    tokens: int = doc("Tokens, console sessions and connected apps.", default=0)
     invitations: int = doc("Open invitations.", default=0)
     links: int = doc("Share links.", default=0)
     webhooks: int = doc("Webhooks, which stop for good.", default=0)
@@ -125,7 +138,7 @@ LIST = Operation(
     ListCredentialsArguments,
     CredentialPage,
     "read",
-    "List the caller's live keys, tokens, invitations and share links.",
+    "List the caller's live keys, tokens, apps, invitations and share links.",
 )
 REVOKE = Operation(
     "identity.revoke",

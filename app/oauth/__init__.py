@@ -1,0 +1,1 @@
+"""The OAuth endpoints, on the handlers of the `mcp` SDK."""
