@@ -45,6 +45,8 @@ for name, ample in {
     "search.progress._CATCH_UP_SECONDS": 60,
 }.items():
     mock.patch(f"restante.resolvers.{name}", ample).start()
+# Tests move the clock by days, so a sweep in the background would change what they see.
+mock.patch("restante.resolvers.engine.sweeping._SPACES_AT_ONCE", 0).start()
 
 # A shell starts background jobs with SIGINT ignored, which the processes under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -22,7 +22,7 @@ msg = PackageGroup(
         "Working together": "task who group lease search webhook tool job",
         "Topics": "topic post reply replies edit follow tag archive bookmark",
         "Any resource": "ls get history query sync move delete",
-        "Access": "profiles token credential invite join member share observe",
+        "Access": "profiles token credential invite join member share observe retention",
         "Any operation": "operations schema call mcp",
     },
     params=[

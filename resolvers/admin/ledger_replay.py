@@ -16,6 +16,7 @@ from restante.resolvers.mail.consumer import end_consumer
 from restante.resolvers.mail.withdrawal import take_back
 from restante.resolvers.members import subjects
 from restante.resolvers.quotas.counting import set_quota
+from restante.resolvers.retention.policy import SQL as RETENTION
 from restante.resolvers.topics.arrange import move_again
 from restante.resolvers.trash import deleting
 from restante.schema.operations.sharing.grant import WHOLE_SPACE
@@ -81,6 +82,8 @@ async def _apply(unit: Unit, id: str, entry: dict[str, Any]) -> bool:
             await change(TOOL.remove, tool)
         case "origin_removed", origin:
             await change(OUTBOUND.forbid, origin)
+        case "retention_set", mail, history:
+            await change(RETENTION.set, mail, history, now)
         case "purge", *names:
             await purge_again(unit, *names)
         case _:
@@ -96,7 +99,7 @@ async def apply_lost(executor: Executor) -> tuple[Counter[str], bool]:
     last = {place for (place,) in await database.fetch(SQL.place)}
     places = {ledger.place, *last}
     applied = Counter[str]()
-    lost, reached = await ledger.compare(places)
+    lost, reached = await ledger.compare(places, now := executor.services.clock())
     for id, entry in sorted(lost.items()):
         for (space,) in await database.fetch(SQL.space_with_root, entry["space"]):
             if await executor.transact(space, partial(_apply, id=id, entry=entry)):
@@ -107,7 +110,7 @@ async def apply_lost(executor: Executor) -> tuple[Counter[str], bool]:
         except BlobStoreError as error:
             log.warning("A versioned bucket may still hold purged bytes. %s", error)
     if applied:
-        await ledger.compare({ledger.place})  # so that every store has them, under this place
+        await ledger.compare({ledger.place}, now)  # so that every store has them, under this place
     if not last or (reached and last != places):  # until then the earlier place is read again
         await database.fetch(SQL.set_place, ledger.place)
     ledger.behind, ledger.compared_at = False, time.monotonic()

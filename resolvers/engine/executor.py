@@ -142,6 +142,9 @@ class Executor:
 
     async def _read(self, space: int, request: Request, patient: bool) -> Result:
         request.patient = patient
+        # A read takes no lock, so a sweep may remove a row between two of its statements.
+        with suppress(LookupError, ValueError):
+            return Result(await pipeline.read(await self.context(space), request))
         return Result(await pipeline.read(await self.context(space), request))
 
     async def _write(self, space: int, request: Request, patient: bool) -> Result:

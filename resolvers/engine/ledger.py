@@ -3,6 +3,7 @@
 An entry is first a row of `ledger`, written in the transaction that it describes. After the
 commit it is copied to each store. So an entry in a store that the database lacks has been lost, and
 `admin/ledger_replay.py` applies it again. Entries hold ids and names, never a secret.
+One with `until` is about something that expires then in any history, so it need not be kept longer.
 
 Entries are filed under the place (the address) of the database that made them. A copy that is
 opened at another place takes over those entries once. From then on the two keep separate ledgers.
@@ -12,11 +13,13 @@ import asyncio
 import logging
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from datetime import datetime
+from math import inf
 from typing import Any
 
 import orjson
 
-from restante.storage.blobs.store import BlobExists, BlobStore, BlobStoreError
+from restante.storage.blobs.store import BlobExists, BlobNotFound, BlobStore, BlobStoreError
 from restante.storage.postgres.database import Sql
 from restante.storage.postgres.sql import Queries
 
@@ -78,8 +81,10 @@ class Ledger:
                 _warn(error)
         return True
 
-    async def compare(self, places: Collection[str]) -> tuple[dict[str, dict[str, Any]], bool]:
-        """Give each store what it lacks.
+    async def compare(
+        self, places: Collection[str], now: datetime
+    ) -> tuple[dict[str, dict[str, Any]], bool]:
+        """Give each store what it lacks, and take from it the expired entries that a sweep took.
 
         Gives the entries, by id, that the database lacks, and whether every store answered.
         """
@@ -93,9 +98,16 @@ class Ledger:
                     ids = {e.key.removeprefix(prefix) async for e in store.list_blobs(prefix)}
                     for id in ids.difference(known, lost):
                         try:
-                            lost[id] = orjson.loads(await store.get_bytes(prefix + id))
+                            entry = orjson.loads(await store.get_bytes(prefix + id))
                         except orjson.JSONDecodeError:
                             log.error("A copy of the ledger's entry %s is damaged", prefix + id)
+                            continue
+                        except BlobNotFound:  # another server has just taken it
+                            continue
+                        if entry.get("until", inf) > now.timestamp():
+                            lost[id] = entry
+                        else:
+                            await store.delete(prefix + id)
                     if place == self.place:
                         await self._put(store, known - ids)
             except BlobStoreError as error:

@@ -109,9 +109,12 @@ class Unit(Context):
         self.cache = self._transaction.cache
         return rows
 
-    async def record(self, kind: str, *names: object) -> None:
+    async def record(self, kind: str, *names: object, until: datetime | None = None) -> None:
         """Enter a revocation or a purge in the ledger. `ledger_replay` lists the kinds."""
-        id, entry = new_id("e"), {"kind": kind, "space": self.space.root, "names": names}
+        id = new_id("e")
+        entry: dict[str, object] = {"kind": kind, "space": self.space.root, "names": names}
+        if until:
+            entry["until"] = until.timestamp()
         await self.change_authority(LEDGER.add, id, entry)  # so that its loss would be noticed
         self._transaction.ledger_ids.append(id)
 

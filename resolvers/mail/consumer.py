@@ -2,6 +2,7 @@ from restante.resolvers.access.cache import IDENTITY
 from restante.resolvers.engine.binding import reads, writes
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.paging import fitting_records
+from restante.resolvers.engine.sweeping import sweep_soon
 from restante.resolvers.engine.unit import Unit
 from restante.schema.core import errors
 from restante.schema.core.limits import CONSUMERS
@@ -80,6 +81,7 @@ async def list_consumers(context: Context, arguments: PageArguments) -> Consumer
 async def end_consumer(unit: Unit, subject: str, name: str) -> Row | None:
     for row in await unit.change_authority(SQL.disable, subject, name):
         await unit.fetch(IDENTITY.end_work, subject, None, row["id"])
+        await sweep_soon(unit)
         return row
     return None
 

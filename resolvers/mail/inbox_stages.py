@@ -10,6 +10,7 @@ from restante.resolvers.engine.claims import Claim, is_claim_id, plain_id
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.services import Services
 from restante.resolvers.engine.unit import Unit
+from restante.resolvers.mail.broadcasts import SQL as BROADCASTS
 from restante.resolvers.mail.inbox_items import PROCESSED, STAGES, builds, item_id, item_seq
 from restante.resolvers.mail.inbox_view import SQL, InboxView, details_of
 from restante.resolvers.members.subjects import home_folder
@@ -115,6 +116,8 @@ async def advance(
         if stage > reached[item.seq]:
             reached[item.seq] = stage
             raised.append(Delivered._make((item.seq, stage, *item[2:])))
+    if revisions := [item.seq for item in raised if item.type == "memory"]:
+        await unit.fetch(BROADCASTS.deliver, consumer.id, revisions)
     for stage in {item.stage for item in raised}:
         unit.add(StageChange(consumer.id, stage, [i.seq for i in raised if i.stage == stage]))
     unit.remember(delivered, {(consumer.subject, consumer.name, i.seq): i for i in raised})

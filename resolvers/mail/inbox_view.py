@@ -22,8 +22,12 @@ SQL = Queries("mail/inbox")
 _ONLY = {"all": "", "pending": SQL.only_pending, "unclaimed": SQL.only_unclaimed}
 # A statement for each, since one plan could not use the best index for all.
 _PAGES = {
-    (only, backwards): SQL.page.format(only=_ONLY[only], direction="desc" if backwards else "asc")
-    for only, backwards in product(_ONLY, (False, True))
+    (only, direction == "desc"): SQL.page.format(
+        only=_ONLY[only],
+        direction=direction,
+        broadcasts=SQL.with_broadcasts.format(direction=direction) if only == "all" else "",
+    )
+    for only, direction in product(_ONLY, ("asc", "desc"))
 }
 _HIDDEN_STEP = 1000  # items that one statement steps over where none is readable
 _HIDDEN_STEPS = 10  # in one page
@@ -54,6 +58,10 @@ class InboxView:
     narrowing: tuple[str | None, str | None, str | None]  # sender id, thread, kind
     _given: tuple[str | int, int] | None = None  # the mark and position of the caller's cursor
     _last: Row | None = None  # the last item of the page
+    # The newest item that retention has taken from this inbox: as the caller's cursor knew it, and
+    # as it is now. Only a position before it has missed anything.
+    _known_horizon: int = 0
+    _horizon: int = 0
 
     @classmethod
     async def open(cls, context: Context, arguments: ConsumerArguments) -> "InboxView":
@@ -110,7 +118,17 @@ class InboxView:
         if not (has_more or backwards) and self.narrowing != _UNNARROWED:
             # So that the next call does not pass over the same items again.
             position = self.context.space.seq
+        if only == "all" and not backwards:
+            await self._check_horizon(position or 0)
         return rows, position or 0, has_more
+
+    async def _check_horizon(self, reached: int) -> None:
+        """After the page was read, since a sweep may run meanwhile."""
+        start = self._given[1] if self._given else reached
+        if start < self.context.space.retained_from:
+            self._horizon = await self.context.fetch_value(SQL.horizon, self.consumer.id) or 0
+            if self._given and self._horizon > max(start, self._known_horizon):
+                raise history.dropped()
 
     async def _rows(
         self,
@@ -126,15 +144,13 @@ class InboxView:
         span = (0, position) if backwards else (position, space.seq)
         mark, seq = self._given or (0, 0)
         marked = history.split_mark(mark, seq) if isinstance(mark, str) else (0, 0)
-        if 0 < marked[0] < space.retained_from:
-            raise history.dropped()
         rows = await context.fetch(
             _PAGES[only, backwards],
             *(self.consumer.id, *span, limit, weight, *self.narrowing, headers),
             *(self.scope, *marked, *([context.now] if only == "unclaimed" else [])),
         )
         if rows and rows[0 if backwards else -1]["seq"] is None:
-            raise history.lost()
+            raise history.dropped() if marked[0] < space.retained_from else history.lost()
         return rows
 
     async def _past_hidden(self, only: str, position: int, backwards: bool) -> int:
@@ -158,12 +174,14 @@ class InboxView:
             mark = given[0]
         else:
             mark = history.head_mark(self.context, seq) if seq else history.mark(0, None, 0)
-        return self.context.cursor(("inbox", self.consumer.id), mark, seq, self.scope, tag)
+        known = [self._horizon] if seq < self._horizon else []
+        return self.context.cursor(("inbox", self.consumer.id), mark, seq, self.scope, tag, *known)
 
     def position(self, cursor: str, tags: Collection[str], field: str = "cursor") -> int:
         """Where a cursor stands, if its read had one of the tags. `page` checks its mark."""
         context = self.context
-        mark, seq, scope, tag = context.position(("inbox", self.consumer.id), cursor, field=field)
+        listing = ("inbox", self.consumer.id)
+        mark, seq, scope, tag, *known = context.position(listing, cursor, field=field)
         if scope != self.scope:
             raise errors.CURSOR_SCOPE_CHANGED(field=field)
         if tag not in tags:
@@ -172,12 +190,23 @@ class InboxView:
                 "newest-first read continues only that read, and cannot be a checkpoint.",
                 field=field,
             )
-        self._given = (mark, seq)
+        self._given, self._known_horizon = (mark, seq), max(known, default=0)
         return int(seq)
 
     async def checked_position(self, cursor: str, tags: Collection[str], field: str) -> int:
         """The same, where no page is read."""
         seq = self.position(cursor, tags, field)
         assert self._given
-        await history.check_mark(self.context, *self._given, field)
+        mark, context = self._given[0], self.context
+        number, stamp = history.split_mark(mark, seq) if isinstance(mark, str) else (seq, None)
+        if number >= context.space.retained_from:
+            await history.check_mark(context, *self._given, field)
+        elif number and stamp != await self._old_stamp(number):
+            raise history.dropped(field)
         return seq
+
+    async def _old_stamp(self, seq: int) -> int:
+        """Of an item that retention has passed over, or took last. Otherwise one that none has."""
+        times = dict(map(tuple, await self.context.fetch(SQL.horizon, self.consumer.id)))
+        time = times.get(seq) or (await self.context.look_up(history.item_times, (seq,))).get(seq)
+        return history.stamp(time) if time else -1

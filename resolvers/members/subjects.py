@@ -216,7 +216,9 @@ async def revoke(unit: Unit, credential_id: str) -> list[str]:
     """End a credential and all that derives from it. Gives a page of those that were alive."""
     rows = await unit.change_authority(SQL.revoke, credential_id, unit.now)
     if rows:
-        await unit.record("credential_revoked", *(id for id, _ in rows))
+        ids = [id for id, _ in rows]
+        until = await unit.fetch_value(SQL.last_expiry, ids)
+        await unit.record("credential_revoked", *ids, until=until)
     await end_work(unit, rows)
     ended = sorted((id for id, _ in rows), key=lambda id: (id != credential_id, id))
     return sorted(ended[: PAGE_ITEMS.default])

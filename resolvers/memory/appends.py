@@ -1,13 +1,23 @@
-"""A version that only adds to its note is stored as what it adds. `@version_text` joins them."""
+"""A version that only adds to its note is stored as what it adds.
 
-from collections.abc import Collection
+In the database, the macro `version_text` joins the pieces. A note that is a file shares its first
+blobs with the version before.
+"""
 
+from collections.abc import Collection, Mapping
+
+from restante.resolvers.engine.staging import Staging
 from restante.resolvers.engine.unit import Unit
+from restante.resolvers.files import contents
+from restante.resolvers.files.records import stored_files
 from restante.resolvers.memory.heads import SQL
 from restante.resolvers.memory.versions import Version
 from restante.schema.codec import digest
+from restante.storage.postgres.rows import ExtentRow
 
 _WORTH_JOINING = 2048  # bytes
+_SMALLEST_SHARED_BLOB = 2048
+_MOST_BLOBS = 64
 
 VersionKey = tuple[str, str, int]  # collection, path, revision
 
@@ -20,6 +30,39 @@ def addition(before: Version, after: Version) -> str | None:
         return None
     data = after.text.encode()
     return data[before.size :].decode() if digest(data[: before.size]) == before.digest else None
+
+
+async def _shared_extents(staging: Staging, before: Version, after: Version) -> list[ExtentRow]:
+    """Each is over twice as long as all that follows it, so a note never has many."""
+    if not (before.file and before.text and (after.text or "").startswith(before.text)):
+        return []
+    found = await staging.find_ids({str(before.file)})
+    [file] = await stored_files(staging, [found[str(before.file)]])
+    rows = await staging.fetch(contents.SQL.extents, file.content.id, 0, before.size, _MOST_BLOBS)
+    shared, end = [], 0
+    for extent in (ExtentRow(*row) for row in rows):
+        rest = after.size - end - extent.size
+        if extent.start != end or extent.size < max(2 * rest, _SMALLEST_SHARED_BLOB) or not rest:
+            break
+        shared.append(extent)
+        end += extent.size
+    return shared
+
+
+async def store_long_notes(
+    staging: Staging, old: Mapping[str, Version], new: Mapping[str, Version]
+) -> dict[str, list[ExtentRow]]:
+    """Gives the extents of each, which are those of a new content."""
+    shared = {path: await _shared_extents(staging, old[path], new[path]) for path in new}
+    starts = {path: sum(extent.size for extent in shared[path]) for path in new}
+    ends = [(new[path].text or "").encode()[starts[path] :] for path in new]
+    return {
+        path: [
+            *(extent._replace(content=last.content) for extent in shared[path]),
+            last._replace(start=starts[path]),
+        ]
+        for path, last in zip(new, await staging.store(ends) if ends else [], strict=True)
+    }
 
 
 async def release(unit: Unit, versions: Collection[VersionKey]) -> None:

@@ -12,6 +12,7 @@ from restante.resolvers.engine.paging import weigh
 from restante.resolvers.engine.quotas import charge_revision
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.files.records import StoredFile, share_file
+from restante.resolvers.mail.broadcasts import announce_revision
 from restante.resolvers.members.audience import audience
 from restante.resolvers.memory.appends import addition
 from restante.resolvers.memory.heads import SQL, Head, Revision, refer_to
@@ -26,7 +27,6 @@ from restante.schema.operations.memory.revisions import (
     PATH_COLLISION,
     Publication,
 )
-from restante.storage.postgres.rows import Details
 
 _FILE_COLUMN = 1 + Version._fields.index("file")
 
@@ -127,15 +127,8 @@ async def _own_files(
 
 
 async def announce(unit: Unit, collection: Resource, revision: Revision) -> None:
-    unit.publish(
-        "memory",
-        "revised",
-        collection.id,
-        collection.parent,
-        to=await audience(unit, collection),
-        details=Details(revision=revision.number),
-        weight=weigh(revision.note, collection.path),
-    )
+    readers, weight = await audience(unit, collection), weigh(revision.note, collection.path)
+    await announce_revision(unit, collection, revision.number, readers, weight)
 
 
 async def store_draft(unit: Unit, head: Head, draft: Draft, note: str | None) -> Publication:

@@ -144,8 +144,14 @@ async def numbered(context: Context, head: Head, number: int | None, field: str)
         raise errors.NOT_FOUND(
             f"There is no revision {number}: the newest is {head.revision.number}.", field=field
         )
-    [row] = await context.fetch(SQL.revisions, [head.id], [number])
-    return Revision(*row)
+    for row in await context.fetch(SQL.revisions, [head.id], [number]):
+        return Revision(*row)
+    oldest = await context.fetch_value(SQL.oldest, head.id)
+    raise errors.NOT_FOUND(
+        f"Retention has removed revision {number}: the oldest is {oldest}.",
+        field=field,
+        data={"oldest_revision": oldest},
+    )
 
 
 async def identified(context: Context, newest: Revision, id: str, field: str) -> Revision:
@@ -157,7 +163,7 @@ async def identified(context: Context, newest: Revision, id: str, field: str) ->
             return Revision(*row)
     raise errors.RESYNC_REQUIRED(
         f"The revision {quoted(id)} is not in this collection's history, as after a restore from "
-        f"a backup. Read again without `{field}`.",
+        f"a backup or once retention has removed it. Read again without `{field}`.",
         field=field,
     )
 

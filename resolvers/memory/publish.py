@@ -236,6 +236,7 @@ async def _prepare_restoration(staging: Staging, arguments: RestoreArguments) ->
 @writes_after(_prepare_restoration, RESTORE, when=lambda _: False, also_when=lambda _: True)
 async def restore(unit: Unit, arguments: RestoreArguments, draft: Draft | None) -> Publication:
     head = await _expected_head(unit, arguments)
+    await numbered(unit, head, arguments.revision, "revision")  # a sweep may have taken it since
     if not (draft and draft.follows(head)):
         draft = await _draft_restoration(unit, head, arguments)
     note = arguments.note or f"Restored from revision {arguments.revision}"

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
+from itertools import chain
 from typing import NamedTuple
 
 from restante.resolvers.access.authorizer import Need
@@ -12,6 +13,7 @@ from restante.resolvers.engine.unit import Unit
 from restante.resolvers.files import contents
 from restante.resolvers.files.records import add_file, stored_files
 from restante.resolvers.files.uploads import media_type_of
+from restante.resolvers.memory.appends import store_long_notes
 from restante.resolvers.memory.drafts import revise
 from restante.resolvers.memory.edits import apply_edits
 from restante.resolvers.memory.heads import SQL, Head, open_collection, open_or_create
@@ -33,7 +35,7 @@ from restante.storage.postgres.rows import ExtentRow
 class _Staged(NamedTuple):
     old: Mapping[str, Version]
     new: Mapping[str, Version]
-    extents: Mapping[str, ExtentRow]  # of the long notes, by path
+    extents: Mapping[str, list[ExtentRow]]  # of the long notes, by path
 
 
 def _edited_in_part(arguments: WriteArguments) -> dict[str, int]:
@@ -113,14 +115,16 @@ async def _stage(staging: Staging, arguments: WriteArguments) -> _Staged:
     new = await asyncio.to_thread(apply_edits, arguments, old)
     long = {path: version for path, version in new.items() if _is_long(version)}
     _check_size(list(long.values()))
-    texts = [(version.text or "").encode() for version in long.values()]
-    extents = await staging.store(texts) if texts else []
-    return _Staged(old, new, dict(zip(long, extents, strict=True)))
+    return _Staged(old, new, await store_long_notes(staging, old, long))
 
 
 async def _with_files(unit: Unit, head: Head, staged: _Staged) -> dict[str, Version]:
-    new, kept = dict(staged.new), await contents.keep(unit, staged.extents.values())
-    for path, content in zip(staged.extents, kept, strict=True):
+    new = dict(staged.new)
+    await contents.keep(unit, chain.from_iterable(staged.extents.values()))
+    for path, (first, *_) in staged.extents.items():
+        content = contents.Content(
+            first.space, first.content, new[path].size, str(new[path].digest)
+        )
         name = path.rpartition("/")[2]
         unit.charge(content.size)
         file = add_file(unit, head.resource, content, name, media_type_of(name, "text/plain"))

@@ -62,6 +62,31 @@ case when {0}.base is null then {0}.body else (
       and piece.revision between {0}.base and {0}.revision
 ) end
 
+-- macro: oldest_revision
+-- Of the collection {0}. Rows of earlier ones stay while a retained revision has their versions.
+(select swept_to from collections where space = $space and id = {0})
+
+-- macro: broadcasts_to
+-- Rows like those of `deliveries` for the broadcasts in ({1}, {2}] of which the consumer {0} has no
+-- row of its own, by the actor {3} if given. Of each resource up to {5}, in the order {4}.
+(
+    select b.space, heard.consumer, b.seq, 0::smallint as stage, false as counts, b.weight,
+           'memory' as type, b.resource, b.actor, b.created_at, null::text as kind,
+           null::text as thread
+    from listeners heard, lateral (
+        select * from broadcasts sent
+        where sent.space = $space and sent.resource = heard.resource
+          and sent.seq > greatest({1}, heard.since - 1)
+          and sent.seq <= least({2}, heard.until - 1, 9223372036854775807)
+          and ({3}::text is null or sent.actor = {3}) and (
+              select true from deliveries own
+              where own.space = $space and own.consumer = heard.consumer and own.seq = sent.seq
+          ) is null
+        order by sent.seq {4} limit {5}
+    ) b
+    where heard.space = $space and heard.consumer = {0}
+)
+
 -- macro: spent
 -- The subject {0}'s request {1} as a row of `requests`, if it is in `spent_requests`. The hash is
 -- that of resolvers/retention/requests.py. Citus would not take `convert_to` in an update.

@@ -16,6 +16,7 @@ GROWING = {
     *("resources", "revisions", "feed", "deliveries", "requests", "claims", "credentials"),
     *("memory_versions", "memory_paths", "memory_revisions", "search_entries", "search_vectors"),
     *("extents", "tasks", "task_offers", "message_terms"),
+    *("broadcasts", "listeners", "spent_requests"),
 }
 # They find the space of a request that has none yet, or work for the background, or serve Root.
 ACROSS_SPACES = {
@@ -32,6 +33,7 @@ ACROSS_SPACES = {
     "engine/commit": {"heads", "writable"},
     "engine/history": {"newest_item"},
     "engine/ledger": {"ids", "entries", "space_with_root", "live"},
+    "engine/sweeping": {"spaces", "due"},
     "engine/staging": {"expired_reservations", "due_blobs"},
     "files/transfers": {"to_sweep"},
     "git/repositories": {"packs_in_use"},

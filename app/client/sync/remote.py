@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +61,18 @@ def transfer_fault(error: RestanteError) -> str:
     raise error
 
 
+def _items_at(client: Client, collection: str, revision: int, paths: list[str]) -> Iterator[Data]:
+    """Where retention has removed the revision, those that the oldest one still has unchanged."""
+    read = partial(items, client, "memory.read", collection=collection, paths=paths)
+    try:
+        yield from read(revision=revision)
+    except RestanteError as error:
+        if not (oldest := (error.data or {}).get("oldest_revision")):
+            raise
+        kept = _items_at(client, collection, oldest, paths)
+        yield from (item for item in kept if item["revision"] <= revision)
+
+
 def read(
     client: Client, link: Link, entries: Mapping[str, Entry], paths: Collection[str]
 ) -> Iterator[tuple[str, Data]]:
@@ -71,10 +84,9 @@ def read(
         wanted[link.revision if is_newest else entry.revision][entry.path or path] = path
     for revision, named in wanted.items():
         names, asked = list(named), {composed(name): path for name, path in named.items()}
-        selection = {"collection": link.collection, "revision": revision}
         for start in range(0, len(names), PAGE_ITEMS.default):
             batch = names[start : start + PAGE_ITEMS.default]
-            for item in items(client, "memory.read", paths=batch, **selection):
+            for item in _items_at(client, link.collection, revision, batch):
                 path = asked[composed(item["path"])]
                 if (remote := link.remote.get(path)) and remote.revision == item["revision"]:
                     link.remote[path] = remote._replace(executable=is_marked(item["metadata"]))
@@ -140,6 +152,19 @@ def _follow(client: Client, link: Link, name: str) -> None:
     _catch_up(client, link, name)
 
 
+def _outlast(link: Link, now: Link) -> None:
+    """Retention has removed every revision that the folder saw, so their ids prove nothing.
+
+    An item that still has the version that the folder saw shows that the server's history is the
+    folder's up to that revision. A later base may have been lost in a restore, and is dropped.
+    """
+    same = (e.revision for path, e in link.remote.items() if now.remote.get(path, ())[:2] == e[:2])
+    proven = max(same, default=0)
+    link.base = {path: entry for path, entry in link.base.items() if entry.revision <= proven}
+    link.remote, link.sending, link.revision_ids = now.remote, {}, []
+    advance(link, {"revision": now.revision, "revision_id": now.revision_ids[-1]})
+
+
 def _rewind(client: Client, link: Link) -> None:
     """After a restore: build on the last revision that both histories have.
 
@@ -147,11 +172,17 @@ def _rewind(client: Client, link: Link) -> None:
     again. A path that the folder was behind on gets no base, so nothing of it can be dropped.
     """
     history, seen = items(client, "memory.history", collection=link.collection), link.revision_ids
-    shared = next((found for found in history if found["id"] in seen), None)
+    for found in history:
+        if found["id"] in seen:
+            break
+    shared = found if found["id"] in seen else None
     then, now = Link(link.collection), Link(link.collection)
     if shared:
         _catch_up(client, then, link.collection, shared["revision"])
     _catch_up(client, now, link.collection)
+    if not shared and found["revision"] > link.revision:
+        _outlast(link, now)
+        return
     current = {
         path: entry
         for path, entry in then.remote.items()

@@ -133,6 +133,11 @@ update credentials set revoked_at = $2
 where space = $space and id = any(array(select id from family)) and revoked_at is null
 returning id, subject
 
+-- name: last_expiry
+-- Of the credentials $1. Null if one of them never expires.
+select max(expires_at) from credentials where space = $space and id = any($1::text[])
+having bool_and(expires_at is not null)
+
 -- name: credential_by_recovery
 select * from credentials where recovery_hash = $1
 

@@ -157,7 +157,9 @@ lateral (
     where space = $space and subject = waiting.subject and name = 'default' limit 1
 ) c,
 lateral (
-    select from deliveries where space = $space and consumer = c.id and seq > waiting.seen limit 1
+    select from deliveries where space = $space and consumer = c.id and seq > waiting.seen
+    union all select from @broadcasts_to(c.id, waiting.seen, null, null, asc, 1) item
+    limit 1
 ) news
 
 -- name: takers_with_offers

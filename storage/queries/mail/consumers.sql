@@ -29,9 +29,11 @@ select $space, $1, seq, 0,
            else counts
        end,
        weight, type, resource, actor, created_at, kind, thread
-from deliveries d
-where space = $space and consumer = $2
-  and ($3::text[] is null or type = any($3))
+from (
+    select * from deliveries where space = $space and consumer = $2
+    union all select * from @broadcasts_to($2, 0, null, null, asc, all) item
+) d
+where ($3::text[] is null or type = any($3))
   and ($4::text[] is null or actor = any($4))
   and ($5::text[] is null or kind = any($5))
   and ($6::text[] is null or resource = any($6)

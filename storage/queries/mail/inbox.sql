@@ -4,21 +4,29 @@
 -- With $9 no text is read. Where $2 is null it is the checkpoint for the scope $10.
 -- A row without a number tells that the feed lacks the item $11 with the stamp $12, where given.
 -- resolvers/mail/inbox_view.py fills in the braces.
-with candidates as ((
-    select * from deliveries d
-    where space = $space and consumer = $1 and seq <= $3 {only}
-      and seq > coalesce(
-          $2::bigint,
-          (select seq from checkpoints where space = $space and consumer = $1 and scope = $10), 0
-      )
-      and ($6::text is null or actor = $6)
-      and ($7::text is null or thread = $7)
-      and ($8::text is null or kind = $8)
+with start (after) as (
+    select coalesce(
+        $2::bigint,
+        (select seq from checkpoints where space = $space and consumer = $1 and scope = $10), 0
+    )
+), candidates as ((
+    select * from ((
+        select * from deliveries d
+        where space = $space and consumer = $1 and seq > (table start) and seq <= $3 {only}
+          and ($6::text is null or actor = $6)
+          and ($7::text is null or thread = $7)
+          and ($8::text is null or kind = $8)
+        order by seq {direction} limit $4::integer + 1
+    ) {broadcasts}) inbox
     order by seq {direction} limit $4::integer + 1
     ) union all
     select (null::deliveries).* where $11::bigint > 0 and not exists (
         select from feed
         where space = $space and seq = $11 and extract(microseconds from created_at) = $12::integer
+    ) and not exists (
+        select from inbox_horizons
+        where space = $space and consumer = $1 and seq = $11
+          and extract(microseconds from created_at) = $12::integer
     )
 ), page as (
     select *, row_number() over so_far = 1 or row_number() over so_far <= $4
@@ -41,6 +49,14 @@ order by d.seq {direction}
 -- Of items that have no revision.
 select seq, event, stage, consumer, revision from feed
 where space = $space and seq = any($1::bigint[])
+
+-- name: horizon
+select seq, created_at from inbox_horizons where space = $space and consumer = $1
+
+-- name: with_broadcasts
+union all
+select item.* from start, lateral @broadcasts_to($1, after, $3, $6, {direction}, $4::integer + 1) item
+where $7::text is null and $8::text is null
 
 -- name: only_pending
 and counts and stage < 2
@@ -73,7 +89,12 @@ cross join lateral (
 ) c
 cross join lateral (
     select seq, stage, type, resource, actor, thread, created_at from deliveries
-    where space = $space and consumer = c.id and seq = any(wanted.seqs) offset 0
+    where space = $space and consumer = c.id and seq = any(wanted.seqs)
+    union all
+    select seq, stage, type, resource, actor, thread, created_at
+    from unnest(wanted.seqs) as number,
+    lateral @broadcasts_to(c.id, number - 1, number, null, asc, 1) item
+    where (select true from listeners where space = $space and consumer = c.id limit 1)
 ) d
 left join lateral (
     select attempt, nonce, until from claims

@@ -29,7 +29,11 @@ select reached.stage, case when reached.stage < 2 and not reached.counts then (
 from unnest($1::text[], $2::bigint[], $3::text[])
     with ordinality as wanted (subject, seq, message, place),
 lateral (
-    select max(d.stage) as stage, bool_and(d.counts) as counts from consumers c,
+    select greatest(max(d.stage), (
+        select get_bit(received, (seq % 1024)::integer) + get_bit(processed, (seq % 1024)::integer)
+        from past_stages where space = $space and subject = wanted.subject and block = seq / 1024
+    )) as stage, bool_and(d.counts) as counts
+    from consumers c,
     lateral (
         select stage, counts from deliveries
         where space = $space and consumer = c.id and seq = wanted.seq limit 1

@@ -31,11 +31,17 @@ order by name, parent limit $5
 select found.* from unnest($1::text[], $2::bigint[]) as wanted (collection, revision),
 lateral (
     select @revision_columns() from memory_revisions
-    where space = $space and collection = wanted.collection and revision = wanted.revision limit 1
+    where space = $space and collection = wanted.collection and revision = wanted.revision
+      and revision >= @oldest_revision(wanted.collection)
+    limit 1
 ) found
 
+-- name: oldest
+select @oldest_revision($1)
+
 -- name: revision_by_id
-select @revision_columns() from memory_revisions where space = $space and id = $1 and id <> ''
+select @revision_columns() from memory_revisions r
+where space = $space and id = $1 and id <> '' and revision >= @oldest_revision(r.collection)
 
 -- name: history
 -- For each collection, up to $3 revisions below $2, newest first.
@@ -43,6 +49,7 @@ select found.* from unnest($1::text[]) as wanted (collection),
 lateral (
     select @revision_columns() from memory_revisions
     where space = $space and collection = wanted.collection and revision < $2
+      and revision >= @oldest_revision(wanted.collection)
     order by revision desc limit $3
 ) found
 order by found.revision desc
@@ -52,6 +59,7 @@ select distinct found.* from unnest($4::text[]) as spelt (path),
 lateral (
     select revision from memory_versions
     where space = $space and collection = $1 and path = spelt.path and revision < $2
+      and revision >= @oldest_revision($1)
     order by revision desc limit $3
 ) touched,
 lateral (

@@ -56,6 +56,7 @@ where space = $space and id = any(array(
         where space = $space and id = w.id and state = 'idle' and exists (
             select from deliveries
             where space = $space and consumer = w.consumer and seq > w.position
+            union all select from @broadcasts_to(w.consumer, w.position, null, null, asc, 1) told
         )
         for update skip locked
     ) item
@@ -68,8 +69,13 @@ from webhooks w where space = $space and id = $1
 
 -- name: items
 select seq, type, kind, resource, actor, created_at, thread, counts and stage < 2 as pending
-from deliveries
-where space = $space and consumer = $1 and seq > $2 and seq <= $3 order by seq limit $4
+from (
+    (
+        select * from deliveries
+        where space = $space and consumer = $1 and seq > $2 and seq <= $3 order by seq limit $4
+    ) union all select * from @broadcasts_to($1, $2, $3, null, asc, $4) item
+) inbox
+order by seq limit $4
 
 -- name: text
 -- Of the item $1, if it has one: the title, the first $3 characters, the size and the options.

@@ -1,0 +1,1 @@
+"""Retention, and the sweep's steps that remove what nothing needs."""

@@ -1,0 +1,1 @@
+"""How long a space keeps what it is done with."""
