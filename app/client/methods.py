@@ -45,6 +45,7 @@ if t.TYPE_CHECKING:
     from restante.schema.operations.outbound import tool as _tool
     from restante.schema.operations.outbound import webhook as _webhook
     from restante.schema.operations.quotas import usage as _usage
+    from restante.schema.operations.retention import retention as _retention
     from restante.schema.operations.search import lexical as _lexical
     from restante.schema.operations.search import query as _query
     from restante.schema.operations.sharing import grant as _grant
@@ -290,6 +291,8 @@ OUTLINES = {
     "observe.list": _Outline("observe.list"),
     "observe.set": _Outline("observe.set", writes=True),
     "request.status": _Outline("request.status"),
+    "retention.get": _Outline("retention.get"),
+    "retention.set": _Outline("retention.set", writes=True),
     "search.query": _Outline("search.query"),
     "session.offer": _Outline("session.offer", writes=True, carries_secret=True,
         secret_results=('code',)),
@@ -1719,6 +1722,25 @@ class Methods:
         """Look up one of the caller's writes. `not_found` means: send it again with the same id.
 
         request_id: The id that the caller gave the write.
+        """
+
+    @_operation("retention.get")
+    def retention_get(self) -> _retention.Retention:
+        """Tell how long the caller's space keeps processed mail, finished tasks and old
+        revisions."""
+
+    @_operation("retention.set")
+    def retention_set(self, *, mail_seconds: int | None = None,
+            history_seconds: int | None = None, request_id: str | None = None,
+            expected_generations: Generations | None = None) -> _retention.Retention:
+        """Set both of the space's retention times; one that is left out is turned off. What is
+        removed cannot be brought back. Unprocessed mail and a collection's newest revision
+        always stay.
+
+        mail_seconds: Remove processed mail this long after it was sent, and a finished task this
+            long after its last change. Without it they are kept.
+        history_seconds: Remove a memory revision this long after a newer one replaced it.
+            Without it all are kept.
         """
 
     @_operation("search.query")

@@ -173,6 +173,7 @@ async def members(write, alice):
         await write(alice, f"member.{verb}", subject="dave")
     await write(by_key, "member.set_role", subject="dave", role="owner")
     await write(by_key, "observe.set", reach="mail")
+    await write(by_key, "retention.set", mail_seconds=3600)
     erin = await alice.space.agent("erin")
     notes = (await erin.call("memory.create", name="notes"))["id"]
     await erin.call("grant.set", id=notes, to="bob", access="read")
