@@ -18,7 +18,9 @@ _BYTES_IN_A_TURN = 8 * 2**20
 async def _remove(unit: Unit, collection: str, keys: Sequence[tuple[str, int]]) -> None:
     """A version never comes back into use, so nothing needs checking again."""
     paths, revisions = zip(*keys, strict=True)
-    files = {file for (file,) in await unit.fetch(SQL.remove_versions, collection, paths, revisions)}
+    files = {
+        file for (file,) in await unit.fetch(SQL.remove_versions, collection, paths, revisions)
+    }
     await unit.fetch(SQL.remove_paths, collection, paths)
     await unindex_versions(unit, [(collection, *key) for key in keys])
     await remove_files(unit, [id for (id,) in await unit.fetch(SQL.unused, list(files - {None}))])

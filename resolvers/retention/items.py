@@ -21,7 +21,9 @@ class Delivery(NamedTuple):
     unprocessed: bool  # by some consumer, though perhaps parked or expired there
 
 
-async def deliveries_in(context: Context, spans: Collection[tuple[int, int]]) -> dict[int, Delivery]:
+async def deliveries_in(
+    context: Context, spans: Collection[tuple[int, int]]
+) -> dict[int, Delivery]:
     """Those from the first to the last feed number of each span, except of posts."""
     rows = await context.fetch(SQL.deliveries, *zip(*spans, strict=True)) if spans else []
     return {row["seq"]: Delivery(*row) for row in rows}

@@ -2,10 +2,8 @@
 
 import json
 
-import pytest
-
 from restante.schema.core.result import result_signature_holds
-from tests.support.agents import refused, unwrap
+from tests.support.agents import unwrap
 from tests.support.results import stored_results
 
 

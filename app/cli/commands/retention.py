@@ -28,7 +28,9 @@ def _lines(data: views.Data) -> Iterator[str]:
 
 
 @click.command()
-@click.option("--mail", metavar="TIME", callback=_time, help="For processed mail and finished tasks.")
+@click.option(
+    "--mail", metavar="TIME", callback=_time, help="For processed mail and finished tasks."
+)
 @click.option("--history", metavar="TIME", callback=_time, help="For replaced memory revisions.")
 @pass_frame
 def command(frame: Frame, /, **times: int | None) -> None:
