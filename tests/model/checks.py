@@ -95,7 +95,7 @@ async def check_news(checker, actor, server):
 async def _check_collection(checker, collection, server):
     """P12: every revision is still as it was published, and there is none beyond them."""
     owner, files = collection.owner, {}
-    for revision in [*range(collection.head), None]:
+    for revision in [*range(collection.oldest, collection.head), None]:
         arguments = {"collection": collection.id, "revision": revision, "include_tombstones": True}
         page = await checker.read(owner.auditor, "memory.read", arguments | {"limit": 9}, server)
         held = collection.revisions[page["revision"]]

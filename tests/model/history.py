@@ -68,6 +68,10 @@ class History(Checker):
     async def follow(self, space, server, everyone=True):
         await checks.follow_inboxes(self, space, self._followed, server, everyone)
 
+    def forget_cursor(self, cursor):
+        del self.world.cursors[cursor]
+        self._followed = {actor: each for actor, each in self._followed.items() if each != cursor}
+
     def _free(self, server):
         return STAGING_SERVER if self.queued else server
 

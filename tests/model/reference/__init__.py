@@ -14,6 +14,7 @@ from tests.model.reference import (  # noqa: F401
     mail,
     members,
     memory,
+    retention,
     tasks,
     timed,
     topics,

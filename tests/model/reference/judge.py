@@ -219,6 +219,8 @@ def verdict_of(world, call, reservation=None):
     earlier = context.actor.requests.get(id) or context.actor.reservations.get(id)
     if earlier and earlier.content != content(call):
         raise Refusal("P03", "idempotency_conflict")
+    if earlier and earlier.spent:
+        raise Refusal("P02", "result_removed")
     if earlier and earlier.data is not None:
         _WRITES[call.operation].on_replay(world, call)
         context.recheck(earlier)
@@ -262,6 +264,9 @@ def status(context, request_id):
     request = context.actor.requests.get(request_id) or context.actor.reservations.get(request_id)
     if request is None:
         raise Refusal("P05", "not_found")
+    if request.spent:
+        expect_fields("P02", {"state": "committed", "result": None}, (yield), "it stays committed")
+        return
     try:
         context.recheck(request)
     except Refusal as refusal:  # not_found would say that it never committed

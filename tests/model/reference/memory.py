@@ -70,7 +70,7 @@ def read(context, collection, limit, revision=None, include_tombstones=False):
     """Takes all pages, joined."""
     collection = context.resource(collection)
     revision = collection.head if revision is None else revision
-    if revision > collection.head:
+    if not collection.oldest <= revision <= collection.head:
         raise Refusal("P10", "not_found")
     items = [
         _shown(path, value)

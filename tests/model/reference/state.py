@@ -102,6 +102,8 @@ class Request:
     data: dict | None = None  # None while it is only reserved
     envelope: dict | None = None  # as request.status first gave it
     expires_at: datetime | None = None  # of a reservation
+    time: datetime | None = None  # only retention notes it
+    spent: bool = False  # retention has removed its result
 
 
 @entity
@@ -184,6 +186,7 @@ class Shareable:
 class Collection(Shareable):
     # For each revision, path -> text, bytes (a file) or None (a tombstone).
     revisions: list = field(default_factory=lambda: [{}])
+    oldest: int = 0
 
     @property
     def head(self):
@@ -230,6 +233,8 @@ class Item:
     id: str | None = None
     seq: int | None = None
     thread: str | None = None
+    time: datetime | None = None  # only retention notes it
+    removed: bool = False
 
     def __repr__(self):
         return f"<{self.type} by {self.actor.handle} on {self.resource.id}>"
@@ -290,6 +295,7 @@ class World:
     cursors: dict = field(default_factory=dict)
     private_keys: dict = field(default_factory=dict)  # by public key
     groups: dict = field(default_factory=dict)  # by space and name
+    retention: dict = field(default_factory=dict)  # by space
 
     def all(self, kind):
         return [each for each in self.resources.values() if isinstance(each, kind)]

@@ -62,7 +62,8 @@ def visible(context, consumer, view=WHOLE, passed=0, before=None):
     return [
         item
         for item in context.actor.inbox[passed:before]
-        if matches(consumer, item)
+        if not item.removed
+        and matches(consumer, item)
         and context.may_read(item.resource)
         and _in_view(consumer, item, view)
     ]
