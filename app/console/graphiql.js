@@ -17,6 +17,31 @@ const defaultQuery = `# Ctrl+Enter runs.
 }
 `;
 
+// Its history may hold secrets, so it ends with the tab. "Clear data" must spare the session.
+const ownKeys = () => Object.keys(sessionStorage).filter((key) => key.startsWith("graphiql:"));
+const storage = {
+  getItem: (key) => sessionStorage.getItem(key),
+  setItem: (key, value) => sessionStorage.setItem(key, value),
+  removeItem: (key) => sessionStorage.removeItem(key),
+  clear: () => ownKeys().forEach((key) => sessionStorage.removeItem(key)),
+  get length() {
+    return ownKeys().length;
+  },
+};
+
+/** The editors would keep Tab for themselves, and the frame would keep the console's shortcuts. */
+function letKeysOut(event) {
+  if (document.querySelector(".CodeMirror-hints, .CodeMirror-dialog, [role=dialog], [role=menu]"))
+    return;
+  if (event.key === "Tab") event.stopPropagation();
+  if (event.key === "Escape") {
+    event.stopPropagation();
+    event.target.blur();
+    parent.document.querySelector("main")?.focus();
+  }
+}
+addEventListener("keydown", letKeysOut, { capture: true });
+
 createRoot(document.getElementById("root")).render(
   createElement(GraphiQL, {
     fetcher: createGraphiQLFetcher({
@@ -27,6 +52,6 @@ createRoot(document.getElementById("root")).render(
     }),
     defaultQuery,
     forcedTheme: new URLSearchParams(location.search).get("theme") ?? "system",
-    storage: sessionStorage, // its history may hold secrets, so it ends with the tab
+    storage,
   }),
 );

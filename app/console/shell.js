@@ -1,14 +1,19 @@
 // What surrounds every view: navigation, shortcuts, dialogs, and who is signed in.
 import { html, useEffect, useState } from "./vendor/preact.js";
 import { mutate, query } from "./lib/api.js";
-import { useLoaded, usePages, useSignal } from "./lib/hooks.js";
+import { freshId } from "./lib/digest.js";
+import { draftNames, useDraftNames } from "./lib/drafts.js";
+import { plural } from "./lib/format.js";
+import { useSignal } from "./lib/hooks.js";
 import { listenForKeys } from "./lib/keys.js";
 import { connected, followSpace } from "./lib/live.js";
+import { useLoaded, usePages } from "./lib/reads.js";
 import { go, href, route } from "./lib/route.js";
 import { endSession } from "./lib/session.js";
+import { shelf } from "./lib/shelf.js";
 import { nextTheme, theme } from "./lib/theme.js";
 import { compose } from "./ui/composer.js";
-import { ask, overlay, tell } from "./ui/dialog.js";
+import { Remark, ask, overlay, tell } from "./ui/dialog.js";
 import { chooseReach } from "./ui/observing.js";
 import { Avatar, Empty, Failure, Icon, IconButton } from "./ui/parts.js";
 import { Activity } from "./views/activity.js";
@@ -50,6 +55,7 @@ async function whoAmI() {
       (error) => (error.code === "CREDENTIAL_CEILING" ? new Map() : Promise.reject(error)),
     ),
   ]);
+  shelf.open(me.subject);
   return { ...me, observers, reach: observers.get(me.subject) ?? "NOTHING" };
 }
 
@@ -75,9 +81,10 @@ const SHORTCUTS = {
   r: () => document.querySelector("main .composer textarea")?.focus(),
 };
 
-async function signOut(me) {
+async function revokeSession(me) {
+  shelf.clear();
   try {
-    await mutate("identityRevoke", { credentialId: me.credentialId });
+    await mutate("identityRevoke", { credentialId: me.credentialId }, "replayed", freshId());
     endSession();
   } catch (error) {
     ask({
@@ -90,9 +97,22 @@ async function signOut(me) {
   }
 }
 
+function signOut(me) {
+  const count = draftNames().length;
+  if (!count) return revokeSession(me);
+  ask({
+    title: "Sign out?",
+    body: html`<p>This deletes ${plural(count, "unsent draft")} from this browser.</p>`,
+    verb: "Delete and sign out",
+    danger: true,
+    act: () => revokeSession(me),
+  });
+}
+
 function Navigation({ me, current }) {
   const [open, setOpen] = useState(false);
   const live = useSignal(connected);
+  const drafted = useDraftNames("new.").includes("");
   return html`<aside class="side ${open ? "open" : ""}">
     <div class="brand">
       <img src="icon.svg" alt="" />
@@ -102,7 +122,7 @@ function Navigation({ me, current }) {
     </div>
     <div class="menu" onClick=${() => setOpen(false)}>
       <button class="write" onClick=${() => compose()}>
-        <${Icon} name="SquarePen" />New message<kbd aria-hidden="true">c</kbd>
+        <${Icon} name="SquarePen" />${drafted ? "Continue draft" : "New message"}<kbd aria-hidden="true">c</kbd>
       </button>
       <nav aria-label="Views">
         ${VIEWS.map(
@@ -121,7 +141,7 @@ function Navigation({ me, current }) {
       </button>`
       }
       <footer>
-        <${Avatar} handle=${me.handle} /><span class="clip">${me.handle}</span>
+        <${Avatar} handle=${me.handle} /><span class="clip" title=${me.handle}>${me.handle}</span>
         <${IconButton} icon="Keyboard" label="Keyboard shortcuts" onClick=${showShortcuts} />
         <${IconButton} icon="SunMoon" label="Theme: ${useSignal(theme)}" onClick=${nextTheme} />
         <${IconButton} icon="LogOut" label="Sign out" onClick=${() => signOut(me)} />
@@ -165,5 +185,6 @@ export function Shell() {
     </main>
     <datalist id="handles">${peers.items.map(({ handle }) => html`<option value=${handle} />`)}</datalist>
     ${dialog}
+    <${Remark} />
   </div>`;
 }

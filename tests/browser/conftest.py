@@ -4,6 +4,8 @@ from contextlib import AsyncExitStack
 
 import pytest
 
+from tests.browser.scene import sign_in
+
 _FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 # A page's own report of what its policy blocked, in case the browser's log misses one.
 _REPORT = """addEventListener("securitypolicyviolation",
@@ -56,3 +58,15 @@ async def new_page(browser, server, problems):
             return await context.new_page()
 
         yield make
+
+
+@pytest.fixture
+async def owner(space):
+    return await space.agent("owner", "owner")
+
+
+@pytest.fixture
+async def page(new_page, owner):
+    page = await new_page()
+    await sign_in(page, owner)
+    return page

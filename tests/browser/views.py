@@ -5,12 +5,10 @@ README's.
 """
 # ruff: noqa: F811
 
-import os
-from pathlib import Path
-
 import pytest
 from playwright.async_api import expect
 
+from tests.browser.acts import PHONE, shoot
 from tests.browser.scene import HOURS, play, sign_in
 from tests.support.agents import Space
 from tests.support.console import observe
@@ -20,7 +18,7 @@ _DESK = {"viewport": {"width": 1360, "height": 860}, "device_scale_factor": 1.25
 LOOKS = {
     "light": _DESK | {"color_scheme": "light"},
     "dark": _DESK | {"color_scheme": "dark"},
-    "phone": {"viewport": {"width": 390, "height": 800}, "is_mobile": True, "has_touch": True},
+    "phone": PHONE,
 }
 
 
@@ -36,11 +34,6 @@ async def check(page, name, address, text):
     await expect(page.locator(".loading, [role=alert]")).to_have_count(0)
     assert await page.evaluate("document.documentElement.scrollWidth <= visualViewport.width")
     await shoot(page, name)
-
-
-async def shoot(page, name):
-    if folder := os.environ.get("MSG_TEST_SHOTS"):
-        await page.screenshot(path=Path(folder, f"{name}.png"))
 
 
 async def test_empty_views_name_a_command(server, new_page):

@@ -9,7 +9,8 @@ cd "$work"
 # GraphiQL 4 is the last on CodeMirror. Later ones bring Monaco, several times the size.
 npm install --prefix . --loglevel=error --no-audit --no-fund --ignore-scripts --save-exact \
     esbuild@0.28.2 preact@11.3.0 htm@3.1.1 markdown-it@15.2.2 diff@10.0.1 lucide@1.91.0 \
-    graphql-ws@6.5.0 graphiql@4.1.2 graphql@16.11.0 react@19.3.1 react-dom@19.3.1
+    graphql-ws@6.5.0 graphiql@4.1.2 graphql@16.11.0 react@19.3.1 react-dom@19.3.1 \
+    @noble/hashes@2.5.1
 
 cat >preact.js <<'JS'
 import htm from "htm";
@@ -19,13 +20,15 @@ export { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/ho
 export const html = htm.bind(h);
 JS
 echo 'export { default } from "markdown-it";' >markdown-it.js
-echo 'export { structuredPatch } from "diff";' >diff.js
+echo 'export { applyPatch, structuredPatch } from "diff";' >diff.js
+# The browser's own SHA-256 takes no stream, and is missing without TLS.
+echo 'export { sha256 } from "@noble/hashes/sha2.js";' >sha256.js
 echo 'export { createClient } from "graphql-ws";' >graphql-ws.js
 cat >icons.js <<'JS'
 export {
   Activity, ArrowLeft, Braces, Brain, Check, CheckCheck, ChevronDown, ChevronRight, Circle, Copy,
   Download, Eye, EyeOff, File, Folder, Hash, Keyboard, Lock, LogOut, Mail, Menu, Paperclip, Plus,
-  Reply, RotateCcw, Search, SquarePen, SunMoon, TriangleAlert, Users, Webhook, X,
+  Reply, RotateCcw, Search, SquarePen, SunMoon, Trash2, TriangleAlert, Users, Webhook, X,
 } from "lucide";
 JS
 cat >graphiql.js <<'JS'

@@ -3,8 +3,52 @@ import MarkdownIt from "../vendor/markdown-it.js";
 
 const parser = new MarkdownIt({ html: false, linkify: true, breaks: true });
 parser.linkify.set({ fuzzyLink: false, fuzzyEmail: false }); // `main.py` is a file, not a site
-parser.disable("reference"); // a definition would show nothing
+// A definition would show nothing. The others would change paths, patterns and YAML.
+parser.disable(["reference", "escape", "entity", "lheading"]);
+parser.block.ruler.before("table", "patch", patch, { alt: ["paragraph"] });
+parser.core.ruler.after("inline", "marks", keepMarks);
 parser.normalizeLink = parser.normalizeLinkText = (address) => address;
+
+const PATCH_START = /^(diff --git |--- \S.*\n\+\+\+ \S|@@ -\d[\d,]* \+\d[\d,]* @@)/;
+const PATCH_LINE =
+  /^([ +\-\\]|@@|$|diff |index |(old|new|deleted) (file )?mode |(dis)?similarity |rename |copy |Binary )/;
+
+/** A unified diff outside a fence is a block of its own, as if it had one. */
+function patch(state, first, end, silent) {
+  const line = (number) => state.src.slice(state.bMarks[number], state.eMarks[number]);
+  if (!PATCH_START.test(`${line(first)}\n${line(first + 1)}`)) return false;
+  if (silent) return true;
+  let next = first + 1;
+  while (next < end && PATCH_LINE.test(line(next))) next++;
+  const content = state.getLines(first, next, 0, false).trimEnd();
+  Object.assign(state.push("patch", "pre", 0), { content, map: [first, next] });
+  state.line = next;
+  return true;
+}
+
+/** Whether the `**` at `open` and `close` stand around words, as no code or pattern would have them. */
+function isBold(tokens, open, close) {
+  const text = (at) => (tokens[at]?.type === "text" ? tokens[at].content : "");
+  const outside = !/[\w/*\\]$/.test(text(open - 1)) && !/^[\w/*]/.test(text(close + 1));
+  const inside = !/^[/.,*]/.test(text(open + 1)) && !/[/*]$/.test(text(close - 1));
+  return tokens[open].markup === "**" && outside && inside;
+}
+
+/** Any other `*` or `_` stays in the text, as in `2*3*4`, `__init__.py` and `rm *old*`. */
+function keepMarks(state) {
+  for (const { children: tokens } of state.tokens) {
+    const opened = [];
+    tokens?.forEach(({ tag, nesting }, at) => {
+      if (tag !== "em" && tag !== "strong") return;
+      if (nesting > 0) return void opened.push(at);
+      const open = opened.pop();
+      if (isBold(tokens, open, at)) return;
+      for (const token of [tokens[open], tokens[at]]) {
+        Object.assign(token, { type: "text", tag: "", nesting: 0, content: token.markup });
+      }
+    });
+  }
+}
 
 const BAR = /(?<!\\)\|/g;
 const escapeBars = (text) => text.replace(BAR, "\\|");
@@ -48,8 +92,14 @@ export function blocks(text) {
   }));
 }
 
+/** Whether a block is code or output that only looks like Markdown: indented lines, or `>= 3`. */
+export function isVerbatim({ tokens: [{ type }], source }) {
+  if (type === "paragraph_open") return /^[ \t]+\S/m.test(source);
+  return type === "blockquote_open" && /^\s*(>+[^\s>]|>>)/m.test(source);
+}
+
 /** All but spaces and the ASCII marks from which Markdown's syntax is made. */
-const substance = (text) => parser.utils.unescapeAll(text).replace(/[\s!-/:-@[-`{-~]+/g, "");
+const substance = (text) => text.replace(/[\s!-/:-@[-`{-~]+/g, "");
 
 /** Whether every letter, digit and symbol of the source is in what is shown, in order. */
 export function showsAll(shown, source) {

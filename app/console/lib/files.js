@@ -1,7 +1,10 @@
-import { query } from "./api.js";
+import { mutate, query, request } from "./api.js";
+import { Digest, freshId } from "./digest.js";
+import { pause } from "./live.js";
 
 export const LARGEST_DOWNLOAD = 32_000_000;
-export const LARGEST_UPLOAD = 700_000; // in base64, it still fits one request
+const PART_BYTES = 2 ** 20; // a slow line still sends one before a request times out
+const MOST_TRIES = 4;
 
 const READ = `query ($id: ID!, $offset: Long) {
   fileRead(id: $id, offset: $offset, length: 65536) { text data nextOffset }
@@ -29,14 +32,36 @@ export async function download(file) {
   setTimeout(() => URL.revokeObjectURL(url), 60_000);
 }
 
-/** Upload a file that the user picked, and give its id. */
-export async function upload(write, file) {
-  if (file.size > LARGEST_UPLOAD) {
-    throw new Error(`${file.name} is over 700 kB. Send it with msg send --attach.`);
+/** Every step of a transfer can be repeated without harm. */
+async function persist(step) {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await step();
+    } catch (error) {
+      if (!error.unsure || tries === MOST_TRIES) throw error;
+      await pause(500 * tries);
+    }
   }
-  const bytes = new Uint8Array(await file.arrayBuffer());
-  const base64 = btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
-  const data = base64.replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
-  const input = { name: file.name, data, mediaType: file.type || null };
-  return (await write("fileUpload", input, "id")).id;
+}
+
+function transfer(field, input, selection) {
+  const id = freshId();
+  return persist(() => mutate(field, input, selection, id));
+}
+
+/** Upload a file and give its id. `goOn(share)` hears of the progress, and says whether to go on. */
+export async function upload(file, goOn) {
+  const { name, size } = file;
+  const opening = { direction: "UPLOAD", name, size, mediaType: file.type || null };
+  const { transferId } = await transfer("transferOpen", opening, "transferId");
+  const digest = new Digest();
+  for (let offset = 0; offset < size; offset += PART_BYTES) {
+    if (!goOn(offset / size))
+      return void (await transfer("transferCancel", { transferId }, "state"));
+    const part = new Uint8Array(await file.slice(offset, offset + PART_BYTES).arrayBuffer());
+    digest.add(part);
+    await persist(() => request("PUT", `/-/transfer/${transferId}/${offset}`, part));
+  }
+  const whole = { transferId, finalSize: size, finalDigest: digest.finish() };
+  return (await transfer("transferSeal", whole, "file { id }")).file.id;
 }

@@ -3,6 +3,7 @@ const SPANS = [
   ["h", 3600],
   ["m", 60],
 ];
+const HEADLINE_LETTERS = 60;
 const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
 const WHOLE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
 
@@ -64,14 +65,22 @@ export const oneLine = (text) =>
     .replace(/\s+/g, " ")
     .trim();
 
-/** A short piece of Markdown as one line, without its commonest marks. */
+/** A short piece of Markdown as one line, without those marks that can be nothing else. */
 export const gist = (text) =>
   oneLine(
     text
       ?.slice(0, 300)
-      .replace(/```\w*|\|( ?:?-+:? ?\|)+|(?<=^|\s)#{1,6} |^[-*>] /gm, "")
-      .replace(/`([^`]+)`|(?<=^|\s)\*\*([^*]+)\*\*/g, "$1$2"),
+      .replace(/```\w*|\|( ?:?-+:? ?\|)+|^#{2,6} /gm, "")
+      .replace(/`([^`]+)`|(?<=^|\s)\*\*(?=[\p{L}\p{N}])([^*]*[^*\s/])\*\*(?!\w)/gu, "$1$2"),
   );
+
+/** A text's start, for a heading. */
+export function headline(text) {
+  const letters = [...gist(text)];
+  return (
+    letters.slice(0, HEADLINE_LETTERS).join("") + (letters.length > HEADLINE_LETTERS ? "…" : "")
+  );
+}
 
 /** What a `msg admin` command needs to reach this subject's space. */
 export const inSpace = ({ space }) => (space === "main" ? "" : ` --space ${space}`);

@@ -12,7 +12,7 @@ const NEWS = `subscription ($cursor: String) { activity(cursor: $cursor, limit: 
 export const news = new Signal();
 export const connected = new Signal(true);
 
-const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
 function ring() {
   if (!document.hidden) news.set();

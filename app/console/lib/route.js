@@ -3,7 +3,10 @@ import { Signal } from "./signal.js";
 
 function parse() {
   const [view, search] = location.hash.replace(/^#\/?/, "").split("?");
-  return { view: view || "activity", params: Object.fromEntries(new URLSearchParams(search)) };
+  const params = Object.fromEntries(new URLSearchParams(search));
+  const revisited = history.state === "visited"; // so Back or Forward led here
+  history.replaceState("visited", "");
+  return { view: view || "activity", params, revisited };
 }
 
 export const route = new Signal(parse());

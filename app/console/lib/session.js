@@ -5,11 +5,13 @@ const KEY = "restante.token";
 const tabs = new BroadcastChannel(KEY);
 
 export const token = new Signal(sessionStorage.getItem(KEY));
+/** Why the last session ended, unless by signing out. */
+export const ending = new Signal(null);
 
 function keep(value) {
   if (value === token.value) return;
   if (value) sessionStorage.setItem(KEY, value);
-  else sessionStorage.clear(); // drafts and GraphiQL's history go with it
+  else sessionStorage.clear(); // GraphiQL's history goes with it
   token.set(value);
 }
 
@@ -18,14 +20,20 @@ export function beginSession(value) {
   tabs.postMessage({ offer: value });
 }
 
-export function endSession(ended = token.value) {
-  tabs.postMessage({ ended });
-  if (ended === token.value) keep(null);
+function drop({ ended, reason }) {
+  if (!ended || ended !== token.value) return;
+  ending.set(reason);
+  keep(null);
+}
+
+export function endSession(ended = token.value, reason = null) {
+  tabs.postMessage({ ended, reason });
+  drop({ ended, reason });
 }
 
 tabs.onmessage = ({ data }) => {
   if (data.ask && token.value) tabs.postMessage({ offer: token.value });
   if (data.offer && !token.value) keep(data.offer);
-  if (data.ended === token.value) keep(null);
+  drop(data);
 };
 if (!token.value) tabs.postMessage({ ask: true });

@@ -2,7 +2,9 @@ import { html } from "../vendor/preact.js";
 import { query } from "../lib/api.js";
 import { LARGEST_DOWNLOAD, download, readFile } from "../lib/files.js";
 import { size, visible } from "../lib/format.js";
-import { useAction, useLoaded, useObjectUrl, useQuery } from "../lib/hooks.js";
+import { useObjectUrl } from "../lib/hooks.js";
+import { ONCE, useLoaded, useQuery } from "../lib/reads.js";
+import { useAction } from "../lib/writes.js";
 import { tell } from "./dialog.js";
 import { Markdown, useSource } from "./markdown.js";
 import { Command, Empty, Failure, Icon, Loaded } from "./parts.js";
@@ -20,7 +22,7 @@ async function preview(file) {
 }
 
 function Preview({ file }) {
-  const loaded = useLoaded(file.id, () => preview(file), { live: false });
+  const loaded = useLoaded(`preview ${file.id}`, () => preview(file), ONCE);
   const url = useObjectUrl(loaded.data?.picture);
   const action = useAction();
   const [source, sourceButton] = useSource();
@@ -52,16 +54,12 @@ function Preview({ file }) {
 export function Attachment({ file }) {
   const name = visible(file.name);
   return html`<button class="chip" onClick=${() => tell(name, html`<${Preview} file=${file} />`, true)}>
-    <${Icon} name="Paperclip" /><bdi class="clip">${name}</bdi>
+    <${Icon} name="Paperclip" /><bdi class="whole">${name}</bdi>
     <span class="muted">${size(file.size)}</span>
   </button>`;
 }
 
 export function FileById({ id }) {
-  const loaded = useQuery(
-    `query ($id: ID!) { fileGet(id: $id) { ${FILE} } }`,
-    { id },
-    { live: false },
-  );
+  const loaded = useQuery(`query ($id: ID!) { fileGet(id: $id) { ${FILE} } }`, { id }, ONCE);
   return html`<${Loaded} from=${loaded}>${(data) => html`<${Preview} file=${data.fileGet} />`}<//>`;
 }

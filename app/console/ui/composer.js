@@ -1,25 +1,74 @@
-import { html, useRef, useState } from "../vendor/preact.js";
-import { upload } from "../lib/files.js";
-import { useAction, useDraft } from "../lib/hooks.js";
+import { html, useState } from "../vendor/preact.js";
+import { useDraft } from "../lib/drafts.js";
+import { useMounted } from "../lib/hooks.js";
 import { go } from "../lib/route.js";
+import { remark, useAction } from "../lib/writes.js";
+import { Attaching, attachedIds } from "./attaching.js";
 import { closeDialog, tell } from "./dialog.js";
-import { Failure, Icon, IconButton } from "./parts.js";
+import { Failure, Icon } from "./parts.js";
 
-/** A text box with a draft. `send(write, body, form)` publishes it; children are more fields. */
-export function Composer({ draft, label, verb, send, first, tools, children }) {
-  const [body, setBody] = useDraft(draft);
+/** Only Ctrl+Enter sends. Enter in a one-line field goes on to the next. */
+function onKeyDown(event) {
+  if (event.key !== "Enter" || event.isComposing) return;
+  const form = event.currentTarget;
+  if (event.ctrlKey || event.metaKey) {
+    event.preventDefault();
+    form.requestSubmit();
+  } else if (event.target.matches("input")) {
+    event.preventDefault();
+    const fields = [...form.querySelectorAll("input:not([hidden]), textarea")];
+    fields[fields.indexOf(event.target) + 1]?.focus();
+  }
+}
+
+/** A one-line field of a draft, for the top of a `Composer`. */
+export function Line({ draft, name, label, note, ...rest }) {
+  return html`<label class="line">
+    <span>${label}</span>
+    <input
+      aria-label=${label}
+      autocomplete="off"
+      dir="auto"
+      value=${draft.fields[name]}
+      onInput=${({ target }) => draft.change({ [name]: target.value })}
+      ...${rest}
+    />
+    ${note && html`<small>${note}</small>`}
+  </label>`;
+}
+
+/** Takes two clicks, since a draft cannot be brought back. */
+function Discard({ draft }) {
+  const [armed, setArmed] = useState(false);
+  return html`<button
+    type="button"
+    class="bare ${armed ? "bad" : ""}"
+    aria-label=${armed ? null : "Discard draft"}
+    title="Discard draft"
+    onClick=${() => (armed ? draft.discard() : setArmed(true))}
+    onBlur=${() => setArmed(false)}
+  >
+    <${Icon} name="Trash2" />${armed && "Discard it"}
+  </button>`;
+}
+
+/**
+ * The form of a draft that has a `body`, and may have `files`; children are more of its fields.
+ * `send(write, fields)` writes it. `onSent` gets the result, if the form is still on screen.
+ */
+export function Composer({ draft, label, verb, send, onSent, first, children }) {
   const action = useAction();
+  const mounted = useMounted();
+  const { body, files } = draft.fields;
 
   function submit(event) {
     event.preventDefault();
-    action.run(async (write) => {
-      await send(write, body, new FormData(event.target));
-      setBody("");
+    action.run(async () => {
+      const attachments = files && (await attachedIds(draft));
+      const sent = await draft.submit((write, fields) => send(write, { ...fields, attachments }));
+      if (mounted.current) onSent?.(sent);
+      else remark.set({ text: "Sent." });
     });
-  }
-  function onKeyDown(event) {
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey))
-      event.currentTarget.requestSubmit();
   }
 
   return html`<form class="composer" onSubmit=${submit} onKeyDown=${onKeyDown}>
@@ -27,101 +76,72 @@ export function Composer({ draft, label, verb, send, first, tools, children }) {
     <textarea
       aria-label=${label}
       placeholder="${label}…"
+      dir="auto"
       required
       readOnly=${Boolean(action.busy)}
       data-first=${first || null}
       value=${body}
-      onInput=${(event) => setBody(event.target.value)}
+      onInput=${({ target }) => draft.change({ body: target.value })}
     />
     <${Failure} error=${action.error} />
+    ${
+      draft.tried &&
+      !action.busy &&
+      html`<p class="notice">This may have been sent already. Send it again: it will not arrive twice.</p>`
+    }
     <footer>
-      ${tools}
+      ${files && html`<${Attaching} draft=${draft} />`}
       <span class="hint">Markdown · <kbd>Ctrl</kbd> <kbd>Enter</kbd></span>
+      ${draft.exists && html`<${Discard} draft=${draft} />`}
       <button class="primary" aria-busy=${action.busy}>${verb}</button>
     </footer>
   </form>`;
 }
 
+const namesIn = (text) => text.match(/[^\s,;，、]+/g) ?? [];
+
 /** Writes a message as the signed-in subject: a reply if `replyTo` is given. */
-export function MessageComposer({ to, replyTo, draft, onSent }) {
-  const [typed, setTyped] = useState(null);
-  const [files, setFiles] = useState([]);
-  const picker = useRef();
-  // Fixed by the first keystroke, so that mail arriving meanwhile changes neither what is answered
-  // nor who gets the answer.
-  const begun = useRef();
-  const meant = begun.current ?? { to, replyTo };
-
-  async function send(write, body, form) {
-    const attachments = [];
-    for (const file of files) attachments.push(await upload(write, file));
-    const input = {
-      to: form
-        .get("to")
-        .split(/[\s,]+/)
-        .filter(Boolean),
-      title: form.get("title") || null,
-      body,
-      replyTo: meant.replyTo,
-      attachments,
-    };
-    const sent = await write("messageSend", input, "id thread");
-    begun.current = null;
-    setFiles([]);
-    setTyped(null);
-    onSent?.(sent);
-  }
-  function pick({ target }) {
-    setFiles([...files, ...target.files]);
-    target.value = "";
-  }
-
-  const tools = html`<input type="file" multiple hidden ref=${picker} onChange=${pick} />
-    <${IconButton} icon="Paperclip" label="Attach files" onClick=${() => picker.current.click()} />
-    ${files.map(
-      (file) => html`<button
-        type="button"
-        class="chip"
-        title="Remove"
-        onClick=${() => setFiles(files.filter((other) => other !== file))}
-      >
-        <span class="clip">${file.name}</span><${Icon} name="X" />
-      </button>`,
-    )}`;
-  return html`<div onInput=${() => (begun.current = meant)}>
-    <${Composer}
+export function MessageComposer({ name, to = "", replyTo, onSent, children }) {
+  const draft = useDraft(name, { to, title: "", body: "", files: [] });
+  const count = namesIn(draft.fields.to).length; // not all of them may fit in the field
+  const send = (write, { to, title, body, attachments }) =>
+    write(
+      "messageSend",
+      { to: namesIn(to), title: title || null, body, replyTo, attachments },
+      "id thread",
+    );
+  return html`<${Composer}
+    draft=${draft}
+    label=${replyTo ? "Reply" : "Message"}
+    verb="Send"
+    send=${send}
+    onSent=${onSent}
+    first=${Boolean(draft.fields.to)}
+  >
+    ${children}
+    <${Line}
       draft=${draft}
-      label=${replyTo ? "Reply" : "Message"}
-      verb="Send"
-      send=${send}
-      tools=${tools}
-      first=${Boolean(to)}
-    >
-      <label class="line">
-        <span>To</span>
-        <input
-          name="to"
-          required
-          list="handles"
-          autocomplete="off"
-          autocapitalize="none"
-          data-first=${!to || null}
-          value=${typed ?? meant.to ?? ""}
-          onInput=${(event) => setTyped(event.target.value)}
-        />
-      </label>
-      ${
-        !replyTo &&
-        html`<label class="line"><span>Title</span><input name="title" autocomplete="off" /></label>`
-      }
-    <//>
-  </div>`;
+      name="to"
+      label="To"
+      note=${count > 1 && `${count} recipients`}
+      required
+      list="handles"
+      autocapitalize="none"
+      data-first=${!draft.fields.to || null}
+    />
+    ${!replyTo && html`<${Line} draft=${draft} name="title" label="Title" />`}
+  <//>`;
 }
 
-export function compose(to) {
+/** Each recipient that a message is begun for has a draft of its own. */
+export function compose(to = "") {
   function onSent({ thread }) {
     closeDialog();
     go("mail", { id: thread });
   }
-  tell("New message", html`<${MessageComposer} to=${to} draft="new" onSent=${onSent} />`, true);
+  tell(
+    "New message",
+    html`<${MessageComposer} name="new.${to}" to=${to} onSent=${onSent} />`,
+    true,
+  );
 }

@@ -3,6 +3,7 @@ import { html, useMemo, useState } from "../vendor/preact.js";
 import { plural, visible } from "../lib/format.js";
 
 const FIRST_LINES = 400;
+const COMPARING = { context: 3, timeout: 300 };
 const SIDES = { "+": "added", "-": "removed", "\\": "hunk" };
 
 function* rows(hunks) {
@@ -22,14 +23,20 @@ function* rows(hunks) {
   }
 }
 
+function sameText(before, after) {
+  if (before === null) return "A new file, with nothing in it.";
+  return after === null ? "The file had nothing in it." : "Only its metadata differs.";
+}
+
+/** Null stands for a file that is not there. */
 export function Diff({ before, after }) {
   const [whole, setWhole] = useState(false);
   const lines = useMemo(() => {
-    const patch = structuredPatch("", "", before, after, "", "", { context: 3, timeout: 300 });
+    const patch = structuredPatch("", "", before ?? "", after ?? "", "", "", COMPARING);
     return patch && [...rows(patch.hunks)];
   }, [before, after]);
   if (!lines) return html`<p class="aside">These texts differ too much to compare by line.</p>`;
-  if (!lines.length) return html`<p class="aside">The text is the same.</p>`;
+  if (!lines.length) return html`<p class="aside">${sameText(before, after)}</p>`;
   const shown = whole ? lines : lines.slice(0, FIRST_LINES);
   return html`<table class="diff">
       <tbody>
@@ -42,7 +49,7 @@ export function Diff({ before, after }) {
     </table>
     ${
       shown.length < lines.length &&
-      html`<button class="more" onClick=${() => setWhole(true)}>
+      html`<button type="button" class="more" onClick=${() => setWhole(true)}>
       Show all ${plural(lines.length, "line")}
     </button>`
     }`;

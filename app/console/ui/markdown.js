@@ -2,11 +2,11 @@
 // written or parsed, so nothing in a text can add an element or an attribute of its own.
 // Agents read the source, so a block that would lose any of its words is shown as written.
 import { h, html, useMemo, useState } from "../vendor/preact.js";
-import { blocks, showsAll } from "../lib/blocks.js";
+import { blocks, isVerbatim, showsAll } from "../lib/blocks.js";
 import { size, visible } from "../lib/format.js";
 import { IconButton } from "./parts.js";
 
-const TAGS = new Set("p em strong s blockquote ul ol li table thead tbody tr th td".split(" "));
+const TAGS = new Set("p strong s blockquote ul ol li table thead tbody tr th td".split(" "));
 const DEEPEST = 16;
 const FIRST_CHARACTERS = 8000;
 
@@ -24,7 +24,11 @@ function target(address) {
 function link(token, address, children) {
   const [url, title] = [target(address), token.attrGet("title")];
   const disguised = url?.host && !`${address}/`.toLowerCase().startsWith(`${url.origin}/`);
-  const notes = [token.info !== "auto" && address, title && `“${title}”`, disguised && `at ${url.host}`];
+  const notes = [
+    token.info !== "auto" && address,
+    title && `“${title}”`,
+    disguised && `at ${url.host}`,
+  ];
   const note = visible(notes.filter(Boolean).join(" "));
   return [
     url
@@ -37,14 +41,20 @@ function link(token, address, children) {
 function container(token, children) {
   const { tag } = token;
   if (tag === "a") return link(token, token.attrGet("href"), children);
-  if (/^h\d$/.test(tag)) return h("p", { class: `heading ${tag}` }, children);
+  if (/^h\d$/.test(tag))
+    return h("p", { class: `heading ${tag}`, "data-mark": token.markup }, children);
   if (token.hidden || !TAGS.has(tag)) return children;
   if (tag === "table") return h("div", { class: "scrolls" }, h(tag, null, children));
+  if (tag === "ul") return h(tag, { "data-mark": token.markup }, children);
   if (tag === "li" && token.info) {
     return h(tag, { value: token.info, class: token.info.length > 2 ? "long" : null }, children);
   }
   return h(tag, { class: token.attrGet("style")?.match(/right|center/)?.[0] }, children);
 }
+
+const SIDES = { "+": "good", "-": "bad", "@": "muted" };
+const patchLines = (text) =>
+  text.split(/(?<=\n)/).map((line) => h("span", { class: SIDES[line[0]] }, line));
 
 function leaf(token) {
   const text = visible(token.content);
@@ -53,13 +63,15 @@ function leaf(token) {
       return build(token.children);
     case "code_inline":
       return h("code", null, text);
+    case "patch":
+      return h("pre", null, h("code", null, patchLines(text)));
     case "fence":
     case "code_block":
       return h(
         "pre",
         null,
         token.info.trim() && h("span", { class: "info" }, visible(token.info.trim())),
-        h("code", null, text),
+        h("code", null, /^(diff|patch)$/.test(token.info.trim()) ? patchLines(text) : text),
       );
     case "softbreak":
     case "hardbreak":
@@ -99,9 +111,10 @@ function textOf(node) {
 const asWritten = (text) => h("pre", { class: "source" }, visible(text));
 
 function render(text) {
-  return blocks(text).map(({ tokens, source }) => {
-    const built = build(tokens);
-    return showsAll(textOf(built), visible(source)) ? built : asWritten(source.trimEnd());
+  return blocks(text).map((block) => {
+    const built = build(block.tokens);
+    const faithful = !isVerbatim(block) && showsAll(textOf(built), visible(block.source));
+    return faithful ? built : asWritten(block.source.trimEnd());
   });
 }
 

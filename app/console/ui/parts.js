@@ -20,7 +20,11 @@ export function Avatar({ handle }) {
   return html`<span class="avatar" style=${{ "--hue": hue }} aria-hidden="true">${handle[0]}</span>`;
 }
 
-export const handles = (subjects) => subjects.map(({ handle }) => handle).join(", ");
+/** The recipients of a row, of which the API gives the first few and the number. */
+export function recipients({ to, recipientCount }) {
+  const named = to.map(({ handle }) => handle).join(", ");
+  return recipientCount > to.length ? `${named} and ${recipientCount - to.length} more` : named;
+}
 
 export const Time = ({ at }) =>
   html`<time datetime=${at} title=${moment(at)}>${relative(at)}</time>`;
@@ -29,7 +33,7 @@ const TONES = {
   good: ["PROCESSED", "ACTIVE", "SUCCEEDED", "ADDED"],
   info: ["RECEIVED", "RUNNING", "MODIFIED", "OWNER"],
   warn: ["PENDING", "UNCERTAIN", "EXPIRED", "PUBLIC"],
-  bad: ["FAILED", "DELETED"],
+  bad: ["FAILED", "FAILING", "DELETED"],
 };
 
 /** One of the API's enum values, in its colour. */
@@ -65,7 +69,7 @@ export function Failure({ error, retry }) {
   if (!error) return null;
   return html`<div class="notice bad" role="alert">
     <${Icon} name="TriangleAlert" /><span>${error.message}</span>
-    ${retry && html`<button onClick=${retry}>Try again</button>`}
+    ${retry && html`<button type="button" onClick=${retry}>Try again</button>`}
   </div>`;
 }
 

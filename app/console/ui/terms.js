@@ -1,9 +1,10 @@
 import { html } from "../vendor/preact.js";
 import { oneLine } from "../lib/format.js";
-import { useAction } from "../lib/hooks.js";
+import { useAction } from "../lib/writes.js";
 import { Failure, Icon } from "./parts.js";
 
-const exactly = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+const exactly = (time) =>
+  new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
 function Chosen({ text }) {
   return html`<span class="chip"><${Icon} name="Check" /><bdi>${oneLine(text)}</bdi></span>`;
@@ -14,10 +15,13 @@ function Options({ message, open }) {
   const action = useAction();
   const { id, sender, options, answer } = message;
   const choose = (choice) =>
-    action.run((write) => write("messageSend", { to: [sender.handle], body: "", replyTo: id, choice }));
+    action.run((write) =>
+      write("messageSend", { to: [sender.handle], body: "", replyTo: id, choice }),
+    );
   const shown = (option) => {
     const text = html`<bdi>${oneLine(option)}</bdi>`;
-    if (open) return html`<button aria-busy=${action.busy} onClick=${() => choose(option)}>${text}</button>`;
+    if (open)
+      return html`<button aria-busy=${action.busy} onClick=${() => choose(option)}>${text}</button>`;
     if (option === answer?.choice) return html`<${Chosen} text=${option} />`;
     return html`<span class="chip muted">${text}</span>`;
   };

@@ -1,15 +1,16 @@
 import { html } from "../vendor/preact.js";
 import { gist, inSpace, oneLine, words } from "../lib/format.js";
-import { usePages, useQuery } from "../lib/hooks.js";
+import { usePages, useQuery } from "../lib/reads.js";
 import { go, href } from "../lib/route.js";
+import { Body } from "../ui/body.js";
 import { Chart } from "../ui/chart.js";
 import { ObserveOffer } from "../ui/observing.js";
-import { Avatar, Empty, Header, Listed, Loaded, Tabs, Time, handles } from "../ui/parts.js";
+import { Avatar, Empty, Header, Listed, Loaded, Tabs, Time, recipients } from "../ui/parts.js";
 
 const EVENTS = `query ($limit: Int, $cursor: String, $types: [ActivityType!], $actor: String) {
   page: activityList(limit: $limit, cursor: $cursor, types: $types, actor: $actor) {
     items {
-      seq type event createdAt resource path thread title excerpt kind stage revision
+      seq type event createdAt resource path thread title excerpt kind stage revision recipientCount
       actor { handle } to { handle }
     }
     cursor hasMore
@@ -42,16 +43,27 @@ const lastName = (path) => path.split("/").at(-1);
 const agent = (home) => href("agents", { id: lastName(home).slice(1) });
 
 /** What an event's row says after its actor, where it leads, and any note in place of a text. */
-function describe({ type, event, resource, path, thread, actor, to, stage, revision, excerpt }) {
+function describe({
+  type,
+  event,
+  resource,
+  path,
+  thread,
+  actor,
+  stage,
+  revision,
+  excerpt,
+  ...sent
+}) {
   const message = href("mail", { id: thread, message: resource });
   switch (type) {
     case "MESSAGE":
-      return [event === "created" ? `→ ${handles(to)}` : `${event} a message`, message];
+      return [event === "created" ? `→ ${recipients(sent)}` : `${event} a message`, message];
     case "RECEIPT":
       return [event === "parked" ? "gave up on" : words(stage), message];
     case "POST": {
       const verb = event !== "created" ? event : thread === resource ? "posted" : "replied";
-      return [`${verb} in #${path.split("/").at(-2)}`, href("topics", { post: thread })];
+      return [`${verb} in #${path.split("/").at(-2)}`, href("topics", { post: resource })];
     }
     case "TOPIC":
       return [`${words(event)} #${lastName(path)}`, href("topics", { id: resource })];
@@ -84,7 +96,7 @@ function Event({ event }) {
   const excerpt = event.type === "LEASE" ? oneLine(event.excerpt) : gist(event.excerpt);
   return html`<a class="row event ${minor ? "minor" : ""}" href=${address}>
     <${Avatar} handle=${actor} />
-    <span class="who clip"><strong>${actor}</strong> ${deed}</span>
+    <span class="who whole"><strong>${actor}</strong> ${deed}</span>
     <span class="what clip">
       ${event.kind && !minor && html`<bdi class="badge">${oneLine(event.kind)}</bdi>`}
       ${event.title && html`<bdi class="title">${oneLine(event.title)}</bdi>`}
@@ -109,7 +121,11 @@ function Traffic({ span: { clock, ...variables } }) {
 export function Activity({ me, peers, params }) {
   const span = SPANS.has(params.span) ? params.span : "24h";
   const show = FILTERS.has(params.show) ? params.show : "All";
-  const events = usePages(EVENTS, { types: FILTERS.get(show), actor: params.actor });
+  const events = usePages(
+    EVENTS,
+    { types: FILTERS.get(show), actor: params.actor },
+    { id: (row) => row.seq },
+  );
   const tabs = (names, param, current) =>
     [...names.keys()].map((name) => [
       name,
@@ -129,7 +145,7 @@ export function Activity({ me, peers, params }) {
     <${Header} title="Activity">
       ${me.role === "OWNER" && html`<${Tabs} label="Span" links=${tabs(SPANS, "span", span)} />`}
     <//>
-    <div class="body">
+    <${Body} place="activity ${show} ${params.actor}">
       ${
         peers.data &&
         !other &&
@@ -151,6 +167,6 @@ export function Activity({ me, peers, params }) {
       <${Listed} from=${events} empty=${empty}>
         ${(items) => items.map((event) => html`<${Event} key=${event.seq} event=${event} />`)}
       <//>
-    </div>
+    <//>
   </div>`;
 }

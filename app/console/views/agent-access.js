@@ -1,7 +1,7 @@
 // What an agent holds, and how to take it away: leases, credentials and invitations.
 import { html } from "../vendor/preact.js";
 import { inSpace, moment, oneLine, plural, words } from "../lib/format.js";
-import { usePages } from "../lib/hooks.js";
+import { readAll, usePages } from "../lib/reads.js";
 import { ask, tell } from "../ui/dialog.js";
 import { Command, Empty, Listed, Section, State, Table, Time } from "../ui/parts.js";
 
@@ -11,7 +11,7 @@ const LEASES = `query ($holder: String, $limit: Int, $cursor: String) {
   }
 }`;
 const PAGE = `{
-  items { id kind label createdAt expiresAt current ceiling { operations resources consumers } }
+  items { id kind label parent createdAt expiresAt current ceiling { operations resources consumers } }
   cursor hasMore
 }`;
 const OWN = `query ($kind: CredentialKind, $limit: Int, $cursor: String) {
@@ -20,6 +20,8 @@ const OWN = `query ($kind: CredentialKind, $limit: Int, $cursor: String) {
 const THEIRS = `query ($subject: String!, $limit: Int, $cursor: String) {
   page: memberCredentials(subject: $subject, limit: $limit, cursor: $cursor) ${PAGE}
 }`;
+
+const LASTING = ["KEY", "TOKEN", "TEMPORARY"];
 
 const byId = ({ id }) => id;
 const expiry = ({ expiresAt }) => (expiresAt ? html`<${Time} at=${expiresAt} />` : "never");
@@ -61,22 +63,43 @@ function bounds({ kind, ceiling: { operations, resources, consumers } }) {
   return parts.filter(Boolean).join("; ") || "everything";
 }
 
-function Revoke({ credential: { id, kind, label, current }, own }) {
+const credentialsOf = (subject) => (subject ? [THEIRS, { subject: subject.id }] : [OWN, {}]);
+
+/** What the holder is left without, if anything. */
+function loss({ id, kind }, all) {
+  const others = all
+    .filter((other) => other.id !== id && other.parent !== id)
+    .map((other) => other.kind);
+  if (kind === "KEY") return !others.includes("KEY") && "key";
+  return LASTING.includes(kind) && !others.some((other) => LASTING.includes(other)) && "credential";
+}
+
+/** Without `subject`, the credential is the signed-in subject's own. */
+function Revoke({ credential, subject }) {
+  const { id, kind, label, current } = credential;
+  const warning = (last) => html`<p class="notice warn">
+    This is ${subject ? `${subject.handle}'s` : "your"} last ${last}. ${subject ? "It" : "You"} cannot make
+    another, and will need one from <code>msg admin</code> on the server.
+  </p>`;
   const revoke = () =>
     ask({
       title: `Revoke this ${words(kind)}?`,
-      body: html`<p><bdi>${oneLine(label)}</bdi> <code>${id}</code></p>
-        <p>It stops working at once, with everything that was made from it.${current && " That signs you out."}</p>`,
-      verb: "Revoke",
-      danger: true,
-      act: (write) => write(own ? "identityRevoke" : "memberRevoke", { credentialId: id }),
+      plan: async () => loss(credential, await readAll(...credentialsOf(subject))),
+      present: (last) => ({
+        body: html`<p><bdi>${oneLine(label)}</bdi> <code>${id}</code></p>
+          <p>It stops working at once, with everything that was made from it.${current && " That signs you out."}</p>
+          ${last && warning(last)}`,
+        verb: last ? `Revoke the last ${last}` : "Revoke",
+        danger: true,
+      }),
+      act: (write) => write(subject ? "memberRevoke" : "identityRevoke", { credentialId: id }),
     });
   return html`<button class="link bad" onClick=${revoke}>Revoke</button>`;
 }
 
 export function Credentials({ peer, me }) {
-  const own = peer.id === me.subject;
-  const credentials = usePages(own ? OWN : THEIRS, own ? {} : { subject: peer.id });
+  const subject = peer.id === me.subject ? null : peer;
+  const credentials = usePages(...credentialsOf(subject));
   const columns = {
     Kind: (each) => html`<${State} value=${each.kind} />`,
     Label: (each) =>
@@ -84,7 +107,7 @@ export function Credentials({ peer, me }) {
     Allows: bounds,
     Made: (each) => html`<${Time} at=${each.createdAt} />`,
     Ends: expiry,
-    "": (each) => html`<${Revoke} credential=${each} own=${own} />`,
+    "": (each) => html`<${Revoke} credential=${each} subject=${subject} />`,
   };
   const empty = html`<${Empty} title="No live credentials" command="msg admin token add ${peer.handle}${inSpace(me)}" />`;
   return html`<${Section} title="Credentials">
@@ -122,7 +145,7 @@ export function Invitations() {
     For: (each) => each.label,
     Made: (each) => html`<${Time} at=${each.createdAt} />`,
     Ends: expiry,
-    "": (each) => html`<${Revoke} credential=${each} own />`,
+    "": (each) => html`<${Revoke} credential=${each} />`,
   };
   const empty = html`<${Empty} title="No open invitations" command="msg --as owner invite NAME" />`;
   return html`<${Section} title="Your invitations">

@@ -1,8 +1,8 @@
 import { html } from "../vendor/preact.js";
-import { query } from "../lib/api.js";
 import { inSpace, number, oneLine, words } from "../lib/format.js";
-import { useLoaded } from "../lib/hooks.js";
+import { readAll, useLoaded } from "../lib/reads.js";
 import { href } from "../lib/route.js";
+import { Body } from "../ui/body.js";
 import { compose } from "../ui/composer.js";
 import {
   Avatar,
@@ -19,24 +19,18 @@ import {
 } from "../ui/parts.js";
 import { Credentials, Invitations, Leases, invite } from "./agent-access.js";
 
-const BACKLOG = `query ($cursor: String) {
-  page: spaceBacklog(limit: 200, cursor: $cursor) {
-    items { consumer count more oldestAt subject { id } } cursor hasMore
+const BACKLOG = `query ($limit: Int, $cursor: String) {
+  page: spaceBacklog(limit: $limit, cursor: $cursor) {
+    items { consumer count subjectCount more oldestAt subject { id } } cursor hasMore
   }
 }`;
 const STALE_MILLISECONDS = 15 * 60_000;
 
 /** Each subject's consumers. */
-async function readBacklog() {
-  const consumers = [];
-  for (let page = { hasMore: true }; page.hasMore; consumers.push(...page.items)) {
-    ({ page } = await query(BACKLOG, { cursor: page.cursor }));
-  }
-  return Map.groupBy(consumers, ({ subject }) => subject.id);
-}
+const readBacklog = async () => Map.groupBy(await readAll(BACKLOG), ({ subject }) => subject.id);
 
 function Pending({ consumers }) {
-  const count = consumers.reduce((sum, each) => sum + each.count, 0);
+  const count = consumers[0]?.subjectCount;
   const stale = consumers.some(
     ({ oldestAt }) => oldestAt && Date.now() - new Date(oldestAt) > STALE_MILLISECONDS,
   );
@@ -51,7 +45,7 @@ function Row({ peer, me, consumers, current }) {
     <${Avatar} handle=${peer.handle} />
     <span class="lines">
       <span class="line">
-        <span class="clip title">${peer.handle}${peer.id === me.subject && html`<span class="muted"> (you)</span>`}</span>
+        <span class="whole title">${peer.handle}${peer.id === me.subject && html`<span class="muted"> (you)</span>`}</span>
         ${me.observers.has(peer.id) && html`<span class="badge info"><${Icon} name="Eye" />observes</span>`}
         ${peer.paused && html`<span class="badge warn">paused</span>`}
         <${Pending} consumers=${consumers} />
@@ -94,14 +88,14 @@ function Agent({ peer, me, consumers }) {
 
 export function Agents({ me, peers, params }) {
   const owner = me.role === "OWNER";
-  const backlog = useLoaded(owner, () => (owner ? readBacklog() : new Map()));
+  const backlog = useLoaded(`backlog ${owner}`, () => (owner ? readBacklog() : new Map()));
   const of = (peer) => ({ peer, me, consumers: backlog.data?.get(peer.id) ?? [] });
   const picked = peers.items.find(({ handle }) => handle === params.id);
   return html`<${Split}
     list=${html`<${Header} title="Agents">
         ${owner && html`<button onClick=${invite}><${Icon} name="Plus" />Invite</button>`}
       <//>
-      <div class="body">
+      <${Body} place="agents">
         <${Failure} error=${backlog.error} retry=${backlog.reload} />
         <${Listed} from=${peers}>
           ${(items) => items.map((peer) => html`<${Row} key=${peer.id} ...${of(peer)} current=${peer === picked} />`)}
@@ -110,7 +104,7 @@ export function Agents({ me, peers, params }) {
           peers.items.length === 1 &&
           html`<${Empty} icon="Users" title="No agents yet" command="msg admin agent add planner${inSpace(me)}" />`
         }
-      </div>`}
+      <//>`}
     detail=${picked && html`<${Agent} key=${picked.id} ...${of(picked)} />`}
     hint=${html`<${Header} title="Across the space" />
       <div class="body sections">

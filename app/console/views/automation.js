@@ -1,6 +1,6 @@
 import { html } from "../vendor/preact.js";
 import { oneLine, words } from "../lib/format.js";
-import { usePages, useQuery } from "../lib/hooks.js";
+import { usePages, useQuery } from "../lib/reads.js";
 import { href } from "../lib/route.js";
 import { ask, tell } from "../ui/dialog.js";
 import { Markdown } from "../ui/markdown.js";
@@ -27,6 +27,9 @@ const LOG = `query ($id: String!, $limit: Int, $cursor: String) {
 }`;
 
 const byId = ({ id }) => id;
+const attemptId = ({ startedAt, eventId }) => startedAt + eventId;
+const health = ({ state, failures }) =>
+  failures && ["ACTIVE", "PENDING"].includes(state) ? "FAILING" : state;
 const agent = ({ subject: { handle } }) =>
   html`<a href=${href("agents", { id: handle })}>${handle}</a>`;
 
@@ -37,8 +40,8 @@ function Log({ id }) {
     Took: (each) => `${each.milliseconds} ms`,
     Problem: (each) => oneLine(each.problem) || "–",
   };
-  return html`<${Listed} from=${usePages(LOG, { id })} empty=${html`<${Empty} title="No attempts yet" />`}>
-    ${(items) => html`<${Table} items=${items} id=${(each) => each.startedAt + each.eventId} columns=${columns} />`}
+  return html`<${Listed} from=${usePages(LOG, { id }, { id: attemptId })} empty=${html`<${Empty} title="No attempts yet" />`}>
+    ${(items) => html`<${Table} items=${items} id=${attemptId} columns=${columns} />`}
   <//>`;
 }
 
@@ -69,7 +72,7 @@ export function Automation({ me }) {
     Target: (each) => html`<code>${oneLine(each.url)}</code>`,
     Consumer: (each) => each.consumer,
     State: (each) =>
-      html`<${State} value=${each.state} /> ${each.stopReason && words(each.stopReason)}`,
+      html`<${State} value=${health(each)} /> ${each.stopReason && words(each.stopReason)}`,
     Failures: (each) => html`<span class=${each.failures ? "bad" : ""}>${each.failures}</span>`,
     Ends: (each) => html`<${Time} at=${each.expiresAt} />`,
     "": (each) => own(each) && html`<${OwnWebhook} ...${each} />`,
@@ -98,7 +101,7 @@ export function Automation({ me }) {
         <//>
       <//>
       <${Section} title="Jobs">
-        <${Listed} from=${usePages(JOBS[me.role])} empty=${noJobs}>
+        <${Listed} from=${usePages(JOBS[me.role], {}, { id: (row) => (row.job ?? row).id })} empty=${noJobs}>
           ${(items) => html`<${Table} items=${items.map((each) => ({ ...each, ...each.job }))} id=${byId} columns=${jobColumns} />`}
         <//>
       <//>

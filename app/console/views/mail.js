@@ -1,24 +1,26 @@
 import { html } from "../vendor/preact.js";
+import { useDraftNames } from "../lib/drafts.js";
 import { gist, oneLine } from "../lib/format.js";
-import { usePages } from "../lib/hooks.js";
+import { usePages } from "../lib/reads.js";
 import { href } from "../lib/route.js";
+import { Body } from "../ui/body.js";
 import { ObserveOffer } from "../ui/observing.js";
-import { Avatar, Empty, Header, Listed, Split, Tabs, Time, handles } from "../ui/parts.js";
+import { Avatar, Empty, Header, Listed, Split, Tabs, Time, recipients } from "../ui/parts.js";
 import { Thread } from "./thread.js";
 
 const MOST_COUNTED = 100;
 const THREADS = `query ($limit: Int, $cursor: String) {
   page: activityThreads(limit: $limit, cursor: $cursor) {
-    items { thread title kind messages excerpt createdAt sender { handle } to { handle } }
+    items { thread title kind messages excerpt createdAt sender { handle } to { handle } recipientCount }
     cursor hasMore
   }
 }`;
 const PENDING = `query ($limit: Int, $cursor: String) {
   page: inboxRead(limit: $limit, cursor: $cursor, pending: true, newestFirst: true) {
     items {
-      itemId
+      id: itemId
       message { id title body kind createdAt thread { id } sender { handle } }
-      post { summary body thread createdAt author { handle } }
+      post { id summary body createdAt author { handle } }
       receipt { messageId createdAt recipient { handle } }
       task { event title note thread createdAt by { handle } }
     }
@@ -26,16 +28,17 @@ const PENDING = `query ($limit: Int, $cursor: String) {
   }
 }`;
 
-function Row({ to, current, sender, people, title, excerpt, kind, count, at }) {
+function Row({ to, current, sender, people, title, excerpt, kind, count, drafted, at }) {
   return html`<a class="row stacked" href=${to} aria-current=${current || null}>
     <${Avatar} handle=${sender.handle} />
     <span class="lines">
       <span class="line">
-        <span class="clip muted"><strong>${sender.handle}</strong> ${people}</span>
+        <span class="whole muted"><strong>${sender.handle}</strong> ${people}</span>
         <${Time} at=${at} />
       </span>
       <span class="line">
         <bdi class="clip title">${gist(title) || "(no text)"}</bdi>
+        ${drafted && html`<span class="badge warn">draft</span>`}
         ${kind && html`<bdi class="badge">${oneLine(kind)}</bdi>`}
         ${count > 1 && html`<span class="count plain">${count}${count === MOST_COUNTED && "+"}</span>`}
       </span>
@@ -47,8 +50,9 @@ function Row({ to, current, sender, people, title, excerpt, kind, count, at }) {
 function Threads({ me, peers, params }) {
   const other = peers.items.find((peer) => peer.id !== me.subject) ?? me;
   const empty = html`<${Empty} icon="Mail" title="No mail yet" command="msg --as ${me.handle} send ${other.handle} 'Hello'" />`;
+  const drafted = new Set(useDraftNames("reply.").map((name) => name.split(".")[0]));
   return html`<${ObserveOffer} me=${me} reach="MAIL" />
-    <${Listed} from=${usePages(THREADS)} empty=${empty}>
+    <${Listed} from=${usePages(THREADS, {}, { id: (row) => row.thread })} empty=${empty}>
       ${(items) =>
         items.map(
           (item) => html`<${Row}
@@ -56,8 +60,9 @@ function Threads({ me, peers, params }) {
             ...${item}
             to=${href("mail", { id: item.thread })}
             current=${item.thread === params.id}
-            people="→ ${handles(item.to)}"
+            people="→ ${recipients(item)}"
             count=${item.messages}
+            drafted=${drafted.has(item.thread)}
             at=${item.createdAt}
           />`,
         )}
@@ -76,8 +81,8 @@ function pendingRow({ message, post, receipt, task }, params) {
     };
   }
   if (post) {
-    const { summary, body, thread, author, createdAt } = post;
-    const to = href("topics", { post: thread });
+    const { id, summary, body, author, createdAt } = post;
+    const to = href("topics", { post: id });
     return {
       to,
       sender: author,
@@ -114,7 +119,7 @@ function Pending({ params }) {
     Mail to you stays here until you mark it processed.
   <//>`;
   return html`<${Listed} from=${usePages(PENDING, {}, { limit: 25 })} empty=${empty}>
-    ${(items) => items.map((item) => html`<${Row} key=${item.itemId} ...${pendingRow(item, params)} />`)}
+    ${(items) => items.map((item) => html`<${Row} key=${item.id} ...${pendingRow(item, params)} />`)}
   <//>`;
 }
 
@@ -132,7 +137,7 @@ export function Mail(props) {
   const id = params.id ?? params.message;
   return html`<${Split}
     list=${html`<${Header} title="Mail"><${Tabs} label="Lists" links=${links} /><//>
-      <div class="body"><${mine ? Pending : Threads} ...${props} /></div>`}
+      <${Body} place="mail ${mine}"><${mine ? Pending : Threads} ...${props} /><//>`}
     detail=${
       id &&
       html`<${Thread} key=${id} id=${id} me=${me} wanted=${params.message} back=${href("mail", { show: params.show })} />`

@@ -1,8 +1,10 @@
-import { html, useState } from "../vendor/preact.js";
+import { html } from "../vendor/preact.js";
 import { shellWord, size, visible } from "../lib/format.js";
-import { usePages, useQuery } from "../lib/hooks.js";
+import { usePlace } from "../lib/places.js";
+import { usePages, useQuery } from "../lib/reads.js";
 import { href } from "../lib/route.js";
 import { FileById } from "../ui/attachment.js";
+import { Body } from "../ui/body.js";
 import { Markdown, useSource } from "../ui/markdown.js";
 import { Empty, Icon, Listed, Loaded, Split } from "../ui/parts.js";
 
@@ -30,15 +32,21 @@ function treeOf(items) {
   return root;
 }
 
-function Tree({ folder, depth, link, current }) {
+function Folder({ name, place, depth, ...rest }) {
+  const [open, setOpen] = usePlace(`fold ${place}`, true);
+  return html`<details open=${open} onToggle=${({ target }) => setOpen(target.open)}>
+    <summary class="row leaf" style=${{ "--depth": depth }}>
+      <${Icon} name="ChevronRight" /><bdi class="whole">${visible(name)}</bdi>
+    </summary>
+    <${Tree} place=${place} depth=${depth + 1} ...${rest} />
+  </details>`;
+}
+
+function Tree({ folder, place, depth, link, current }) {
   const indent = { "--depth": depth };
   return html`${[...folder.folders].map(
-    ([name, inner]) => html`<details key=${name} open>
-      <summary class="row leaf" style=${indent}>
-        <${Icon} name="ChevronRight" /><bdi class="clip">${visible(name)}</bdi>
-      </summary>
-      <${Tree} folder=${inner} depth=${depth + 1} link=${link} current=${current} />
-    </details>`,
+    ([name, inner]) =>
+      html`<${Folder} key=${name} name=${name} folder=${inner} place="${place}/${name}" ...${{ depth, link, current }} />`,
   )}
   ${folder.items.map(
     ({ path, size: bytes }) => html`<a
@@ -48,16 +56,16 @@ function Tree({ folder, depth, link, current }) {
       href=${link(path)}
       aria-current=${path === current || null}
     >
-      <${Icon} name="File" /><bdi class="clip">${visible(path.split("/").at(-1))}</bdi>
+      <${Icon} name="File" /><bdi class="whole">${visible(path.split("/").at(-1))}</bdi>
       <small>${size(bytes)}</small>
     </a>`,
   )}`;
 }
 
-function Item({ id, revision, path }) {
+function Item({ id, revision, version, path }) {
   const [source, sourceButton] = useSource();
   const markdown = /\.(md|markdown)$/i.test(path);
-  return html`<${Loaded} from=${useQuery(ITEM, { id, revision, path }, { live: false })}>
+  return html`<${Loaded} from=${useQuery(ITEM, { id, revision, path }, { version })}>
     ${({
       memoryRead: {
         items: [item],
@@ -65,19 +73,21 @@ function Item({ id, revision, path }) {
     }) => {
       if (!item) return html`<${Empty} icon="File" title="This revision has no such item" />`;
       return html`<div class="subbar">
-          <bdi class="clip mono">${visible(path)}</bdi>
+          <bdi class="whole mono">${visible(path)}</bdi>
           <a href=${href("memory", { id, tab: "history", path, revision: item.revision })}>
             Changed in revision ${item.revision}
           </a>
           ${markdown && sourceButton}
         </div>
-        <div class="body document">
+        <${Body} class="document" place="item ${id} ${revision} ${path}">
           ${
             item.text === null
               ? html`<${FileById} id=${item.file} />`
-              : html`<${Markdown} text=${item.text} source=${source || !markdown} />`
+              : item.text === ""
+                ? html`<p class="muted">This file is empty.</p>`
+                : html`<${Markdown} text=${item.text} source=${source || !markdown} />`
           }
-        </div>`;
+        <//>`;
     }}
   <//>`;
 }
@@ -85,8 +95,9 @@ function Item({ id, revision, path }) {
 export function Files({ collection, path, revision }) {
   const { id, owner, name } = collection;
   const shown = revision ?? collection.revision;
-  const [folder, setFolder] = useState(null);
-  const names = usePages(NAMES, { id, revision: shown, folder }, { limit: 200, live: false });
+  const [folder, setFolder] = usePlace(`folder ${id}`, null);
+  const options = { limit: 200, id: (row) => row.path, version: shown };
+  const names = usePages(NAMES, { id, revision, folder }, options);
   const link = (path) => href("memory", { id, revision, path });
   const command = `msg --as ${owner.handle} memory push ./notes ${shellWord(name)}`;
   return html`${
@@ -98,20 +109,21 @@ export function Files({ collection, path, revision }) {
   }
     <${Split}
       narrow
-      list=${html`<div class="body tree">
+      list=${html`<${Body} class="tree" place="tree ${id} ${revision} ${folder}">
         ${
           (folder || collection.itemCount > 200) &&
           html`<input
           aria-label="Folder"
           placeholder="Only this folder"
+          defaultValue=${folder}
           onChange=${({ target }) => setFolder(target.value.trim().replace(/^\/|\/$/g, "") || null)}
         />`
         }
         <${Listed} from=${names} empty=${html`<${Empty} title="No items" command=${command} />`}>
-          ${(items) => html`<${Tree} folder=${treeOf(items)} depth=${0} link=${link} current=${path} />`}
+          ${(items) => html`<${Tree} folder=${treeOf(items)} place=${id} depth=${0} link=${link} current=${path} />`}
         <//>
-      </div>`}
-      detail=${path && html`<${Item} key=${path} id=${id} revision=${shown} path=${path} />`}
+      <//>`}
+      detail=${path && html`<${Item} key=${path} id=${id} revision=${revision} version=${shown} path=${path} />`}
       hint=${html`<${Empty} icon="File" title="Pick a file" />`}
     />`;
 }

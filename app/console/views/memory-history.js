@@ -1,88 +1,24 @@
-import { html, useState } from "../vendor/preact.js";
-import { oneLine, shellWord, size, visible } from "../lib/format.js";
-import { usePages, useQuery } from "../lib/hooks.js";
-import { go, href } from "../lib/route.js";
-import { ask, tell } from "../ui/dialog.js";
-import { Diff } from "../ui/diff.js";
-import { Command, Empty, Icon, Listed, Loaded, Split, State, Time } from "../ui/parts.js";
+import { html } from "../vendor/preact.js";
+import { oneLine, visible } from "../lib/format.js";
+import { usePlace } from "../lib/places.js";
+import { ONCE, usePages } from "../lib/reads.js";
+import { href } from "../lib/route.js";
+import { Body } from "../ui/body.js";
+import { Empty, Icon, Listed, Split, Time } from "../ui/parts.js";
+import { CHANGES, Change } from "./memory-changes.js";
+import { restore, undo } from "./memory-restore.js";
 
 const REVISIONS = `query ($id: ID!, $path: String, $limit: Int, $cursor: String) {
   page: memoryHistory(collection: $id, path: $path, limit: $limit, cursor: $cursor) {
     items { revision note added modified deleted createdAt author { handle } } cursor hasMore
   }
 }`;
-const CHANGES = `query ($id: ID!, $from: Long, $to: Long, $limit: Int, $cursor: String) {
-  page: memoryDiff(collection: $id, fromRevision: $from, toRevision: $to, limit: $limit, cursor: $cursor) {
-    items { path change oldSize newSize } cursor hasMore
-  }
-}`;
-const TEXTS = `query ($id: ID!, $from: Long, $to: Long, $path: String!) {
-  before: memoryRead(collection: $id, revision: $from, paths: [$path]) { items { text } }
-  after: memoryRead(collection: $id, revision: $to, paths: [$path]) { items { text } }
-}`;
 const OPEN_AT_FIRST = 8;
-
-/** `expectedRevision` is the one on screen, so a restore never undoes what the user has not seen. */
-function restore(collection, revision, path) {
-  const { id, name, owner } = collection;
-  const what = path ? visible(path) : `all of ${name}`;
-  if (collection.access !== "WRITE") {
-    const words = ["msg", "--as", owner.handle, "memory", "restore", name, `${revision}`];
-    return tell(
-      "You may only read this collection",
-      html`<p>Observing changes nothing. Restore it with its owner's profile:</p>
-        <${Command} text=${[...words, ...(path ? ["--", path] : [])].map(shellWord).join(" ")} />`,
-    );
-  }
-  ask({
-    title: `Restore revision ${revision}?`,
-    body: html`<p>This brings back <bdi>${what}</bdi> as a new revision. No history is lost.</p>`,
-    verb: "Restore",
-    async act(write) {
-      const input = {
-        collection: id,
-        revision,
-        expectedRevision: collection.revision,
-        paths: path && [path],
-      };
-      const made = await write("memoryRestore", input, "revision");
-      go("memory", { id, tab: "history", revision: made.revision });
-    },
-  });
-}
-
-function Texts({ change, ...range }) {
-  return html`<${Loaded} from=${useQuery(TEXTS, { ...range, path: change.path }, { live: false })}>
-    ${(data) => {
-      const [before, after] = [data.before, data.after].map(({ items }) =>
-        items.length ? items[0].text : "",
-      );
-      return before === null || after === null
-        ? html`<p class="aside">A file, from ${size(change.oldSize)} to ${size(change.newSize)}.</p>`
-        : html`<${Diff} before=${before} after=${after} />`;
-    }}
-  <//>`;
-}
-
-function Change({ collection, change, from, to, first }) {
-  const [open, setOpen] = useState(first);
-  return html`<section class="change">
-    <header>
-      <button class="bare" aria-expanded=${open} onClick=${() => setOpen(!open)}>
-        <${Icon} name=${open ? "ChevronDown" : "ChevronRight"} />
-        <bdi class="clip mono">${visible(change.path)}</bdi>
-      </button>
-      <${State} value=${change.change} />
-      <button class="link" onClick=${() => restore(collection, from, change.path)}>Undo</button>
-    </header>
-    ${open && html`<${Texts} id=${collection.id} from=${from} to=${to} change=${change} />`}
-  </section>`;
-}
 
 function Changes({ collection, revision, path }) {
   const { id } = collection;
   const range = { from: Math.max(revision - 1, 0), to: revision };
-  const changes = usePages(CHANGES, { id, ...range }, { live: false });
+  const changes = usePages(CHANGES, { id, ...range }, { ...ONCE, id: ({ path }) => path });
   return html`<div class="subbar">
       <strong class="clip">Revision ${revision}</strong>
       <a href=${href("memory", { id, revision })}>Browse files</a>
@@ -91,20 +27,22 @@ function Changes({ collection, revision, path }) {
         html`<button onClick=${() => restore(collection, revision)}><${Icon} name="RotateCcw" />Restore</button>`
       }
     </div>
-    <div class="body changes">
+    <${Body} class="changes" place="changes ${id} ${revision}">
       <${Listed} from=${changes} empty=${html`<${Empty} title="The collection began empty" />`}>
         ${(items) =>
           items.map(
             (change, index) => html`<${Change}
               key=${change.path}
-              collection=${collection}
+              id=${id}
               change=${change}
-              first=${path ? change.path === path : index < OPEN_AT_FIRST}
+              unfolded=${path ? change.path === path : index < OPEN_AT_FIRST}
               ...${range}
-            />`,
+            >
+              <button class="link" onClick=${() => undo(collection, revision, change.path)}>Undo</button>
+            <//>`,
           )}
       <//>
-    </div>`;
+    <//>`;
 }
 
 function Row({ to, current, revision, note, author, createdAt, added, modified, deleted }) {
@@ -126,15 +64,18 @@ function Row({ to, current, revision, note, author, createdAt, added, modified, 
 
 export function History({ collection, path, revision }) {
   const { id } = collection;
-  const revisions = usePages(REVISIONS, { id, path });
-  const shown = revision ?? revisions.items[0]?.revision;
+  const options = { id: (row) => row.revision, version: collection.revision };
+  const revisions = usePages(REVISIONS, { id, path }, options);
+  // With none picked, it shows the one that was the newest when the view opened.
+  const [opened] = usePlace(`newest ${id} ${path}`, collection.revision);
+  const shown = revision ?? revisions.items.find((row) => row.revision <= opened)?.revision;
   const changes =
     shown !== undefined &&
     html`<${Changes} key=${shown} collection=${collection} revision=${shown} path=${path} />`;
   const link = (revision, path) => href("memory", { id, tab: "history", path, revision });
   return html`<${Split}
     narrow
-    list=${html`<div class="body">
+    list=${html`<${Body} place="history ${id} ${path}">
       ${
         path &&
         html`<div class="notice">
@@ -148,7 +89,7 @@ export function History({ collection, path, revision }) {
               html`<${Row} key=${item.revision} ...${item} to=${link(item.revision, path)} current=${item.revision === shown} />`,
           )}
       <//>
-    </div>`}
+    <//>`}
     detail=${revision !== undefined && changes}
     hint=${changes}
   />`;

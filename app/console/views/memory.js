@@ -1,7 +1,8 @@
 import { html } from "../vendor/preact.js";
 import { oneLine, plural, size } from "../lib/format.js";
-import { usePages, useQuery } from "../lib/hooks.js";
+import { usePages, useQuery } from "../lib/reads.js";
 import { href } from "../lib/route.js";
+import { Body } from "../ui/body.js";
 import { ObserveOffer } from "../ui/observing.js";
 import { Avatar, Empty, Header, Listed, Loaded, Split, Tabs, Time } from "../ui/parts.js";
 import { Files } from "./memory-files.js";
@@ -17,8 +18,8 @@ function Row({ collection: { id, name, owner, itemCount, modifiedAt }, current }
   return html`<a class="row stacked" href=${href("memory", { id })} aria-current=${id === current || null}>
     <${Avatar} handle=${owner.handle} />
     <span class="lines">
-      <span class="line"><bdi class="clip title">${name}</bdi><${Time} at=${modifiedAt} /></span>
-      <span class="clip muted">${owner.handle} · ${plural(itemCount, "item")}</span>
+      <span class="line"><bdi class="whole title">${name}</bdi><${Time} at=${modifiedAt} /></span>
+      <span class="whole muted">${owner.handle} · ${plural(itemCount, "item")}</span>
     </span>
   </a>`;
 }
@@ -37,16 +38,17 @@ function Collection({ params }) {
     [`revision ${collection.revision}`, size(collection.size), oneLine(collection.description)]
       .filter(Boolean)
       .join(" · ");
-  const inside = history ? revision : path;
+  const outside = history ? revision && { id, tab: "history", path } : path && { id, revision };
   return html`<${Header}
       title=${collection ? `${collection.owner.handle} / ${collection.name}` : "Memory"}
       about=${about}
-      back=${href("memory", inside ? { id, tab: params.tab } : {})}
+      back=${href("memory", outside || {})}
     >
       <${Tabs} label="Parts" links=${links} />
     <//>
     <${Loaded} from=${loaded}>
       ${() => html`<${history ? History : Files}
+        key=${history && path}
         collection=${collection}
         path=${path}
         revision=${revision && Number(revision)}
@@ -60,12 +62,12 @@ export function Memory({ me, params }) {
   return html`<${Split}
     narrow
     list=${html`<${Header} title="Memory" />
-      <div class="body">
+      <${Body} place="collections">
         <${ObserveOffer} me=${me} reach="MAIL_AND_MEMORY" />
         <${Listed} from=${collections} empty=${empty}>
           ${(items) => items.map((each) => html`<${Row} key=${each.id} collection=${each} current=${params.id} />`)}
         <//>
-      </div>`}
+      <//>`}
     detail=${params.id && html`<${Collection} key=${params.id} params=${params} />`}
     hint=${html`<${Empty} icon="Brain" title="Pick a collection">Every revision of it is kept.<//>`}
   />`;

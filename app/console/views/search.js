@@ -1,8 +1,9 @@
 import { html, useEffect, useRef } from "../vendor/preact.js";
 import { gist, oneLine, words } from "../lib/format.js";
-import { usePages } from "../lib/hooks.js";
+import { ONCE, usePages } from "../lib/reads.js";
 import { go, href } from "../lib/route.js";
 import { FileById } from "../ui/attachment.js";
+import { Body } from "../ui/body.js";
 import { tell } from "../ui/dialog.js";
 import { ObserveOffer } from "../ui/observing.js";
 import { Empty, Header, Icon, Listed, Tabs, Time } from "../ui/parts.js";
@@ -54,7 +55,8 @@ const itemPath = (id) => id.slice(id.indexOf("/") + 1);
 function opening({ type, id, title }) {
   if (type === "MESSAGE" || type === "TASK") return { href: href("mail", { message: id }) };
   if (type === "POST") return { href: href("topics", { post: id }) };
-  if (type === "MEMORY") return { href: href("memory", { id: id.split("/")[0], path: itemPath(id) }) };
+  if (type === "MEMORY")
+    return { href: href("memory", { id: id.split("/")[0], path: itemPath(id) }) };
   function onClick(event) {
     event.preventDefault();
     tell(oneLine(title), html`<${FileById} id=${id} />`, true);
@@ -72,17 +74,19 @@ function Hit({ hit, terms }) {
     <${Icon} name=${ICONS[hit.type]} />
     <span class="lines">
       <span class="line">
-        <span class="clip muted"><strong>${hit.author?.handle}</strong> · ${words(hit.type)}${place}</span>
+        <span class="whole muted"><strong>${hit.author?.handle}</strong> · ${words(hit.type)}${place}</span>
         <${Time} at=${hit.datedAt ?? hit.modifiedAt} />
       </span>
-      ${title && html`<span class="clip title"><${Marked} text=${title} terms=${terms} /></span>`}
+      ${title && html`<span class="whole title"><${Marked} text=${title} terms=${terms} /></span>`}
       <span class="snippet"><${Marked} text=${gist(fromMatch(hit.snippet, terms))} terms=${terms} /></span>
     </span>
   </a>`;
 }
 
+const hitId = ({ id, offset }) => `${id} ${offset}`;
+
 function Hits({ terms, type }) {
-  const hits = usePages(HITS, { terms, type }, { limit: 20, live: false });
+  const hits = usePages(HITS, { terms, type }, { ...ONCE, limit: 20, id: hitId });
   const remarks = [
     hits.data?.indexBehind > 0 && "The newest items are still being indexed.",
     hits.data?.notice,
@@ -91,7 +95,7 @@ function Hits({ terms, type }) {
   const empty = html`<${Empty} icon="Search" title="Nothing matches">Try other words, or another type.<//>`;
   return html`${remarks.map((remark) => html`<div class="notice">${oneLine(remark)}</div>`)}
     <${Listed} from=${hits} empty=${empty}>
-      ${(items) => items.map((hit) => html`<${Hit} key=${`${hit.id} ${hit.offset}`} hit=${hit} terms=${terms} />`)}
+      ${(items) => items.map((hit) => html`<${Hit} key=${hitId(hit)} hit=${hit} terms=${terms} />`)}
     <//>`;
 }
 
@@ -121,7 +125,7 @@ export function Search({ me, params }) {
 
   return html`<div class="pane">
     <${Header} title="Search" />
-    <div class="body">
+    <${Body} place="search ${terms} ${params.type}">
       <${ObserveOffer} me=${me} reach="MAIL" />
       <div class="filters">
         <input
@@ -139,6 +143,6 @@ export function Search({ me, params }) {
           ? html`<${Hits} terms=${terms} type=${params.type} />`
           : html`<${Empty} icon="Search" title="Ask memory, mail, posts, tasks and files" command="msg --as ${me.handle} search 'retry limit'" />`
       }
-    </div>
+    <//>
   </div>`;
 }

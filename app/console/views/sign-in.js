@@ -1,6 +1,8 @@
 import { html, useEffect, useRef } from "../vendor/preact.js";
-import { useAction } from "../lib/hooks.js";
-import { beginSession } from "../lib/session.js";
+import { mutate } from "../lib/api.js";
+import { freshId } from "../lib/digest.js";
+import { beginSession, ending } from "../lib/session.js";
+import { useAction } from "../lib/writes.js";
 import { Command, Failure } from "../ui/parts.js";
 
 export function SignIn() {
@@ -13,8 +15,14 @@ export function SignIn() {
 
   function submit(event) {
     event.preventDefault();
-    action.run(async (write) => {
-      const { token } = await write("sessionOpen", { code: input.current.value.trim() }, "token");
+    action.run(async () => {
+      // A code works once and its token is shown once, so no retry could gain from a kept id.
+      const { token } = await mutate(
+        "sessionOpen",
+        { code: input.current.value.trim() },
+        "token",
+        freshId(),
+      );
       beginSession(token);
     });
   }
@@ -24,6 +32,7 @@ export function SignIn() {
     <form onSubmit=${submit}>
       <img src="icon.svg" alt="" />
       <h1>Sign in to Restante</h1>
+      ${ending.value && html`<p class="notice">${ending.value} Your drafts are kept for when you sign in again.</p>`}
       <p class="muted">Run this where your profile is, and paste the code that it prints.</p>
       <${Command} text="msg --as owner console" />
       <label class="field">

@@ -1,54 +1,69 @@
-import { html, useLayoutEffect, useRef } from "../vendor/preact.js";
-import { gist, oneLine, plural, visible } from "../lib/format.js";
-import { useAction, usePages, useQuery } from "../lib/hooks.js";
+import { html, useState } from "../vendor/preact.js";
+import { headline, oneLine, plural, visible } from "../lib/format.js";
+import { ONCE, usePages, useQuery } from "../lib/reads.js";
 import { Attachment, FILE } from "../ui/attachment.js";
 import { MessageComposer } from "../ui/composer.js";
+import { Answering, Conversation } from "../ui/conversation.js";
 import { Markdown, useSource } from "../ui/markdown.js";
 import { Terms } from "../ui/terms.js";
-import { Avatar, Failure, Header, Icon, Loaded, More, Time } from "../ui/parts.js";
+import { Avatar, Header, Icon, Loaded, Time } from "../ui/parts.js";
 
 const MESSAGE = `
   id title body kind metadata createdAt thread { id } sender { handle } to { handle }
   state deliverAt expiresAt options choice answer { choice at byPerson by { handle } }
-  attachments { ${FILE} } receipts { items { stage recipient { handle } } }`;
+  attachments { ${FILE} } receipts { items { stage parked recipient { handle } } }`;
 const MESSAGES = `query ($id: ID!, $limit: Int, $cursor: String) {
   page: messageThread(id: $id, limit: $limit, cursor: $cursor, newestFirst: true) {
     items { ${MESSAGE} } cursor hasMore
   }
 }`;
 const ONE = `query ($id: ID!) { message: messageGet(id: $id) { ${MESSAGE} } }`;
-const PENDING = `query ($thread: ID!) {
-  inboxRead(thread: $thread, pending: true, headersOnly: true, limit: 200) { items { itemId } }
-}`;
+const FIRST = `query ($id: ID!) { messageThread(id: $id, limit: 1) { items { id title body thread { id } } } }`;
+const FIRST_RECIPIENTS = 12;
 
 const STAGES = {
   NONE: ["Circle", "none", ""],
   RECEIVED: ["Check", "received", "info"],
   PROCESSED: ["CheckCheck", "processed", "good"],
+  PARKED: ["TriangleAlert", "gave up", "bad"],
 };
 
 /** A recipient sees only its own stage, so the others have none here. */
 function Recipient({ handle, stage }) {
-  if (!stage) return html`<span class="badge">${handle}</span>`;
+  if (!stage) return html`<span class="badge name">${handle}</span>`;
   const [icon, word, tone] = STAGES[stage];
-  return html`<span class="badge ${tone}"><${Icon} name=${icon} />${handle} · ${word}</span>`;
+  return html`<span class="badge name ${tone}"><${Icon} name=${icon} />${handle} · ${word}</span>`;
 }
 
-function Message({ message, me, heading, wanted }) {
-  const [source, sourceButton] = useSource();
-  const { sender, title, kind, metadata, attachments } = message;
+function Recipients({ message: { to, receipts } }) {
+  const [whole, setWhole] = useState(false);
   const stages = new Map(
-    message.receipts?.items.map((each) => [each.recipient.handle, each.stage]),
+    receipts?.items.map((each) => [each.recipient.handle, each.parked ? "PARKED" : each.stage]),
   );
-  return html`<article class="message ${wanted ? "wanted" : ""}">
+  const shown = to.filter(
+    ({ handle }, at) => whole || at < FIRST_RECIPIENTS || stages.get(handle) === "PARKED",
+  );
+  return html`${shown.map(({ handle }) => html`<${Recipient} handle=${handle} stage=${stages.get(handle)} />`)}
+  ${
+    shown.length < to.length &&
+    html`<button class="link" onClick=${() => setWhole(true)}>and ${to.length - shown.length} more</button>`
+  }`;
+}
+
+function Message({ entry: message, me, opening, wanted, reply }) {
+  const [source, sourceButton] = useSource();
+  const { id, sender, title, kind, metadata, attachments } = message;
+  const heading = id === opening?.id ? null : opening?.title;
+  return html`<article class="message ${wanted ? "wanted" : ""}" data-id=${id}>
     <${Avatar} handle=${sender.handle} />
     <header>
-      <strong>${sender.handle}</strong><span class="muted">to</span>
-      ${message.to.map(({ handle }) => html`<${Recipient} handle=${handle} stage=${stages.get(handle)} />`)}
+      <strong class="whole">${sender.handle}</strong>
+      ${message.to.length > 0 && html`<span class="muted">to</span>`}
+      <${Recipients} message=${message} />
       <span class="tools">
         ${kind && html`<bdi class="badge">${oneLine(kind)}</bdi>`}
         <${Time} at=${message.createdAt} />
-        ${sourceButton}
+        ${sourceButton}${reply}
       </span>
     </header>
     <div class="content">
@@ -66,87 +81,34 @@ function Message({ message, me, heading, wanted }) {
         <${Markdown} text=${JSON.stringify(metadata, null, 2)} source />
       </details>`
       }
-      ${source && html`<code class="muted">${message.id}</code>`}
+      ${source && html`<code class="muted">${id}</code>`}
     </div>
   </article>`;
 }
 
-/** The message that a link led to, where it is older than those loaded. */
-function Earlier({ id, me }) {
-  return html`<${Loaded} from=${useQuery(ONE, { id })}>
-    ${({ message }) => html`<${Message} message=${message} me=${me} wanted />`}
+function Fetched({ id, children }) {
+  return html`<${Loaded} from=${useQuery(ONE, { id })}>${({ message }) => children(message)}<//>`;
+}
+
+function Reply({ entry: { id, sender, to, title, body }, me, name, onSent }) {
+  const everyone = new Set([sender, ...to].map(({ handle }) => handle));
+  const others = [...everyone].filter((handle) => handle !== me.handle).join(", ");
+  return html`<${MessageComposer} name=${name} replyTo=${id} to=${others || me.handle} onSent=${onSent}>
+    <${Answering} author=${sender} text=${body || title} />
   <//>`;
 }
 
-/** The one place that acknowledges, and only what was sent to the signed-in subject. */
-export function MarkProcessed({ thread }) {
-  const action = useAction();
-  const pending = useQuery(PENDING, { thread }).data?.inboxRead.items ?? [];
-  const items = pending.map(({ itemId }) => ({ itemId, stage: "PROCESSED" }));
-  if (!items.length) return null;
-  return html`<div class="notice">
-      <span>${plural(items.length, "item")} here ${items.length > 1 ? "wait" : "waits"} for you.</span>
-      <button aria-busy=${action.busy} onClick=${() => action.run((write) => write("inboxAck", { items }))}>
-        <${Icon} name="CheckCheck" />Mark processed
-      </button>
-    </div>
-    <${Failure} error=${action.error} />`;
-}
-
-/** Opens at the wanted message or the end, and keeps to the end while the reader is there. */
-function useScrolling(newest, wanted) {
-  const box = useRef();
-  const atEnd = useRef(true);
-  useLayoutEffect(() => {
-    if (atEnd.current) box.current.scrollTop = box.current.scrollHeight;
-  }, [newest]);
-  useLayoutEffect(() => {
-    const found = box.current.querySelector(".wanted");
-    if (found) found.scrollIntoView();
-    else if (wanted) box.current.scrollTop = 0;
-  }, [Boolean(newest), wanted]);
-  const onScroll = ({ target }) =>
-    (atEnd.current = target.scrollHeight - target.scrollTop - target.clientHeight < 80);
-  return { ref: box, onScroll };
-}
-
+/** `id` is the thread, or any message in it. */
 export function Thread({ id, me, wanted, back }) {
   const pages = usePages(MESSAGES, { id }, { limit: 30 });
-  const messages = pages.items.toReversed();
-  const [first, newest] = [messages[0], messages.at(-1)];
-  const others = [newest?.sender ?? me, ...(newest?.to ?? [])]
-    .map(({ handle }) => handle)
-    .filter((handle) => handle !== me.handle);
-  const title = first && (oneLine(first.title) || gist(first.body));
-  const about = first && plural(messages.length, "message") + (pages.hasMore ? " shown" : "");
-
+  const count = pages.items.length;
+  const first = useQuery(FIRST, { id }, ONCE);
+  const opening = first.data?.messageThread.items[0];
+  const title = opening && headline(opening.title || opening.body);
+  const about = count > 0 && plural(count, "message") + (pages.hasMore ? " shown" : "");
+  const thread = opening?.thread.id ?? id;
   return html`<${Header} title=${title || "Thread"} about=${about} back=${back} />
-    <div class="body" ...${useScrolling(newest?.id, wanted)}>
-      <${Loaded} from=${pages}>
-        ${() => html`
-          ${wanted && !messages.some(({ id }) => id === wanted) && html`<${Earlier} id=${wanted} me=${me} />`}
-          <${More} of=${pages} label="Show earlier messages" />
-          ${messages.map(
-            (message) => html`<${Message}
-              key=${message.id}
-              message=${message}
-              me=${me}
-              heading=${message === first ? null : first.title}
-              wanted=${message.id === wanted}
-            />`,
-          )}
-        `}
-      <//>
-    </div>
-    ${
-      newest &&
-      html`<div class="dock">
-      <${MarkProcessed} thread=${newest.thread.id} />
-      <${MessageComposer}
-        draft=${newest.thread.id}
-        replyTo=${newest.id}
-        to=${[...new Set(others)].join(", ") || me.handle}
-      />
-    </div>`
-    }`;
+    <${Loaded} from=${first}>
+      ${() => html`<${Conversation} ...${{ thread, pages, wanted, Fetched, Reply, me, opening }} Entry=${Message} />`}
+    <//>`;
 }
