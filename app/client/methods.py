@@ -282,6 +282,7 @@ OUTLINES = {
     "memory.write": _Outline("memory.write", writes=True),
     "message.get": _Outline("message.get"),
     "message.receipts": _Outline("message.receipts"),
+    "message.scheduled": _Outline("message.scheduled"),
     "message.send": _Outline("message.send", writes=True),
     "message.thread": _Outline("message.thread"),
     "message.withdraw": _Outline("message.withdraw", writes=True),
@@ -1628,6 +1629,15 @@ class Methods:
         id: The message's id or path.
         """
 
+    @_operation("message.scheduled")
+    def message_scheduled(self, *, limit: int | None = None,
+            cursor: str | None = None) -> _message.MessagePage:
+        """List the caller's messages that wait for their time, the next one first.
+
+        limit: The most items to return. Default: 50.
+        cursor: Continue after the page that returned this.
+        """
+
     @_operation("message.send")
     def message_send(self, *, to: list[str], body: str, title: str | None = None,
             kind: str | None = None, reply_to: str | None = None,
@@ -1669,7 +1679,8 @@ class Methods:
     @_operation("message.withdraw")
     def message_withdraw(self, *, id: str, request_id: str | None = None,
             expected_generations: Generations | None = None) -> _message.Withdrawal:
-        """Stop a scheduled message of the caller's from being delivered.
+        """Take back a message of the caller's. Its text and attachments go, and where it was
+        delivered a stub stays that is not pending.
 
         id: The message's id or path.
         """

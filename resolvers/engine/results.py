@@ -13,6 +13,7 @@ from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.result_format import stored_json
 from restante.resolvers.engine.transaction import SQL
 from restante.schema.codec import canonical_json
+from restante.schema.operations.mail.terms import WITHDRAWN
 from restante.storage.postgres.database import Row, Sql
 from restante.storage.postgres.rows import RequestRow
 
@@ -76,4 +77,6 @@ async def unpack(context: Context, row: RequestRow) -> tuple[dict[str, Any], byt
         text["body"] = found[seq]["body"]
         if "metadata" in text:
             text["metadata"] = json.loads(found[seq]["metadata"] or "null")
+        if "to" in text and text["title"] != found[seq]["title"] == WITHDRAWN:  # since the claim
+            text.update(state="withdrawn", title=WITHDRAWN, attachments=[], options=None)
     return envelope, canonical_json(envelope)

@@ -155,7 +155,7 @@ async def _load(context: Context, readable: Iterable[str]) -> dict[str, Message]
     return {found.id: found for found in await build_messages(context, rows)}
 
 
-async def _readable(context: Context, ids: list[str]) -> list[Message | None]:
+async def readable_messages(context: Context, ids: list[str]) -> list[Message | None]:
     found = await _load(context, await context.readable_ids(set(ids)))
     return [found.get(id) for id in ids]
 
@@ -176,14 +176,14 @@ async def get(context: Context, arguments: message.GetMessageArguments) -> Messa
 async def reply_of(
     context: Context, answers: Sequence[Answer], _: NoArguments
 ) -> list[Message | None]:
-    return await _readable(context, [answer.reply_id for answer in answers])
+    return await readable_messages(context, [answer.reply_id for answer in answers])
 
 
 @loads(RECEIPT_MESSAGE)
 async def acknowledged(
     context: Context, receipts: Sequence[Receipt], _: NoArguments
 ) -> list[Message | None]:
-    return await _readable(context, [receipt.message_id for receipt in receipts])
+    return await readable_messages(context, [receipt.message_id for receipt in receipts])
 
 
 async def _thread_pages(
@@ -242,7 +242,9 @@ async def messages_of(
     return [pages[thread.id] for thread in threads]
 
 
-async def _receipts(context: Context, messages: Collection[Resource]) -> dict[str, MessageReceipts]:
+async def receipts_by_message(
+    context: Context, messages: Collection[Resource]
+) -> dict[str, MessageReceipts]:
     party = await mail_party(context)
     pairs = [
         (recipient, resource.row)
@@ -265,7 +267,7 @@ async def _receipts(context: Context, messages: Collection[Resource]) -> dict[st
 @reads(message.RECEIPTS)
 async def read_receipts(context: Context, arguments: message.MessageArguments) -> MessageReceipts:
     resource = await context.resource(arguments.id, types=_MESSAGE)
-    return (await _receipts(context, [resource]))[resource.id]
+    return (await receipts_by_message(context, [resource]))[resource.id]
 
 
 @loads(message.MESSAGE_RECEIPTS)
@@ -273,5 +275,5 @@ async def receipts_of(
     context: Context, messages: Sequence[Message], _: NoArguments
 ) -> list[MessageReceipts | None]:
     readable = await context.readable_ids({found.id for found in messages})
-    receipts = await _receipts(context, readable.values())
+    receipts = await receipts_by_message(context, readable.values())
     return [receipts.get(found.id) for found in messages]

@@ -1,14 +1,37 @@
 """Mail that time acts on: delivering it later, and its expiry."""
 
+from datetime import datetime
+
 from restante.resolvers.access.caller import Caller
+from restante.resolvers.engine.binding import reads
+from restante.resolvers.engine.context import Context
+from restante.resolvers.engine.paging import fitting
 from restante.resolvers.engine.timer import when_due
 from restante.resolvers.engine.unit import Unit
+from restante.resolvers.mail.message import readable_messages
 from restante.resolvers.mail.notices import send_notice
 from restante.resolvers.mail.terms import SQL
 from restante.resolvers.members.subjects import home_folder
+from restante.schema.core.models import PageArguments
+from restante.schema.operations.mail.message import SCHEDULED, MessagePage
 from restante.storage.postgres.database import Row
 
 _AT_ONCE = 50  # other writers wait for the space's lock meanwhile
+
+
+@reads(SCHEDULED)
+async def list_scheduled(context: Context, arguments: PageArguments) -> MessagePage:
+    me, limit = context.caller.subject, arguments.limit
+    time, id = context.position("scheduled", arguments.cursor, "1970-01-01T00:00:00+00:00", "")
+    found = await context.fetch(SQL.scheduled, me, datetime.fromisoformat(time), id, limit + 1)
+    if rows := fitting(found, limit):
+        time, id = rows[-1]["deliver_at"].isoformat(), rows[-1]["message"]
+    messages = await readable_messages(context, [row["message"] for row in rows])
+    return MessagePage(
+        items=list(filter(None, messages)),
+        cursor=context.cursor("scheduled", time, id),
+        has_more=len(rows) < len(found),
+    )
 
 
 async def _deliver(unit: Unit, due: Row) -> None:

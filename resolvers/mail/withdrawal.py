@@ -7,7 +7,7 @@ from restante.resolvers.access.cache import Resource
 from restante.resolvers.engine.binding import writes
 from restante.resolvers.engine.quotas import recount_soon
 from restante.resolvers.engine.unit import Unit
-from restante.resolvers.mail.message import SQL as MESSAGES
+from restante.resolvers.mail.message import receipts_by_message
 from restante.resolvers.mail.terms import SQL as TERMS
 from restante.schema.codec import digest
 from restante.schema.core import errors
@@ -20,12 +20,10 @@ SQL = Queries("mail/withdrawal")
 
 
 async def _received_by(unit: Unit, found: Resource) -> list[Subject]:
-    readers, seq = found.row.readers or [], found.row.seq
-    stages = await unit.fetch(MESSAGES.stages, readers, [seq] * len(readers))
-    ids = {id for id, (stage,) in zip(readers, stages, strict=True) if stage}
-    ids.update(id for (id,) in await unit.fetch(SQL.claimants, readers, seq))
-    members = await unit.members(ids)
-    return sorted((members[id].subject for id in ids), key=lambda subject: subject.handle)
+    receipts = (await receipts_by_message(unit, [found]))[found.id].items
+    claimants = {id for (id,) in await unit.fetch(SQL.claimants, found.row.readers, found.row.seq)}
+    had_it = [r.recipient for r in receipts if r.stage != "none" or r.recipient.id in claimants]
+    return sorted(had_it, key=lambda subject: subject.handle)
 
 
 async def take_back(unit: Unit, found: Resource) -> None:
@@ -62,4 +60,5 @@ async def withdraw(unit: Unit, arguments: message.MessageArguments) -> message.W
         )
     await take_back(unit, found)
     await unit.record("message_withdrawn", found.id)
-    return message.Withdrawal(id=found.id, state="withdrawn")
+    received_by = await _received_by(unit, found)
+    return message.Withdrawal(id=found.id, state="withdrawn", received_by=received_by)

@@ -29,10 +29,11 @@ def _mail(history: History) -> Iterator[Finding]:
     for mail, to, *_ in (*history.sends, *(s for s in history.scheduled if not s.withdrawn)):
         for reader in to:
             due[reader].append(mail)
+    erased = {s.mail._replace(body=""): s.mail for s in history.scheduled if s.erased}
     for reader in sorted(due.keys() | history.inboxes.keys()):
         inbox, tailed = history.inboxes.get(reader, []), history.tailed.get(reader, [])
         for what, mails in ((f"the inbox of {reader}", inbox), (f"what {reader} read", tailed)):
-            yield from _same(what, due[reader], mails)
+            yield from _same(what, due[reader], [erased.get(mail, mail) for mail in mails])
             for before, after in pairwise(mails):
                 if before.seq >= after.seq:
                     yield ORDER, f"{what} has {before.seq} before {after.seq}"
@@ -80,7 +81,7 @@ def _memory(history: History) -> Iterator[Finding]:
 
 
 def _schedule(history: History) -> Iterator[Finding]:
-    for mail, _, due, _ in history.scheduled:
+    for mail, _, due, *_ in history.scheduled:
         if history.first_read.get(mail.id, math.inf) < due:
             yield EARLY, f"{mail.id} was read before its time"
 

@@ -34,7 +34,8 @@ class Scheduled(NamedTuple):
     mail: Mail  # with the number that it has once it is delivered
     to: tuple[str, ...]
     due: float
-    withdrawn: bool  # as its sender was told
+    withdrawn: bool  # before its delivery
+    erased: bool = False  # withdrawn after it, so a reader got either its text or the stub
 
 
 class Claim(NamedTuple):

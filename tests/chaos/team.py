@@ -69,10 +69,9 @@ async def schedule(client: Client, done: Callable[[], bool]) -> None:
         withdrawn = None
         if client.random.random() < 0.1:
             await asyncio.sleep(client.random.uniform(0.5, 1.5) * _DELAY_SECONDS)
-            withdrawn = await client.write(
-                "message.withdraw", ("already_delivered",), id=made["id"]
-            )
-        sent.append(Scheduled(Mail(0, made["id"], client.handle, body), to, due, bool(withdrawn)))
+            withdrawn = await client.write("message.withdraw", id=made["id"])
+        mail = Mail(made["seq"], made["id"], client.handle, body)
+        sent.append(Scheduled(mail, to, due, bool(withdrawn)))
         await asyncio.sleep(0.05)
     end = time.monotonic() + _SETTLE_SECONDS
     for each in sent:
@@ -82,6 +81,8 @@ async def schedule(client: Client, done: Callable[[], bool]) -> None:
             if time.monotonic() > end:
                 break
             await asyncio.sleep(0.2)
+        if each.withdrawn and message["seq"] != each.mail.seq:  # only a delivery renumbers it
+            each = each._replace(withdrawn=False, erased=True)
         client.history.scheduled.append(each._replace(mail=each.mail._replace(seq=message["seq"])))
 
 

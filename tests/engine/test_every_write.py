@@ -81,6 +81,12 @@ async def mail(write, alice, bob):
     await write(bob, "consumer.disable", name="spare")
     later = await write(alice, "message.send", to=["bob"], body="z", deliver_at="1h")
     await write(alice, "message.withdraw", id=later["id"])
+    mistake = (await alice.call("memory.create", name="mistake"))["id"]
+    await write(alice, "content.delete", id=mistake)
+    await write(alice, "content.undelete", id=mistake)
+    await write(
+        await alice.space.agent("purser", "owner"), "member.set_quota", subject="bob", bytes=10**9
+    )
     await write(alice, "group.set", name="crew", members=["bob"])
     await write(alice, "message.send", to=["bob"], body="x")
     [claim] = (await write(bob, "inbox.claim"))["items"]

@@ -104,7 +104,7 @@ async def test_only_its_sender_withdraws_it(server, space, alice, bob):
     gone, kept, purged = [(await alice.send(bob, b, deliver_at="1h"))["id"] for b in "abc"]
     with refused("not_found"):
         await bob.call("message.withdraw", id=gone)
-    withdrawn = {"id": gone, "state": "withdrawn"}
+    withdrawn = {"id": gone, "state": "withdrawn", "received_by": []}
     for _ in range(2):
         assert await alice.call("message.withdraw", id=gone) == withdrawn
     await space.root("root.purge", id=purged)

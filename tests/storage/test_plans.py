@@ -41,12 +41,14 @@ ACROSS_SPACES = {
     "outbound/tools": {"grantees"},
     "outbound/webhooks": {"watched"},
     "outbound/work_queue": {"lanes_due"},
+    "quotas/counters": {"spaces_due"},
+    "trash/removal": {"spaces_due"},
     "tasks/tasks": {"due_spaces"},
     "search/index": {"spaces_behind", "spaces_with_unread", "written"},
     "search/vectors": {"spaces"},
 }
 # An operator's commands are rare, and may read a whole space.
-MAY_SCAN = {"admin/backup", "admin/purge", "blobs/owner"}
+MAY_SCAN = {"quotas/usage", "admin/backup", "admin/purge", "blobs/owner"}
 # In a function, since a client must otherwise give a value for each parameter.
 EXPLAIN = """create function explained(statement text, out plan text) language plpgsql as $$
     begin execute 'explain (generic_plan, format json) ' || statement into plan; end $$"""

@@ -105,7 +105,7 @@ async def test_what_is_deleted_shows_nowhere_and_comes_back_whole(alice, bob):
         ]
     assert await found(bob) == 3
     assert await texts(bob, collection=NOTES, revision=1) == {"a.md": "zeppelin"}
-    assert (await bob.call("inbox.pending"))["count"] == 2
+    assert (await bob.call("inbox.pending"))["count"] == 1
     with refused("cursor_scope_changed"):  # it passed the posts while they were hidden
         await bob.inbox(cursor=passed)
 

@@ -2,7 +2,7 @@ from typing import Any, BinaryIO
 
 import click
 
-from restante.app.cli import attachments, inputs
+from restante.app.cli import attachments, credentials, inputs, views
 from restante.app.cli.frame import Frame, pass_frame
 
 
@@ -25,6 +25,7 @@ def _withdrawn(gone: dict[str, Any]) -> list[str]:
 @click.option("--deliver-at", metavar="TIME", help="Later, as in 10m or 2030-01-31T12:00:00Z.")
 @click.option("--expires-at", metavar="TIME", help="When it no longer needs an answer.")
 @click.option("--withdraw", metavar="MESSAGE", help="Only take this message back.")
+@click.option("--scheduled", is_flag=True, help="Only list your messages that wait for their time.")
 @click.option("--metadata", metavar="JSON", help="A JSON object, returned as sent.")
 @inputs.request_id_option
 @pass_frame
@@ -38,6 +39,7 @@ def command(
     attach: tuple[str, ...],
     options: tuple[str, ...],
     withdraw: str | None,
+    scheduled: bool,
     metadata: str | None,
     request_id: str | None,
     **fields: str | None,
@@ -55,9 +57,14 @@ def command(
     """
     if len(options) == 1 and "," in options[0]:
         raise click.UsageError("Commas do not part options. Repeat --option for each")
+    sending = any([recipients, to, file, attach, options, metadata, *fields.values()])
+    if sending + scheduled + (withdraw is not None) > 1:
+        raise click.UsageError(f"{'--scheduled' if scheduled else '--withdraw'} stands alone")
+    if scheduled:
+        waiting = credentials.whole_list(frame, "message.scheduled") | {"has_more": False}
+        frame.show(waiting, lambda page: views.page(page, views.message, "Nothing is scheduled."))
+        return
     if withdraw is not None:
-        if recipients or to or file or attach or options or metadata or any(fields.values()):
-            raise click.UsageError("--withdraw stands alone")
         gone = frame.call("message.withdraw", {"id": withdraw}, request_id=request_id)
         frame.show(gone, _withdrawn)
         return

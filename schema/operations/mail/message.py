@@ -77,7 +77,7 @@ class SentMessage:
 
 @row_record
 class Message:
-    """A text with recipients. What its sender wrote never changes."""
+    """A text with recipients. Its sender can withdraw it, but not change it."""
 
     id: Id = doc("Stable, and unique on this server.")
     seq: Long = doc("Its place in the space's feed.")
@@ -103,10 +103,11 @@ class Message:
 
 @record
 class Withdrawal:
-    """A message that will not be delivered."""
+    """A message that was taken back."""
 
     id: Id = doc("The message.")
     state: MessageState = doc("Always `withdrawn`.")
+    received_by: list[Subject] = doc("Who had acked or claimed it. Reading alone leaves no trace.")
 
 
 @record
@@ -185,7 +186,15 @@ WITHDRAW = Operation(
     MessageArguments,
     Withdrawal,
     "transaction",
-    "Stop a scheduled message of the caller's from being delivered.",
+    "Take back a message of the caller's. Its text and attachments go, and where it was delivered "
+    "a stub stays that is not pending.",
+)
+SCHEDULED = Operation(
+    "message.scheduled",
+    PageArguments,
+    MessagePage,
+    "read",
+    "List the caller's messages that wait for their time, the next one first.",
 )
 THREAD = Operation(
     "message.thread",

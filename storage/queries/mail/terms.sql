@@ -62,6 +62,15 @@ set seq = $3, revision_seq = $3, created_at = $4, modified_at = $4, readers = $5
     team = (table task)
 where space = $space and id = $1
 
+-- name: scheduled
+-- Those of the sender $1 after the time $2 and the message $3. Only what waits has a `wake_at`.
+select t.message, t.deliver_at, v.weight from message_terms t,
+lateral (select owner, seq from resources where space = $space and id = t.message limit 1) r,
+lateral (select weight from revisions where space = $space and seq = r.seq limit 1) v
+where t.space = $space and t.wake_at >= $2 and t.state = 'scheduled' and r.owner = $1
+  and (t.deliver_at, t.message) > ($2, $3)
+order by t.deliver_at, t.message limit $4
+
 -- name: hold
 -- For scheduled mail that falls due while its sender is paused.
 update message_terms set wake_at = 'infinity' where space = $space and message = $1
