@@ -48,8 +48,10 @@ async def _fetch(services: Services, url: URL) -> bytes:
             seconds=_FETCH_SECONDS,
             reply_bytes=CLIENT_BYTES.default,
         )
-    if isinstance(reply, NoReply) or reply.problem:
-        raise _unusable(str(reply.problem))
+    if isinstance(reply, NoReply):
+        raise _unusable(f"{reply.problem} If the server cannot reach it, give the app a token.")
+    if reply.problem:
+        raise _unusable(reply.problem)
     if reply.body is None:
         raise _unusable(f"It came too slowly, or is over {CLIENT_BYTES.default} bytes.")
     return reply.body

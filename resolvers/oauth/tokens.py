@@ -67,9 +67,8 @@ async def _live(context: Context, held: Held) -> App | None:
 
 
 async def find(executor: Executor, held: Held) -> App | None:
-    for _, space, *_ in await executor.services.database.fetch(
-        CREDENTIALS.principal_by_id, held.credential
-    ):
+    lane = executor.services.database.lane(held.credential)
+    for _, space, *_ in await lane.fetch(CREDENTIALS.principal_by_id, held.credential):
         return await _live(await executor.context(space), held)
     return None
 

@@ -66,7 +66,12 @@ async def test_the_owner_adds_an_agent_then_picks_it_again(page, app, owner, ali
     assert me["ceiling"]["resources"] == [me["subject"]]
 
     await page.goto(str(app.authorization_url()))
-    await expect(page.get_by_label("It acts as")).to_have_value("chat")
+    await expect(page.get_by_label("Handle")).to_have_value("chat-2")
+    await page.get_by_label("It acts as").select_option("chat")
+    again = await app.tool(await app.redeem((await answer(page, app, "Connect"))["code"]))
+    assert (again["subject"], again["ceiling"]["resources"]) == (me["subject"], None)
+
+    await page.goto(str(app.authorization_url()))
     await page.get_by_label("It acts as").select_option("owner")
     await expect(page.get_by_text("You are an owner")).to_be_visible()
     assert (await answer(page, app, "Deny"))["error"] == "access_denied"

@@ -4,10 +4,11 @@ import pytest
 
 from restante.resolvers.oauth.consent import READING
 from restante.schema.core.registry import REGISTRY
+from tests.engine.test_every_write import trading
 from tests.support.agents import fresh_id, refused
 from tests.support.apps import approve
-from tests.support.console import sign_in
-from tests.support.newcomers import signed
+from tests.support.console import open_session, sign_in
+from tests.support.newcomers import holding, signed
 from tests.support.posts import topic
 
 
@@ -39,8 +40,10 @@ async def test_an_owner_picks_only_agents_that_it_added_for_apps(space, owner, a
 
 
 async def test_a_token_approves_nothing(owner, app):
-    with refused("credential_ceiling"):
-        await owner.call("oauth.approve", request=await app.request(), handle="chat", create=True)
+    code = (await owner.call("session.offer"))["code"]
+    for caller in owner, holding(owner, await open_session(owner.server, code)):
+        with refused("credential_ceiling"):
+            await caller.call("oauth.approve", request=await app.request(), handle="owner")
     with refused("invalid_authorization_request"):
         await approve(owner, app.client_id)
 
@@ -79,6 +82,12 @@ async def test_what_else_ends_it(space, owner, app, how):
     with refused("credential_revoked"):
         await app.tool(tokens)
     assert (await app.refresh(tokens))["error"] == "invalid_grant"
+
+
+async def test_a_routine_key_rotation_keeps_it(owner, app):
+    tokens = await app.connect(owner)
+    await signed(owner, "identity.key_rotate", trading(owner)[1] | {"keep_derived": True})
+    await app.tool(await app.refresh(tokens))
 
 
 async def test_its_tokens_work_nowhere_else_and_yield_no_others(server, owner, app):

@@ -1,5 +1,5 @@
 import { html, useEffect, useState } from "../vendor/preact.js";
-import { useAction, useQuery } from "../lib/hooks.js";
+import { mutate, query } from "../lib/api.js";
 import { token } from "../lib/session.js";
 import { Failure, Icon, Loaded } from "../ui/parts.js";
 
@@ -16,7 +16,12 @@ const REACHES = [
 ];
 const LIFETIMES = { "1 year": 365 * DAY, "30 days": 30 * DAY, "1 day": DAY };
 
-const suggested = (name) => name.toLowerCase().match(/[a-z][a-z0-9]+/)?.[0].slice(0, 24) ?? "app";
+function suggested(name, taken) {
+  const word = name.toLowerCase().match(/[a-z][a-z0-9]+/)?.[0].slice(0, 24) ?? "app";
+  let handle = word;
+  for (let number = 2; taken.includes(handle); number++) handle = `${word}-${number}`;
+  return handle;
+}
 
 function Asker({ app }) {
   return html`<h1>Connect <bdi>${app.name}</bdi>?</h1>
@@ -30,15 +35,23 @@ function Asker({ app }) {
 }
 
 function Decision({ app, me, choices: { agents, mayCreate } }) {
-  const action = useAction();
-  const name = suggested(app.name);
-  const [agent, setAgent] = useState(agents.includes(name) ? name : mayCreate ? NEW : me.handle);
+  const [sent, setSent] = useState({});
+  // An app must not get another's agent, with its mail and memory, just by taking its name.
+  const [agent, setAgent] = useState(mayCreate ? NEW : me.handle);
 
-  function submit(event) {
+  async function submit(event) {
     event.preventDefault();
+    if (sent.busy) return;
     const { handle = agent, reach, seconds } = Object.fromEntries(new FormData(event.target));
     const input = { request: app.request, handle: handle.trim(), create: agent === NEW, reach, ttlSeconds: +seconds };
-    action.run(async (write) => location.assign((await write("oauthApprove", input, "redirect")).redirect));
+    // The code is delivered only once, so a retry gains nothing from the same request id.
+    const id = crypto.getRandomValues(new Uint32Array(4)).join("-");
+    setSent({ busy: true });
+    try {
+      location.assign((await mutate("oauthApprove", input, "redirect", id)).redirect);
+    } catch (error) {
+      setSent({ error });
+    }
   }
 
   return html`<form onSubmit=${submit}>
@@ -55,7 +68,7 @@ function Decision({ app, me, choices: { agents, mayCreate } }) {
     ${
       agent === NEW &&
       html`<label class="field">
-        Handle<input name="handle" required defaultValue=${name} autocomplete="off" autocapitalize="none" />
+        Handle<input name="handle" required defaultValue=${suggested(app.name, agents)} autocomplete="off" autocapitalize="none" />
       </label>`
     }
     ${
@@ -79,10 +92,10 @@ function Decision({ app, me, choices: { agents, mayCreate } }) {
         ${Object.entries(LIFETIMES).map(([text, seconds]) => html`<option value=${seconds}>${text}</option>`)}
       </select>
     </label>
-    <${Failure} error=${action.error} />
+    <${Failure} error=${sent.error} />
     <div class="actions">
       <button type="button" onClick=${() => location.assign(app.back)}>Deny</button>
-      <button class="primary" aria-busy=${action.busy}>Connect</button>
+      <button class="primary" aria-busy=${sent.busy}>Connect</button>
     </div>
     <p class="muted">
       Signed in as @${me.handle} in /${me.space}. To let the app be another agent, sign in with the
@@ -92,9 +105,13 @@ function Decision({ app, me, choices: { agents, mayCreate } }) {
 }
 
 export function Consent({ app }) {
-  const loaded = useQuery(CHOICES, { request: app.request }, { live: false });
+  const [loaded, setLoaded] = useState({});
   useEffect(() => {
     document.title = "Connect an app · Restante";
+    query(CHOICES, { request: app.request }).then(
+      (data) => setLoaded({ data }),
+      (error) => setLoaded({ error }),
+    );
   }, []);
   // Forgets the session in this tab alone, so that an open console stays signed in.
   const signInAgain = () => token.set(null);
