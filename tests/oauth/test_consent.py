@@ -86,7 +86,9 @@ async def test_what_else_ends_it(space, owner, app, how):
 
 async def test_a_routine_key_rotation_keeps_it(owner, app):
     tokens = await app.connect(owner)
-    await signed(owner, "identity.key_rotate", trading(owner)[1] | {"keep_derived": True})
+    arguments = trading(owner) | {"keep_derived": True}
+    del arguments["retrying"]
+    await signed(owner, "identity.key_rotate", arguments)
     await app.tool(await app.refresh(tokens))
 
 
