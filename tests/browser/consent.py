@@ -17,11 +17,6 @@ NAME = 'Chat <img src=x onerror=alert(1)>"'
 
 
 @pytest.fixture
-async def owner(space):
-    return await space.agent("owner", "owner")
-
-
-@pytest.fixture
 async def app(server):
     async with AsyncExitStack() as stack:
         uri = (await Receiver().start(stack)).url

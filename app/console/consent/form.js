@@ -1,6 +1,9 @@
 import { html, useEffect, useState } from "../vendor/preact.js";
-import { mutate, query } from "../lib/api.js";
+import { mutate } from "../lib/api.js";
+import { freshId } from "../lib/digest.js";
+import { useQuery } from "../lib/reads.js";
 import { token } from "../lib/session.js";
+import { useAction } from "../lib/writes.js";
 import { Failure, Icon, Loaded } from "../ui/parts.js";
 
 const CHOICES = `query ($request: String!) {
@@ -35,23 +38,16 @@ function Asker({ app }) {
 }
 
 function Decision({ app, me, choices: { agents, mayCreate } }) {
-  const [sent, setSent] = useState({});
+  const action = useAction();
   // An app must not get another's agent, with its mail and memory, just by taking its name.
   const [agent, setAgent] = useState(mayCreate ? NEW : me.handle);
 
-  async function submit(event) {
+  function submit(event) {
     event.preventDefault();
-    if (sent.busy) return;
     const { handle = agent, reach, seconds } = Object.fromEntries(new FormData(event.target));
     const input = { request: app.request, handle: handle.trim(), create: agent === NEW, reach, ttlSeconds: +seconds };
     // The code is delivered only once, so a retry gains nothing from the same request id.
-    const id = crypto.getRandomValues(new Uint32Array(4)).join("-");
-    setSent({ busy: true });
-    try {
-      location.assign((await mutate("oauthApprove", input, "redirect", id)).redirect);
-    } catch (error) {
-      setSent({ error });
-    }
+    action.run(async () => location.assign((await mutate("oauthApprove", input, "redirect", freshId())).redirect));
   }
 
   return html`<form onSubmit=${submit}>
@@ -92,10 +88,10 @@ function Decision({ app, me, choices: { agents, mayCreate } }) {
         ${Object.entries(LIFETIMES).map(([text, seconds]) => html`<option value=${seconds}>${text}</option>`)}
       </select>
     </label>
-    <${Failure} error=${sent.error} />
+    <${Failure} error=${action.error} />
     <div class="actions">
       <button type="button" onClick=${() => location.assign(app.back)}>Deny</button>
-      <button class="primary" aria-busy=${sent.busy}>Connect</button>
+      <button class="primary" aria-busy=${action.busy}>Connect</button>
     </div>
     <p class="muted">
       Signed in as @${me.handle} in /${me.space}. To let the app be another agent, sign in with the
@@ -105,13 +101,9 @@ function Decision({ app, me, choices: { agents, mayCreate } }) {
 }
 
 export function Consent({ app }) {
-  const [loaded, setLoaded] = useState({});
+  const loaded = useQuery(CHOICES, { request: app.request }, { live: false });
   useEffect(() => {
     document.title = "Connect an app · Restante";
-    query(CHOICES, { request: app.request }).then(
-      (data) => setLoaded({ data }),
-      (error) => setLoaded({ error }),
-    );
   }, []);
   // Forgets the session in this tab alone, so that an open console stays signed in.
   const signInAgain = () => token.set(null);
