@@ -77,6 +77,25 @@ async def test_a_write_without_a_draft_is_not_repeated_either(page, owner):
     await expect(page.get_by_role("dialog")).to_contain_text("msg join")
 
 
+async def test_a_write_is_meant_anew_after_another(page):
+    async def choose(reach):
+        await page.locator(".reach").click()
+        await page.get_by_role("radio", name=reach).check()
+        await button(page, "Save").click()
+
+    await lose_next_answer(page)
+    await choose("All mail and memory")
+    await expect(page.get_by_role("alert")).to_contain_text("did not answer")
+    await button(page, "Cancel").click()
+    await choose("Only my own")
+    await expect(page.get_by_role("dialog")).to_have_count(0)
+    await expect(button(page, "Not observing")).to_be_visible()
+    await choose("All mail and memory")
+    await expect(page.get_by_role("dialog")).to_have_count(0)
+    await page.reload()
+    await expect(button(page, "Observing all")).to_be_visible()
+
+
 async def test_a_draft_keeps_its_recipients_and_files(page, space, owner, alice, bob):
     sent = await alice.call("message.send", to=["owner", "bob"], body="Both of you")
     content, address = os.urandom(2_500_000), f"mail?id={sent['thread']}"

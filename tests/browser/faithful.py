@@ -1,4 +1,5 @@
 """The screen shows what is there."""
+# ruff: noqa: F811
 
 import asyncio
 
@@ -7,6 +8,7 @@ from playwright.async_api import expect
 from tests.browser.acts import PHONE, button, shoot, visit
 from tests.browser.scene import sign_in
 from tests.support.console import observe
+from tests.support.receivers import new_receiver  # noqa: F401
 
 PATCH = """diff --git a/run.sh b/run.sh
 index 1f2e3d4..5a6b7c8 100644
@@ -120,6 +122,33 @@ async def test_long_names_counts_and_stages_on_a_phone(new_page, space, owner, a
     await page.set_viewport_size({"width": 1200, "height": 800})
     await uncut(button(page, "Release"))
     await shoot(page, "long-lease")
+
+
+async def test_a_phone_returns_to_its_place_in_a_list(new_page, owner, alice):
+    for number in range(30):
+        await alice.send(owner, f"number {number}.")
+    page = await new_page(**PHONE)
+    await sign_in(page, owner)
+    await visit(page, "mail")
+    row = page.get_by_role("link", name="number 3.")
+    for back in page.go_back, page.get_by_role("link", name="Back").click:
+        await row.click()
+        await expect(page.locator("article")).to_be_visible()
+        await back()
+        await expect(row).to_be_in_viewport()
+
+
+async def test_a_failing_webhook_says_so(page, space, alice, bob, new_receiver):
+    receiver = await new_receiver()
+    receiver.script = [500] * 100
+    await space.root("root.outbound_allow", origin=receiver.origin)
+    hook = await alice.call("webhook.subscribe", url=receiver.url)
+    receiver.secret = hook["secret"]
+    await bob.send(alice)
+    await receiver.next()
+    await visit(page, "automation")
+    await expect(page.locator(".badge.bad")).to_have_text("failing")
+    await alice.call("webhook.stop", id=hook["id"])
 
 
 async def test_graphiql_spares_the_session_and_lets_the_keyboard_go(page):

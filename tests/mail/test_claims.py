@@ -69,7 +69,13 @@ async def test_an_item_is_parked_after_its_attempts_and_its_sender_told(alice, b
     assert (told["receipt"]["message_id"], told["receipt"]["parked"]) == (poison["id"], True)
     with refused("claim_lapsed"):
         await bob.ack([held["item"]])
+
+    async def parked():
+        return (await alice.call("message.receipts", id=poison["id"]))["items"][0]["parked"]
+
+    assert await parked()
     await bob.ack((await bob.inbox())[:1])
+    assert not await parked()
 
 
 async def test_a_replayed_claim_is_the_same_claim_under_current_authority(alice, bob):

@@ -173,3 +173,10 @@ async def test_a_scheduled_reply_hides_no_thread_from_any_list(space, alice, bob
     await bob.send(alice, reply_to=first["id"], deliver_at="1h")
     for agent in (owner, alice, bob):
         assert len((await agent.call("activity.threads"))["items"]) == 1
+
+
+async def test_an_expired_message_does_not_count_as_parked(server, alice, bob):
+    sent = await alice.send(bob, expires_at="1m")
+    await pass_time(server, 61)
+    assert await bob.inbox(pending=True) == []
+    assert not (await alice.call("message.receipts", id=sent["id"]))["items"][0]["parked"]

@@ -13,5 +13,8 @@ def command(frame: Frame, message: str) -> None:
     """Show how far each recipient has got with a message."""
     frame.show(
         frame.call("message.receipts", {"id": message}),
-        lambda data: table((f"@{i['recipient']['handle']}", i["stage"]) for i in data["items"]),
+        lambda data: table(
+            (f"@{i['recipient']['handle']}", "parked" if i["parked"] else i["stage"])
+            for i in data["items"]
+        ),
     )

@@ -9,6 +9,8 @@ import { news } from "./live.js";
 import { shelf } from "./shelf.js";
 import { Signal } from "./signal.js";
 
+const RETRY_MILLISECONDS = 3_600_000;
+
 /** The newest thing to say about a write: `{ text, bad }`. */
 export const remark = new Signal(null);
 
@@ -22,19 +24,25 @@ export async function writeAs(id, field, input, selection = "") {
   return result;
 }
 
+/**
+ * A repeat is a retry for an hour, and until another of these writes succeeds. After that it is meant
+ * anew: of "pause, resume, pause", the last must not replay the first.
+ */
 async function write(field, input, selection) {
   const name = `request.${digestOf(JSON.stringify([field, input]))}`;
-  const earlier = shelf.get(name);
-  const id = earlier ?? freshId();
-  shelf.set(name, id);
+  const shelved = shelf.get(name);
+  const retry = shelved && Date.now() - shelved.at < RETRY_MILLISECONDS;
+  const request = { id: retry ? shelved.id : freshId(), at: Date.now() };
+  const earlier = shelf.names("request.").map((rest) => `request.${rest}`);
+  shelf.set(name, request);
   try {
-    const result = await writeAs(id, field, input, selection);
-    shelf.set(name, null);
+    const result = await writeAs(request.id, field, input, selection);
+    for (const each of [name, ...earlier]) shelf.set(each, null);
     return result;
   } catch (error) {
     // A refusal of this try says nothing of an earlier one, unless it is about that one.
-    const settled = earlier ? error.code === "TOKEN_DELIVERY_UNAVAILABLE" : !error.unsure;
-    if (settled) shelf.set(name, null);
+    const settled = retry ? error.code === "TOKEN_DELIVERY_UNAVAILABLE" : !error.unsure;
+    shelf.set(name, settled ? null : request);
     throw error;
   }
 }
