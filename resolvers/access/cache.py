@@ -1,8 +1,9 @@
 """What a space knows of authority: callers, members, grants and the folders above resources.
 
-An AuthorityCache is valid for one value of the space's authority counter, which every request
-reads. `Unit.change_authority` sets the counter from the clock, so no value comes twice, even after
-the database has gone back to an older copy.
+An AuthorityCache is valid for one epoch of the space's authority counter, which every request
+reads. `Unit.change_authority` sets the counter from the clock, so no epoch comes twice, even after
+the database has gone back to an older copy. A new credential makes nothing that is cached untrue,
+so it only adds one: that way its loss is still noticed.
 """
 
 import hashlib
@@ -69,7 +70,7 @@ class Resource:
 
 class AuthorityCache:
     def __init__(self, space: SpaceRow) -> None:
-        self.version = space.authority
+        self.valid_at = space
         self._space = space.id
         self._callers: dict[str, Caller] = {}
         self._members: dict[str, Member] = {}  # by id and by handle
@@ -171,6 +172,7 @@ class AuthorityCaches:
 
     def at(self, space: SpaceRow) -> AuthorityCache:
         cache = self._by_space.get(space.id)
-        if cache is None or cache.version != space.authority:
+        if cache is None or not space.keeps_authority_of(cache.valid_at):
             cache = self._by_space[space.id] = AuthorityCache(space)
+        cache.valid_at = space
         return cache

@@ -182,7 +182,8 @@ class Signals:
                     if watch.seen is None or _same(watch.seen, head):
                         continue
                     went_back = head.seq <= watch.seen.seq
-                    if watch.seen.authority != head.authority or went_back or subject == ANY_COMMIT:
+                    changed = not head.keeps_authority_of(watch.seen)
+                    if changed or went_back or subject == ANY_COMMIT:
                         watch.set()
                     else:
                         behind.append((subject, watch.seen.seq, watch))
@@ -200,7 +201,8 @@ class Signals:
 
 
 def _same(seen: SpaceRow, head: SpaceRow) -> bool:
-    return seen == head or seen == head._replace(head_at=None)  # writes leave `head_at` unset
+    now = head._replace(authority=seen.authority) if head.keeps_authority_of(seen) else head
+    return seen == now or seen == now._replace(head_at=None)  # writes leave `head_at` unset
 
 
 def _abridged(subjects: set[str] | None) -> Collection[str]:

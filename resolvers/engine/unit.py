@@ -109,6 +109,12 @@ class Unit(Context):
         self.cache = self._transaction.cache
         return rows
 
+    async def add_credential(self, query: str, /, *arguments: Any) -> None:
+        """Unlike `change_authority`, this leaves caches and waiting requests alone."""
+        await self.fetch(query, *arguments)
+        authority = await self.fetch_value(SQL.count_credential)
+        self._transaction.space = self._transaction.space._replace(authority=authority)
+
     async def record(self, kind: str, *names: object, until: datetime | None = None) -> None:
         """Enter a revocation or a purge in the ledger. `ledger_replay` lists the kinds."""
         id = new_id("e")

@@ -124,7 +124,7 @@ async def mint(
         raise errors.CONSTRAINT_CONFLICT(
             "This recovery secret was bound before. Make a new one for each request."
         )
-    await unit.change_authority(SQL.add_credential, *row)
+    await unit.add_credential(SQL.add_credential, *row)
     return row, secret
 
 

@@ -101,7 +101,7 @@ class _Round:
             if item is not items[0]:
                 context = await self._work_item.executor.context(self._work_item.space)
                 # Stopping, renewing and rotating all change this version. The next round sees how.
-                changed = context.cache.version != start.cache.version
+                changed = not context.space.keeps_authority_of(start.space)
                 if changed or context.now >= deadline or self._services.signals.closed:
                     return
                 view = await self._authorize(context)

@@ -15,6 +15,10 @@ class SpaceRow(NamedTuple):
     last_fence: int
     head_at: datetime | None = None  # not a column: the time of feed item `seq`, set for reads
 
+    def keeps_authority_of(self, earlier: "SpaceRow") -> bool:
+        """Whether nothing but new credentials has changed who may do what."""
+        return self.authority >= earlier.authority and self.authority >> 8 == earlier.authority >> 8
+
 
 class ConsumerRow(NamedTuple):
     space: int

@@ -123,8 +123,12 @@ on conflict (space, id) do update set
 -- name: bump_authority
 -- From the clock, so that a database that has gone back cannot repeat a value that is cached.
 update spaces
-set authority = greatest(authority + 1, @clock())
+set authority = greatest(authority + 256, @clock())
 where id = $space
+
+-- name: count_credential
+-- Seldom leaves the counter's epoch, which is all but its last 8 bits.
+update spaces set authority = authority + 1 where id = $space returning authority
 
 -- name: stored_request
 select * from requests where space = $space and subject = $1 and request_id = $2
