@@ -29,7 +29,7 @@ _FAINT = 0.01
 _ONE_ENTRY_CHARACTERS = 2000
 _SHORT_MESSAGE = 8000
 # Most of what a server keeps is mail, and one entry takes a third of the room of a split text's.
-_UNSPLIT_MESSAGE = 1500
+_UNSPLIT_MESSAGE = 1200  # about as much as a model reads
 
 
 class Entry(NamedTuple):

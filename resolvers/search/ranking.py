@@ -49,9 +49,11 @@ _VARIANT = 1.0
 _MOST_WORDS, _SOME_WORDS = 0.45, 0.14
 _CLOSE, _RELATED = 0.65, 0.55
 _PLAUSIBLE_LOGIT = 3.0
-# By words alone, the share must also be this multiple of the share that no passage has. In fewer
-# passages than these, it says little that a word is missing.
-_AGAINST_UNKNOWN, _TELLING_PASSAGES = 0.6, 100
+# It takes more, the more of the question is in no passage: a multiple of that share, where meaning
+# is judged too and where it is not, and added closeness and logits.
+_WORDS_IF_UNKNOWN, _WORDS_ALONE_IF_UNKNOWN = 1.3, 0.6
+_CLOSER_IF_UNKNOWN, _LOGITS_IF_UNKNOWN = 0.3, 6.0
+_TELLING_PASSAGES = 100  # among fewer, it says little that a word is missing
 
 _NUMBER = re.compile(r"\d+")
 _WORD = re.compile(r"\b[^\W\d_]{3,30}\b")
@@ -146,9 +148,9 @@ def _add_logits(found: list[Evidence], logits: list[float]) -> None:
         one.score += _LOGIT * (logit - unread)
 
 
-def _means(one: Evidence, closeness: float) -> bool:
+def _means(one: Evidence, closeness: float, logit: float = _PLAUSIBLE_LOGIT) -> bool:
     is_close = one.closeness is not None and one.closeness >= closeness
-    return is_close or (one.logit is not None and one.logit >= _PLAUSIBLE_LOGIT)
+    return is_close or (one.logit is not None and one.logit >= logit)
 
 
 def _unknown_share(
@@ -162,20 +164,27 @@ def _unknown_share(
 
 
 def _fitting(
-    question: Question, weights: Mapping[str, float], found: list[Evidence], total: int
+    question: Question,
+    weights: Mapping[str, float],
+    found: list[Evidence],
+    total: int,
+    embedder: Embedder | None,
 ) -> list[Evidence]:
     """Nothing, unless some passage may be the answer. Then also those that are merely related."""
     if not question.terms:
         return [one for one in found if one.days_off == 0]
-
     unknown = _unknown_share(question, weights, found) * min(total / _TELLING_PASSAGES, 1)
+    doubt = 0 if embedder and embedder.is_multilingual else unknown  # it may be another language
+    meaning = _CLOSE + _CLOSER_IF_UNKNOWN * doubt, _PLAUSIBLE_LOGIT + _LOGITS_IF_UNKNOWN * doubt
 
     def may_answer(one: Evidence) -> bool:
-        least = _SOME_WORDS  # in other languages, whose stop words count as words
-        if question.text.isascii():
-            is_judged = one.closeness is not None
-            least = _MOST_WORDS if is_judged else max(least, _AGAINST_UNKNOWN * unknown)
-        return one.coverage >= least or _means(one, _CLOSE)
+        if not question.text.isascii():  # other languages' stop words count as words
+            least = _SOME_WORDS
+        elif one.closeness is None:
+            least = max(_SOME_WORDS, _WORDS_ALONE_IF_UNKNOWN * unknown)
+        else:
+            least = max(_MOST_WORDS, _WORDS_IF_UNKNOWN * unknown)
+        return one.coverage >= least or _means(one, *meaning)
 
     if not any(map(may_answer, found)):
         return []
@@ -200,7 +209,7 @@ async def rank(
         best = [model_text(one.candidate.context, one.candidate.text) for one in found[:_MOST_READ]]
         if logits := await models.reranker.scores(question.text, best):
             _add_logits(found, logits)
-    hits = _best_first(_fitting(question, weights, found, total))[:_MOST_HITS]
+    hits = _best_first(_fitting(question, weights, found, total, embedder))[:_MOST_HITS]
     scores = [1 / (1 + math.exp(-one.score / 20)) for one in hits]
     ordered = latest_first(question, hits, embedder)
     return [(score, cast(C, one.candidate)) for score, one in zip(scores, ordered, strict=True)]

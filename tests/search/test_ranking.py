@@ -121,14 +121,14 @@ async def test_meaning_finds_what_shares_no_word(real, typed, meant):
     assert await ask(real, typed, OTHERS) == [meant]
 
 
-async def test_a_word_in_common_is_no_answer_if_the_rest_is_nowhere_among_many():
+async def test_a_word_in_common_is_no_answer_if_the_rest_is_nowhere_among_many(either):
     notes = [
         "The point of the meeting was the budget.",
         *(f"Order {n} shipped." for n in range(99)),
     ]
-    assert await ask(Models(), "what is the boiling point of tungsten?", notes) == []
-    assert await ask(Models(), "what was the point of the gathering?", notes) == notes[:1]
-    assert await ask(Models(), "how large can the budget get?", notes[:3]) == notes[:1]
+    assert await ask(either, "what is the boiling point of tungsten?", notes) == []
+    assert await ask(either, "what was the point of the gathering?", notes) == notes[:1]
+    assert await ask(either, "how large can the budget get?", notes[:3]) == notes[:1]
 
 
 async def test_a_model_knows_which_words_are_akin(real):

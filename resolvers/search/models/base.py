@@ -40,7 +40,7 @@ class Embedder(ABC):
     dimensions: int
     _unrelated = 0.0
     _related = 1.0
-    _is_multilingual = True
+    is_multilingual = True
 
     @abstractmethod
     async def embed(self, texts: Sequence[str], idle: bool = False) -> Vectors:
@@ -61,12 +61,12 @@ class Embedder(ABC):
         self._unrelated = float(cosines[~answers].mean())
         self._related = max(float(cosines[answers].mean()), self._unrelated + 0.05)
         translated = await self.embed(_FIRST_ANSWER_ELSEWHERE) @ passages[0]
-        self._is_multilingual = self.closeness(float(translated.max())) > 0.75
+        self.is_multilingual = self.closeness(float(translated.max())) > 0.75
 
     def can_read(self, text: str) -> bool:
         """To an English model, all texts in another script look alike."""
         foreign = len(_OTHER_SCRIPT.findall(text))
-        return self._is_multilingual or foreign <= len(_LATIN.findall(text))
+        return self.is_multilingual or foreign <= len(_LATIN.findall(text))
 
     def closeness(self, cosine: float) -> float:
         """About 0 for an unrelated text and 1 for an answer, whatever the model."""
