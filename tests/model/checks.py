@@ -113,9 +113,9 @@ async def check_everything(checker, server):
         for reader in sorted(message.to, key=repr)[:1]:
             for file in message.attachments:
                 await _download(checker, reader, file.id, file.data, server)
-    for file in world.all(File):
+    for file in [each for each in world.all(File) if not each.deletion]:
         await _download(checker, *file.readers, file.id, file.data, server)
-    for collection in world.all(Collection):
+    for collection in [each for each in world.all(Collection) if not each.deletion]:
         await _check_collection(checker, collection, server)
     for upload in world.uploads.values():
         arguments = {"transfer_id": upload.id}

@@ -2,7 +2,7 @@
 
 from tests.model.checks import NEWS
 from tests.model.history import FAULTS
-from tests.model.machine import Machine, TeamMachine
+from tests.model.machine import Machine, TeamMachine, TrashMachine
 from tests.model.rules.worker import KILLS
 from tests.model.wire import TRANSPORTS
 
@@ -69,7 +69,21 @@ _TEAM_EVENTS = [
     *("race across servers: task.claim", "race across servers: message.send"),
     *("timer stopped before_commit", "timer stopped after_commit", "catch_up"),
 ]
-_WANTED = {Machine: (_OUTCOMES, _EVENTS), TeamMachine: (_TEAM_OUTCOMES, _TEAM_EVENTS)}
+_TRASH_OUTCOMES = {
+    "content.delete": "ok replayed not_found permission_denied",
+    "content.undelete": "ok not_found",
+    "content.move": "ok",
+    "message.withdraw": "ok",
+    "message.send": "ok quota_exceeded",
+    "memory.publish": "ok not_found",
+    "member.set_quota": "ok",
+}
+_TRASH_EVENTS = ["race across servers: message.send", "catch_up"]
+_WANTED = {
+    TrashMachine: (_TRASH_OUTCOMES, _TRASH_EVENTS),
+    Machine: (_OUTCOMES, _EVENTS),
+    TeamMachine: (_TEAM_OUTCOMES, _TEAM_EVENTS),
+}
 
 
 def unreached(machine, reached):

@@ -10,6 +10,7 @@ from tests.model.rules.files import FileRules
 from tests.model.rules.recovery import RecoveryRules, RetryRules
 from tests.model.rules.tasks import TaskRules
 from tests.model.rules.team_mail import TeamMailRules
+from tests.model.rules.trash import TrashRules
 from tests.model.rules.webhooks import WebhookRules
 from tests.model.rules.worker import WorkerRules
 
@@ -20,6 +21,10 @@ class Machine(RecoveryRules, WebhookRules, WorkerRules, FileRules, BatchRules):
 
 class TeamMachine(TaskRules, TeamMailRules, RetryRules):
     """The same for a team's work. Among all the other rules, a task would seldom get far."""
+
+
+class TrashMachine(TrashRules, RetryRules):
+    """The same for deleting and for quotas, which would starve the other rules."""
 
 
 @contextmanager

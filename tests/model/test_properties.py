@@ -17,13 +17,13 @@ from hypothesis.stateful import run_state_machine_as_test
 from hypothesis.strategies._internal.featureflags import FeatureFlags
 
 from tests.model.coverage import unreached
-from tests.model.machine import Machine, TeamMachine, machines
+from tests.model.machine import Machine, TeamMachine, TrashMachine, machines
 
 MODEL = Path(__file__).parent
 SOAK = settings.get_current_profile_name() == "soak"
 REPLAY = os.environ.get("MSG_TEST_SEED")
 # For each machine: how many histories, their most steps, and a seed that reaches everything.
-RUNS = {Machine: (8, 150, 3), TeamMachine: (5, 40, 0)}
+RUNS = {Machine: (8, 150, 3), TeamMachine: (5, 40, 0), TrashMachine: (4, 40, 1)}
 
 
 @pytest.fixture

@@ -14,8 +14,7 @@ select holder, quota, used from quotas where space = $space and holder = any($1:
 ),
 charged as (
     update quotas set used = used + ({bytes}::bigint[])[array_position({holders}::text[], holder)]
-    from (select where exists (table head)) written
-    where space = $space and holder = any({holders}::text[])
+    where space = $space and exists (table head) and holder = any({holders}::text[])
 )
 
 -- name: recount_soon

@@ -15,10 +15,12 @@ limit $2
 -- name: empty_collection
 -- Deletes about $2 rows of each table, and tells whether there were any.
 with versions as (
-    delete from memory_versions gone using (
-        select ctid as place from memory_versions where space = $space and collection = $1 limit $2
-    ) found
-    where gone.space = $space and gone.ctid = found.place returning 1
+    delete from memory_versions where space = $space and collection = $1 and (path, revision) <= (
+        select * from (
+            select path, revision from memory_versions where space = $space and collection = $1
+            order by path, revision limit $2
+        ) first order by path desc, revision desc limit 1
+    ) returning 1
 ), paths as (
     delete from memory_paths where space = $space and collection = $1 and path = any(array(
         select path from memory_paths where space = $space and collection = $1 order by path limit $2
@@ -71,13 +73,10 @@ select number from gone
 
 -- name: stop_pending
 -- The pending items of the resources $1, which lie between the feed numbers $2 and $3.
-with gone as (
-    delete from deliveries
-    where space = $space and consumer = any(array(select id from consumers where space = $space))
-      and seq between $2 and $3 and counts and stage < 2 and resource = any($1::text[])
-    returning consumer, seq
-)
-select consumer, seq from gone
+delete from deliveries
+where space = $space and consumer = any(array(select id from consumers where space = $space))
+  and seq between $2 and $3 and counts and stage < 2 and resource = any($1::text[])
+returning consumer, seq
 
 -- name: drop_claims
 delete from claims where space = $space and consumer = any($1::bigint[]) and seq = any($2::bigint[])

@@ -14,10 +14,12 @@ from tests.model.reference import (  # noqa: F401
     mail,
     members,
     memory,
+    quotas,
     retention,
     tasks,
     timed,
     topics,
+    trash,
     webhooks,
     withdrawal,
 )

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 from typing import NamedTuple
 
 from tests.model.encoding import canonical
@@ -37,6 +38,21 @@ def without(link):
 def writes(name, **traits):
     _WRITES[name] = _Write(**traits)
     return reads(name)
+
+
+def also(*names):
+    """Adds a rule to operations that are declared. Its refusals come after theirs."""
+
+    def both(first, second, context, /, **arguments):
+        parts = [first(context, **arguments), second(context, **arguments)]
+        for part in parts:
+            next(part)
+        data = yield
+        for part in parts:
+            with suppress(StopIteration):
+                part.send(data)
+
+    return lambda rule: _OPERATIONS.update({n: partial(both, _OPERATIONS[n], rule) for n in names})
 
 
 def is_write(operation):

@@ -7,7 +7,7 @@ from tests.model.reference.state import NOTHING, OWN, READ, WRITE, Collection, I
 from tests.model.reference.verdicts import Refusal, expect_fields
 
 
-@writes("memory.create")
+@writes("memory.create", lasting=lambda made: {n: made[n] for n in ("id", "path", "revision")})
 def create(context, name):
     context.home()
     if any(c.owner is context.actor and c.name == name for c in context.world.all(Collection)):

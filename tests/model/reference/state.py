@@ -107,14 +107,22 @@ class Request:
 
 
 @entity
+class Deletion:
+    name: str | None  # the one that it had
+    remove_at: datetime
+    removed: bool = False
+
+
+@entity
 class File:
     id: str | None
     readers: set
     data: bytes
     origin: "File | None" = None  # for an attachment: what its sender named
+    deletion: Deletion | None = None
 
     def access(self, actor):
-        return READ if actor in self.readers else NOTHING
+        return READ if actor in self.readers and not self.deletion else NOTHING
 
 
 @entity
@@ -175,6 +183,7 @@ class Shareable:
     owner: Actor
     name: str
     grants: dict = field(default_factory=dict)  # by actor, or "*" for the whole space
+    deletion: Deletion | None = None
 
     def granted(self, actor):
         if actor.space != self.owner.space:
@@ -193,6 +202,8 @@ class Collection(Shareable):
         return len(self.revisions) - 1
 
     def access(self, actor):
+        if self.deletion:
+            return NOTHING
         return OWN if actor is self.owner else self.granted(actor)
 
 
@@ -206,7 +217,10 @@ class Topic(Shareable):
         return [self, *self.parent.lineage()] if self.parent else [self]
 
     def access(self, actor):
-        in_space = WRITE if actor.space == self.owner.space else NOTHING
+        if any(each.deletion for each in self.lineage()):
+            return NOTHING
+        at_the_top = OWN if actor.owns_space else WRITE
+        in_space = at_the_top if actor.space == self.owner.space else NOTHING
         above = self.parent.access(actor) if self.parent else in_space
         if actor is self.owner and above >= WRITE:
             return OWN
@@ -295,6 +309,8 @@ class World:
     cursors: dict = field(default_factory=dict)
     private_keys: dict = field(default_factory=dict)  # by public key
     groups: dict = field(default_factory=dict)  # by space and name
+    quotas: dict = field(default_factory=dict)  # by actor or space
+    charges: list = field(default_factory=list)  # what the quotas' counters hold
     retention: dict = field(default_factory=dict)  # by space
 
     def all(self, kind):

@@ -53,7 +53,7 @@ def post(context, parent, body):
 
 
 @contextmanager
-def _opening(world):
+def opening(world):
     """A change that shows an actor a post that it has yet to ack changes the actor's scope."""
     closed = [
         (actor, item)
@@ -73,7 +73,7 @@ def set_visibility(context, id, visibility):
     if visibility == "private" and topic.owner is not context.actor:  # it would lock itself out
         raise Refusal("P01", "permission_denied")
     expect_fields("P04", {"visibility": visibility}, (yield), "it has the new setting")
-    with _opening(context.world):
+    with opening(context.world):
         topic.private = visibility == "private"
 
 

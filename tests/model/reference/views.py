@@ -90,10 +90,18 @@ def moved_on(context, at, passed):
 
 
 def check_nothing_missed(context, at):
-    """For a position that the server has let a read go on from."""
+    """For a position that the server has let a read go on from.
+
+    A restored collection announces its newest revision again, which stands for the earlier ones.
+    """
+    seen = [i for i in context.actor.inbox if i.type == "memory" and i not in at.skipped]
     missed = [
         item
         for item in visible(context, at.consumer, at.view, before=at.passed)
         if item in at.skipped and is_unseen(at.consumer, item)
+        if not any(
+            later.resource is item.resource and later.fields["revision"] >= item.fields["revision"]
+            for later in seen
+        )
     ]
     expect("P09 P18", not missed, "a reader never misses what was hidden when it passed", missed)
