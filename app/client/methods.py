@@ -13,6 +13,7 @@ from restante.schema.core.outline import Outline as _Outline
 if t.TYPE_CHECKING:
     from restante.app.client.binding import Generations
     from restante.schema.operations.admin import root as _root
+    from restante.schema.operations.admin import secrets as _secrets
     from restante.schema.operations.admin import space as _space
     from restante.schema.operations.browse import contract as _contract
     from restante.schema.operations.browse import discovery as _discovery
@@ -144,6 +145,18 @@ class RevisionsEditDict(t.TypedDict):
     new: t.NotRequired[str | None]
     delete: t.NotRequired[bool]
     digest: t.NotRequired[str | None]
+
+
+class SecretsNewSecretPatternDict(t.TypedDict):
+    name: str
+    pattern: str
+
+
+class SecretsPolicyChangeDict(t.TypedDict):
+    mode: t.NotRequired[t.Literal["off", "redact", "refuse"] | None]
+    patterns: t.NotRequired[list[SecretsNewSecretPatternDict] | None]
+    personal: t.NotRequired[list[t.Literal["email", "phone", "card"]] | None]
+    ignore: t.NotRequired[list[str] | None]
 
 
 class TaskPlannedTaskDict(t.TypedDict):
@@ -295,6 +308,10 @@ OUTLINES = {
     "retention.get": _Outline("retention.get"),
     "retention.set": _Outline("retention.set", writes=True),
     "search.query": _Outline("search.query"),
+    "secrets.audit": _Outline("secrets.audit"),
+    "secrets.policy": _Outline("secrets.policy"),
+    "secrets.preview": _Outline("secrets.preview"),
+    "secrets.set_policy": _Outline("secrets.set_policy", writes=True),
     "session.offer": _Outline("session.offer", writes=True, carries_secret=True,
         secret_results=('code',)),
     "session.open": _Outline("session.open", writes=True, carries_secret=True,
@@ -1772,6 +1789,42 @@ class Methods:
         before: Only before this date or time.
         limit: The most hits to return. Default: 10.
         cursor: Continues a search. Repeat its other arguments.
+        """
+
+    @_operation("secrets.audit")
+    def secrets_audit(self, *, limit: int | None = None,
+            cursor: str | None = None) -> _secrets.SecretAuditPage:
+        """List the writes that were refused or redacted, without their secrets.
+
+        limit: The most items to return. Default: 50.
+        cursor: Continue after the page that returned this.
+        """
+
+    @_operation("secrets.policy")
+    def secrets_policy(self) -> _secrets.SecretPolicy:
+        """Show the policy on secrets."""
+
+    @_operation("secrets.preview")
+    def secrets_preview(self, *, text: str,
+            policy: SecretsPolicyChangeDict | None = None) -> _secrets.SecretPreview:
+        """Show what the policy on secrets would do with a text.
+
+        text: It is not stored.
+        policy: For owners: changes to try out.
+        """
+
+    @_operation("secrets.set_policy")
+    def secrets_set_policy(self, *, mode: t.Literal["off", "redact", "refuse"] | None = None,
+            patterns: list[SecretsNewSecretPatternDict] | None = None,
+            personal: list[t.Literal["email", "phone", "card"]] | None = None,
+            ignore: list[str] | None = None, request_id: str | None = None,
+            expected_generations: Generations | None = None) -> _secrets.SecretPolicy:
+        """Change the policy on secrets for later writes. What is left out stays as it is.
+
+        mode: What a write with a secret meets.
+        patterns: All of the space's own rules.
+        personal: All the personal data that counts as a secret.
+        ignore: All the built-in rules that do not apply.
         """
 
     @_operation("session.offer")

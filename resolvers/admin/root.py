@@ -1,6 +1,7 @@
 from typing import cast
 
 from restante.resolvers.access.authenticator import SQL
+from restante.resolvers.engine import screening
 from restante.resolvers.engine.binding import writes
 from restante.resolvers.engine.ids import new_id
 from restante.resolvers.engine.unit import Unit
@@ -42,6 +43,7 @@ async def add_space(unit: Unit, arguments: root.SpaceArguments) -> root.Space:
     if not await unit.fetch(SQL.take_name, "space", name, id):
         raise errors.CONSTRAINT_CONFLICT(f"The space /{name} already exists.", field="name")
     await unit.fetch(SQL.add_space, id, name, top, arguments.registration)
+    await unit.fetch(screening.SQL.first_policy, id)
     unit.add(
         ResourceRow(top, id, "topic", None, name, None, 0, unit.now, unit.now, visibility="members")
     )

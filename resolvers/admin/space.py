@@ -85,7 +85,7 @@ async def traffic(context: Context, arguments: space.TrafficArguments) -> space.
     return space.Traffic(buckets=buckets)
 
 
-async def _newest(
+async def newest(
     context: Context, listing: str, statement: str, arguments: PageArguments
 ) -> tuple[Sequence[tuple[Subject, Row]], str, bool]:
     """A page of rows that belong to subjects, with its cursor and whether more follow."""
@@ -100,7 +100,7 @@ async def _newest(
 
 @reads(space.WEBHOOKS)
 async def webhooks(context: Context, arguments: PageArguments) -> space.WebhookHealthPage:
-    rows, cursor, has_more = await _newest(context, "all webhooks", SQL.webhooks, arguments)
+    rows, cursor, has_more = await newest(context, "all webhooks", SQL.webhooks, arguments)
     items = [
         space.WebhookHealth(
             webhook=row["id"],
@@ -120,6 +120,6 @@ async def webhooks(context: Context, arguments: PageArguments) -> space.WebhookH
 
 @reads(space.JOBS)
 async def jobs(context: Context, arguments: PageArguments) -> space.MemberJobPage:
-    rows, cursor, has_more = await _newest(context, "all jobs", SQL.jobs, arguments)
+    rows, cursor, has_more = await newest(context, "all jobs", SQL.jobs, arguments)
     items = [space.MemberJob(subject=subject, job=job_summary(row)) for subject, row in rows]
     return space.MemberJobPage(items=items, cursor=cursor, has_more=has_more)

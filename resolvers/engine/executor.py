@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 
 from restante.resolvers.access.authenticator import Authenticator, check_envelope
 from restante.resolvers.access.caller import NOBODY, ROOT, Caller, Principal
-from restante.resolvers.engine import pipeline
+from restante.resolvers.engine import pipeline, screening
 from restante.resolvers.engine.binding import BINDINGS, LOADERS, bind_all
 from restante.resolvers.engine.brakes import check_brakes
 from restante.resolvers.engine.commits import Commits
@@ -33,6 +33,7 @@ from restante.resolvers.engine.submissions import (
 from restante.resolvers.engine.transaction import SQL
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.engine.waiting import until_news
+from restante.resolvers.scanning.arguments import texts_of
 from restante.schema.core import errors
 from restante.schema.core.errors import RestanteError
 from restante.schema.core.packet import Packet
@@ -86,7 +87,8 @@ class Executor:
             if binding.open_children:
                 request.children = await binding.open_children(self, request)
 
-            # 3. Authorize and resolve: a read at once, a write under the space's lock.
+            # 3. Authorize and resolve: a read at once, a write under the space's lock,
+            # after its texts are scanned for secrets.
             attempt = partial(self._write if operation.writes else self._read, space or 0, request)
 
             # 4. A request that waits repeats step 3 on each wake-up, until it has a result.
@@ -150,6 +152,27 @@ class Executor:
     async def _write(self, space: int, request: Request, patient: bool) -> Result:
         request.patient = patient
         try:
+            await self._scan(space, request)
+            with suppress(screening.PolicyChangedError):
+                return await self._stage_if_needed(space, request)
+            await self._scan(space, request)
+            return await self._stage_if_needed(space, request)
+        except RestanteError as error:
+            if request.principal.credential:
+                writer = request.principal.subject
+                await screening.audit_refusal(
+                    self.services, space, writer, request.operation, error
+                )
+            raise
+
+    async def _scan(self, space: int, request: Request) -> None:
+        for each in () if request.principal is ROOT else request.children or (request,):
+            if texts := texts_of(each.arguments):
+                policy = await screening.last_policy(self.services, space)
+                each.verdict = await screening.judge(policy, each.operation, each.arguments, texts)
+
+    async def _stage_if_needed(self, space: int, request: Request) -> Result:
+        try:
             if BINDINGS[request.operation].prepares(request.arguments):
                 return await self._stage_and_commit(space, request)
             return await self._commit(space, request)
@@ -178,7 +201,9 @@ class Executor:
                 await staging.check_request_id(staging)
                 try:
                     await check_brakes(context)  # before any bytes are stored
-                    staging.value = await prepare(staging, request.arguments)
+                    if request.verdict:
+                        await request.verdict.enforce(context)
+                    staging.value = await prepare(staging, request.redacted)
                 except RestanteError:
                     # A concurrent request with the same id may have committed first.
                     await staging.check_request_id(staging)

@@ -15,6 +15,7 @@ from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.projection import project
 from restante.resolvers.engine.quotas import check_charges
 from restante.resolvers.engine.result_format import LASTING, SPENT, TRANSIENT, compressed, header
+from restante.resolvers.engine.screening import Verdict, audit_redaction
 from restante.resolvers.engine.staging import Staging
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.engine.waiting import NothingYetError
@@ -58,7 +59,13 @@ class Request:
     staging: Staging | None = None  # set once the write has been staged
     patient: bool = False  # would rather wait than get nothing
     children: Sequence["Request"] = ()  # the requests inside it, once they are checked
+    verdict: Verdict | None = None  # of the scan for secrets, if it has texts
     _fingerprint: bytes = b""
+
+    @property
+    def redacted(self) -> Arguments:
+        """What its resolver gets. The fingerprint stays that of the arguments as they came."""
+        return (self.verdict and self.verdict.redacted) or self.arguments
 
     def fingerprint(self) -> bytes:
         """Shared by the versions of its operation that mean the same."""
@@ -94,6 +101,8 @@ class Request:
 
     def fits_one_statement(self) -> bool:
         fits = BINDINGS[self.operation].one_statement
+        if self.verdict and self.verdict.findings:
+            return False
         return bool(fits and not self.expected_generations and fits(self.arguments))
 
     def extra(self) -> tuple[Any, ...]:
@@ -123,7 +132,7 @@ async def _resolve(context: Context, request: Request) -> dict[str, Any]:
         "request_id": request.request_id,
         "operation": operation.name,
         "status": "accepted" if operation.effect == "external" else "ok",
-        "data": await binding.resolve(context, request.arguments, *request.extra()),
+        "data": await binding.resolve(context, request.redacted, *request.extra()),
     }
     satisfied = request.patient and binding.waits and binding.waits.satisfied
     if satisfied and not satisfied(envelope["data"]):
@@ -168,10 +177,14 @@ async def carry_out(
     else:
         if braked := unit.caller.paused or unit.caller.daily_writes:
             await check_brakes(unit)
+        if verdict := request.verdict:
+            await verdict.enforce(unit)
         unit.expected_generations = request.expected_generations
         if staging := request.staging:
             await unit.recheck(operation, dict.fromkeys(staging.needs))
         envelope = await _resolve(unit, request)
+        if verdict and verdict.redacted:
+            await audit_redaction(unit, operation, verdict)
         if unit.charges and unit.caller.metered:
             await check_charges(unit)
         if staging:

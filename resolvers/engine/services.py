@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any, TypeVar
 
-from restante.resolvers.access.cache import AuthorityCaches
+from restante.resolvers.access.cache import AuthorityCache, AuthorityCaches
 from restante.resolvers.access.caller import Principal
 from restante.resolvers.engine.alarms import Alarms
 from restante.resolvers.engine.cursors import Cursors
@@ -14,6 +14,7 @@ from restante.resolvers.engine.hooks import Hooks
 from restante.resolvers.engine.ledger import Ledger
 from restante.resolvers.engine.monitoring import Monitor
 from restante.resolvers.engine.signals import Signals
+from restante.resolvers.scanning.policy import Policy
 from restante.schema.core import errors
 from restante.schema.keys import SigningKey
 from restante.storage.blobs.owned import OwnedBlobStore
@@ -41,6 +42,8 @@ class Services:
     monitors: list[Monitor] = field(default_factory=list)
     authority_caches: AuthorityCaches = field(default_factory=AuthorityCaches)
     alarms: Alarms = field(default_factory=Alarms)
+    # By space, as last seen. A write checks under the lock that it was scanned by the current one.
+    secret_policies: dict[int, tuple[AuthorityCache | None, Policy]] = field(default_factory=dict)
     # The Authenticator's cache.
     principals: dict[bytes | str, Principal] = field(default_factory=dict)
 

@@ -7,6 +7,7 @@ from restante.resolvers.engine.staging import Staging
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.files import contents
 from restante.resolvers.files.records import add_file, check_offset, stored_files, usable_file
+from restante.resolvers.files.screening import screen_bytes
 from restante.resolvers.files.uploads import (
     check_digest,
     decode_data,
@@ -31,6 +32,7 @@ async def _store(staging: Staging, arguments: UploadArguments) -> tuple[str, Ext
     if arguments.digest:
         check_digest(digest(data), [arguments.digest], "digest")
     await check_room(staging, len(data))
+    await screen_bytes(staging, data, "data" if arguments.data else "text")
     [extent] = await staging.store([data])
     return staging.resource_id, extent
 

@@ -21,12 +21,14 @@ from restante.resolvers.files import contents
 from restante.resolvers.files.contents import Content
 from restante.resolvers.files.records import add_file, usable_file
 from restante.resolvers.files.running_hashes import HashPoint, RunningHashes
+from restante.resolvers.files.screening import screen_content
 from restante.resolvers.files.sessions import SQL, Transfer, own_transfer
 from restante.resolvers.files.uploads import check_digest, decode_data, file_folder
 from restante.schema.codec import digest
 from restante.schema.core import errors
 from restante.schema.core.limits import MIB
 from restante.schema.core.registry import Operation
+from restante.schema.operations.admin.secrets import SECRET_FOUND
 from restante.schema.operations.browse.urls import RANGE_NOT_SATISFIABLE
 from restante.schema.operations.files import transfer
 from restante.schema.operations.files.file import FILE_BYTES
@@ -227,6 +229,15 @@ async def _measure(context: Context, id: str, size: int) -> str:
     return _spelt(sha256)
 
 
+async def _screen(staging: Staging, content: Content) -> None:
+    try:
+        await screen_content(staging, content, "transfer_id")
+    except errors.RestanteError as refusal:
+        if refusal.code == SECRET_FOUND.name:  # its parts go with the next clean-up
+            await staging.fetch(SQL.cancel, content.id, staging.now)
+        raise
+
+
 async def _verify(staging: Staging, arguments: SealArguments) -> None:
     session = await _complete(staging, arguments)
     row = session.row
@@ -235,10 +246,11 @@ async def _verify(staging: Staging, arguments: SealArguments) -> None:
         return
     try:
         measured = await _measure(staging, row.id, arguments.final_size)
+        check_digest(measured, [arguments.final_digest, row.digest], "final_digest")
+        await _screen(staging, Content(row.space, row.id, arguments.final_size, measured))
     except BlobStoreError:
         await _complete(staging, arguments)  # clean-up may have taken the parts meanwhile
         raise
-    check_digest(measured, [arguments.final_digest, row.digest], "final_digest")
     await staging.services.hooks.reach("before_seal")
 
 

@@ -1,4 +1,4 @@
-"""Tells a space's owners of agents that are out of control. Writers do none of this work."""
+"""Warns a space's owners, as of agents that are out of control. Writers do none of this work."""
 
 import asyncio
 from collections.abc import Iterator, Mapping
@@ -7,6 +7,7 @@ from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
+from restante.resolvers.engine import screening
 from restante.resolvers.engine.background import periodic
 from restante.resolvers.engine.brakes import budget_day
 from restante.resolvers.engine.context import Context
@@ -31,6 +32,15 @@ class _Notice(NamedTuple):
     kind: str
     title: str
     body: str
+
+
+_NO_POLICY = _Notice(
+    "no policy on secrets",
+    "secrets.unchecked",
+    "This space does not check for secrets",
+    "New spaces refuse mail, posts, memory and files that hold a key or token. This one is older, "
+    "and stores whatever it is given. To have it refuse them too: `msg secrets set --mode refuse`",
+)
 
 
 def _reached_from(start: str, agents: Mapping[str, Row]) -> frozenset[str] | None:
@@ -73,6 +83,8 @@ async def _notices(context: Context) -> list[_Notice]:
         )
         for id, handle, budget in await context.fetch(SQL.budgets_spent, day, since)
     ]
+    if not await context.fetch(screening.SQL.policy):
+        notices.append(_NO_POLICY)
     rows = await context.fetch(SQL.fixed_audiences, _LATEST_WRITERS, count, since, _LARGEST_CIRCLE)
     for circle in _circles(rows):
         handles = sorted(agent["handle"] for agent in circle)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from restante.resolvers.access.authorizer import Need
 from restante.resolvers.engine.binding import writes_after
 from restante.resolvers.engine.context import Context
+from restante.resolvers.engine.screening import policy_of
 from restante.resolvers.engine.staging import Staging
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.files import contents
@@ -16,6 +17,7 @@ from restante.resolvers.memory.drafts import Draft, draft_revision, store_draft
 from restante.resolvers.memory.heads import SQL, Head, numbered, open_collection
 from restante.resolvers.memory.spellings import all_spellings, paths_to_write
 from restante.resolvers.memory.versions import FEW_ITEMS, TOMBSTONE, Version, computed, versions_at
+from restante.resolvers.scanning.arguments import refusal, scan, texts_of
 from restante.schema.codec import canonical_json, digest, dump_json, parse_json
 from restante.schema.core import errors
 from restante.schema.core.errors import RestanteError, quoted
@@ -69,6 +71,10 @@ async def _read_manifest(staging: Staging, arguments: PublishArguments) -> Manif
     data = await contents.read(staging.services, file.content)
     manifest = await asyncio.to_thread(_parse_manifest, data)
     _check_mode(arguments.mode, manifest)
+    if (policy := await policy_of(staging)).mode != "off":
+        found = await asyncio.to_thread(lambda: scan(policy, texts_of(manifest, "manifest.")))
+        if found.findings:
+            raise refusal(found.findings)
     return manifest
 
 

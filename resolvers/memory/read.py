@@ -128,6 +128,7 @@ async def _pages(
                 collection=revision.collection,
                 revision=revision.number,
                 revision_id=revision.id,
+                item_count=revision.item_count,
                 items=items,
                 cursor=context.cursor(listing.name, revision.id, *after),
                 has_more=len(items) < len(listing.rows),

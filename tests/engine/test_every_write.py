@@ -177,6 +177,7 @@ async def members(write, alice):
     await write(alice, "member.set", subject="dave", daily_writes=100)
     for verb in ("pause", "resume"):
         await write(alice, f"member.{verb}", subject="dave")
+    await write(by_key, "secrets.set_policy", personal=["card"])
     await write(by_key, "member.set_role", subject="dave", role="owner")
     await write(by_key, "observe.set", reach="mail")
     await write(by_key, "retention.set", mail_seconds=3600)

@@ -2,9 +2,11 @@
 
 import asyncio
 import io
+from unittest import mock
 
 import pytest
 
+from restante.resolvers.scanning.streams import START_BYTES
 from restante.schema.codec import digest
 from restante.schema.operations.files.file import RESERVATION_SECONDS
 from restante.schema.operations.files.transfer import TRANSFER_SECONDS
@@ -177,9 +179,9 @@ async def test_parts_in_order_are_not_read_again_but_any_server_can_seal(new_ser
         await put(alice, transfer, 0, data[:10])
         await put_raw(alice, transfer, 10, data[10:900_000])
         await put_raw(alice, transfer, 900_000, io.BytesIO(data[900_000:]))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(blobs, "get", None)
+    with mock.patch.object(blobs, "get", wraps=blobs.get) as get:
         here = await seal(alice, transfers[0], data)
+    assert sum(call.args[2] for call in get.mock_calls) <= START_BYTES  # to see that it is no text
     there = await seal(alice.on(await new_server()), transfers[1], data)
     assert await fetch(alice, here["id"]) == await fetch(alice, there["id"]) == data
 

@@ -1,5 +1,6 @@
 """Turning the folder's changes into deltas."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -12,13 +13,14 @@ from restante.app.client.blocking import Client
 from restante.app.client.sync.folder import local_path
 from restante.app.client.sync.groups import Groups, waits_for
 from restante.app.client.sync.incoming import THREADS
-from restante.app.client.sync.remote import Data, transfer_fault
+from restante.app.client.sync.remote import Data, secret_fault, transfer_fault
 from restante.app.client.sync.scan import Scan, open_plain, unreadable
 from restante.app.client.sync.spelling import Spellings
 from restante.schema.codec import digest, dump_json
 from restante.schema.core import errors
 from restante.schema.core.errors import RestanteError
 from restante.schema.core.limits import KIB, MIB, REQUEST_BYTES, TEXT_BYTES
+from restante.schema.operations.admin.secrets import SECRET_FOUND
 
 _INLINE_BYTES = REQUEST_BYTES.default - 64 * KIB
 # The space's other writes wait while a revision is stored, so a large push goes in several.
@@ -99,6 +101,19 @@ class Outgoing:
         """Deltas, each with its arguments."""
         for delta in self._deltas(changes):
             yield from self._contents(delta, changes)
+
+    def without_secrets(
+        self, delta: Delta, changes: Changes, error: RestanteError
+    ) -> Iterator[tuple[Delta, Data]]:
+        """The rest of a delta that was refused for some of its files. Raises any other error."""
+        if error.code != SECRET_FOUND.name or not error.data:
+            raise error
+        paths = sorted((p for p, sent in delta.digests.items() if sent), key=changes.spelled)
+        for finding in reversed(error.data["findings"]):
+            if not (item := re.search(r"items\.(\d+)", finding["field"])):
+                raise error
+            changes.scan.refused[paths[int(item[1])]] = secret_fault(finding)
+        return self._contents(delta, changes)
 
     def _deltas(self, changes: Changes) -> Iterator[Delta]:
         """One, unless the changes are very large."""
@@ -183,6 +198,8 @@ class Outgoing:
             try:
                 return self._client.upload(data, name="memory-manifest.json").id
             except RestanteError as error:
+                if error.code == SECRET_FOUND.name:  # smaller deltas show which file has it
+                    return None
                 if error.code != errors.CREDENTIAL_CEILING.name:
                     raise
                 self._has_own_files = False

@@ -14,6 +14,7 @@ from restante.app.client.sync.report import Report
 from restante.app.client.sync.scan import Scan
 from restante.app.client.sync.spelling import Spellings
 from restante.app.client.sync.state import Entry, Link
+from restante.schema.core.errors import RestanteError
 
 
 @dataclass
@@ -58,8 +59,12 @@ class Push:
         }
 
     def send(self, outgoing: Outgoing, changes: Changes, note: str | None) -> None:
-        link = self.link
-        for delta, content in outgoing.publications(changes):
+        link, sources = self.link, [outgoing.publications(changes)]
+        while sources:
+            if (publication := next(sources[-1], None)) is None:
+                sources.pop()
+                continue
+            delta, content = publication
             arguments = content | {
                 "collection": link.collection,
                 "expected_revision": link.revision,
@@ -71,7 +76,12 @@ class Push:
             link.sending = delta.digests
             self.folder.save()
             self.on_step("sending")
-            published = self.client.call("memory.publish", arguments)
+            try:
+                published = self.client.call("memory.publish", arguments)
+            except RestanteError as error:
+                sources.append(outgoing.without_secrets(delta, changes, error))
+                link.sending = {}
+                continue
             self.on_step("published")
             for path, digest in delta.digests.items():
                 if digest:

@@ -15,6 +15,7 @@ from restante.schema.core import errors
 from restante.schema.core.errors import RestanteError, quoted
 from restante.schema.core.limits import PAGE_ITEMS
 from restante.schema.core.names import composed
+from restante.schema.operations.admin.secrets import SECRET_FOUND
 
 Data = dict[str, Any]
 
@@ -58,7 +59,17 @@ def transfer_fault(error: RestanteError) -> str:
         )
     if error.code == errors.LIMIT_EXCEEDED.name:
         return f"is past a limit: {error.message}"
+    if error.code == SECRET_FOUND.name and error.data:
+        return secret_fault(error.data["findings"][0])
     raise error
+
+
+def secret_fault(finding: Data) -> str:
+    name = finding["field"].rpartition(".")[2]
+    place = {"path": "in its path", "name": "in its name", "metadata": "in its metadata"}.get(
+        name, f"at line {finding['line']}, column {finding['column']}"
+    )
+    return f"holds a secret ({finding['rule']}) {place}; take it out, or have the file ignored"
 
 
 def _items_at(client: Client, collection: str, revision: int, paths: list[str]) -> Iterator[Data]:
@@ -138,6 +149,11 @@ def _catch_up(client: Client, link: Link, name: str, revision: int | None = None
         entry = Entry(item["digest"], item["revision"], None, spelled)
         set_entry(link.remote, path, entry if item["digest"] else None)
     advance(link, found[-1])
+    if since and len(link.remote) > found[-1].get("item_count", len(link.remote)):
+        # A scrub has renamed a path, and leaves no tombstone under the old one.
+        whole = Link(link.collection)
+        _catch_up(client, whole, name, link.revision)
+        link.remote = {path: link.remote.get(path, entry) for path, entry in whole.remote.items()}
 
 
 def _follow(client: Client, link: Link, name: str) -> None:

@@ -22,6 +22,7 @@ _BY_NAME = {
     "batch": "batches do not nest",
     "identity": "it manages identities or credentials",
     "member.add": "it registers a subject",
+    "secrets": "it changes how the other requests are scanned",
     "file": USES_BLOBS,
     "transfer": USES_BLOBS,
     "git": USES_BLOBS,

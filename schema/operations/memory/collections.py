@@ -115,6 +115,7 @@ class MemoryItemPage:
     collection: Id = doc("The collection.")
     revision: Long = doc("The revision that this page and those after it show.")
     revision_id: str = doc("Its id, for `since`.")
+    item_count: int | None = doc("How many items it holds in all.", default=None)
     items: list[MemoryItem] = doc("This page.")
     cursor: str = doc("Continues after this page.")
     has_more: bool = doc("Whether another page follows now.")

@@ -27,7 +27,7 @@ where space = $space and id = $1
 
 -- name: cancel
 update transfers set state = 'cancelled', generation = generation + 1, sweep_at = $2
-where space = $space and id = $1
+where space = $space and id = $1 and state = 'open'
 
 -- name: to_sweep
 select space, id from transfers where sweep_at <= $1 order by sweep_at limit $2

@@ -1,0 +1,1 @@
+"""Finds secrets in texts. Nothing here uses the database or the network."""
