@@ -1,4 +1,4 @@
-"""Applies the revocations and purges that the ledger has and the database has lost."""
+"""Applies the revocations, purges and scrubs that the ledger has and the database has lost."""
 
 import logging
 import time
@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from restante.resolvers.admin.purge.operations import purge_again
+from restante.resolvers.admin.scrub.run import scrub_again
 from restante.resolvers.engine.background import periodic
 from restante.resolvers.engine.executor import Executor
 from restante.resolvers.engine.ledger import SQL
@@ -30,6 +31,12 @@ GROUPS, TRASH = Queries("identity/groups"), Queries("trash/deletions")
 log = logging.getLogger(__name__)
 
 _COMPARE_SECONDS = 300
+
+UNMATCHED_SCRUB = "unmatched_scrub"
+SCRUB_ADVICE = (
+    "A text was scrubbed later, from places that this copy does not have. If it had been stored "
+    "anywhere by the time of the copy, run `msg admin scrub --yes` with it again."
+)
 
 
 async def _apply(unit: Unit, id: str, entry: dict[str, Any]) -> bool:
@@ -86,6 +93,8 @@ async def _apply(unit: Unit, id: str, entry: dict[str, Any]) -> bool:
             await change(RETENTION.set, mail, history, now)
         case "purge", *names:
             await purge_again(unit, *names)
+        case "scrub", _:  # it takes many transactions, so `apply_lost` has done it
+            pass
         case _:
             log.error("The ledger's entry %s is of a kind that this release cannot apply", id)
             await unit.undo()
@@ -100,11 +109,17 @@ async def apply_lost(executor: Executor) -> tuple[Counter[str], bool]:
     places = {ledger.place, *last}
     applied = Counter[str]()
     lost, reached = await ledger.compare(places, now := executor.services.clock())
+    scrubs: set[tuple[int, str]] = set()  # each has two entries
     for id, entry in sorted(lost.items()):
         for (space,) in await database.fetch(SQL.space_with_root, entry["space"]):
-            if await executor.transact(space, partial(_apply, id=id, entry=entry)):
+            is_scrub = entry["kind"] == "scrub"
+            if is_scrub and (scrub := (space, entry["names"][0]["tag"])) not in scrubs:
+                scrubs.add(scrub)
+                found = await scrub_again(executor, space, entry["names"][0])
+                applied["scrub" if found else UNMATCHED_SCRUB] += 1
+            if await executor.transact(space, partial(_apply, id=id, entry=entry)) and not is_scrub:
                 applied[entry["kind"]] += 1
-    if applied["purge"]:
+    if applied["purge"] or applied["scrub"]:
         try:  # before clean-up, whose deleting leaves the bytes in a versioned bucket
             await executor.services.blobs.erase_discarded(executor.services.clock())
         except BlobStoreError as error:
@@ -126,7 +141,10 @@ async def catch_up(executor: Executor) -> None:
     """As a server does it: before its first request, and whenever the database has gone back."""
     applied, moved = await apply_lost(executor)
     for kind, count in applied.items():
-        log.warning("The database had gone back. Applied again: %s of %s", count, kind)
+        if kind == UNMATCHED_SCRUB:
+            log.warning("The database had gone back. %s", SCRUB_ADVICE)
+        else:
+            log.warning("The database had gone back. Applied again: %s of %s", count, kind)
     if moved and not applied:
         log.warning(
             "The database has moved, and no later revocation or purge is on record. If it is an "

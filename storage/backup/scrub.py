@@ -1,4 +1,4 @@
-"""After a purge: gets the old rows out of PostgreSQL's files, where an update leaves them."""
+"""After a purge or a scrub: gets the old rows out of PostgreSQL's files."""
 
 import asyncio
 import time
@@ -8,12 +8,13 @@ import asyncpg
 from restante.storage.backup.store import SQL, Connection
 from restante.storage.postgres.citus import on_workers
 
-# Where a purge replaces text. The planner's samples come last, as each rewrite renews them.
+# Where they replace text. The planner's samples come last, as each rewrite renews them.
 _TABLES = (
     "revisions", "revision_signatures", "resources", "deliveries", "requests", "search_entries",
     "search_vectors", "message_terms", "memory_versions", "memory_revisions", "collections",
     "transfers", "extents", "jobs", "git_repositories", "git_refs", "git_ref_changes",
-    "git_lfs_objects", "pg_statistic",
+    "git_lfs_objects", "consumers", "credentials", "deletions", "leases", "memory_paths",
+    "presence", "saved_queries", "secret_findings", "webhook_attempts", "pg_statistic",
 )  # fmt: skip
 WAIT_SECONDS = 10.0
 

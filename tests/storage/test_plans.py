@@ -28,6 +28,7 @@ ACROSS_SPACES = {
     "admin/backup": {"blobs", "unreferenced", "has_content", "doubt_jobs"},
     "admin/lag": {"consumers", "search"},
     "admin/purge": {"space_of_job"},
+    "admin/scrub": {"spaces"},
     "admin/space": {"uncounted"},
     "blobs/owner": {"some_blobs", "has_blobs_in_flight", "knows_any", "referenced", "discarded"},
     "engine/commit": {"heads", "writable"},
@@ -48,7 +49,7 @@ ACROSS_SPACES = {
     "search/vectors": {"spaces"},
 }
 # An operator's commands are rare, and may read a whole space.
-MAY_SCAN = {"quotas/usage", "admin/backup", "admin/purge", "blobs/owner"}
+MAY_SCAN = {"admin/scrub", "quotas/usage", "admin/backup", "admin/purge", "blobs/owner"}
 # In a function, since a client must otherwise give a value for each parameter.
 EXPLAIN = """create function explained(statement text, out plan text) language plpgsql as $$
     begin execute 'explain (generic_plan, format json) ' || statement into plan; end $$"""

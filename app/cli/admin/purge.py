@@ -1,4 +1,3 @@
-import asyncio
 import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -76,11 +75,9 @@ def command(
     Requests wait while PostgreSQL's tables are rewritten.
     """
     from restante.app.cli.backups import with_store
+    from restante.app.cli.erasing import deleting_blobs, rewrite_files
     from restante.app.cli.storage import call_root
     from restante.app.server.runtime import open_executor
-    from restante.resolvers.files.cleanup import clean_up
-    from restante.storage.backup.scrub import overwrite_log, rewrite_tables
-    from restante.storage.blobs import BlobStoreUnavailable
 
     arguments = {"id": id, "item": item, "keep_attachments": keep_attachments}
 
@@ -91,30 +88,12 @@ def command(
 
     async def purge(store: "Store", settings: "Settings") -> dict[str, Any]:
         await store.require_used()
-        async with open_executor(settings) as executor:
-            blobs = executor.services.blobs
-            while seconds := await blobs.seconds_until_deleting():
-                frame.note(
-                    f"msg: PostgreSQL has restarted or is a copy. Waiting {seconds:.0f} s to see "
-                    f"that no other server uses {blobs.place}."
-                )
-                await asyncio.sleep(seconds)
+        async with open_executor(settings) as executor, deleting_blobs(frame, executor):
             data = await call_root(executor, "root.purge", **arguments)
-            try:
-                await blobs.erase_discarded(executor.services.clock())
-            except BlobStoreUnavailable as error:  # as where a policy protects old versions
-                frame.note(f"msg: A versioned bucket may still hold the bytes. {error}")
-            while await clean_up(executor):
-                pass
-            await blobs.seconds_until_deleting()  # raises if the store was lost meanwhile
-        await store.reconnect_if_dropped()
         if data["type"] == "repository":  # any process may evict any copy at any time
             for copy in settings.git_folder.glob("packs/*"):
                 copy.unlink(missing_ok=True)
-        rewritten = not no_rewrite and await rewrite_tables(store.connection)
-        if log_overwritten := rewritten and not settings.database_url:
-            await overwrite_log(store.connection)
-        return data | {"rewritten": rewritten, "log_overwritten": log_overwritten}
+        return data | await rewrite_files(store, settings, not no_rewrite)
 
     if dry_run:
         frame.show(with_store(frame, flags, plan), _plan_lines)

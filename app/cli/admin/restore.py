@@ -14,9 +14,13 @@ if TYPE_CHECKING:
 
 def _outcome_lines(data: dict[str, Any]) -> Iterator[str]:
     from restante.app.cli.backups import describe
+    from restante.resolvers.admin.ledger_replay import SCRUB_ADVICE, UNMATCHED_SCRUB
 
     yield f"Restored {describe(data)}."
-    counts = [f"{kind.replace('_', ' ')}: {count}" for kind, count in data["applied"].items()]
+    applied = dict(data["applied"])
+    if applied.pop(UNMATCHED_SCRUB, 0):
+        yield SCRUB_ADVICE
+    counts = [f"{kind.replace('_', ' ')}: {count}" for kind, count in applied.items()]
     if counts:
         yield f"Applied again from the ledger: {', '.join(counts)}."
     else:
@@ -48,13 +52,13 @@ def command(frame: Frame, /, path: str, check: bool, take_over: bool, **flags: A
     If it is interrupted, run it again.
     """
     from restante.app.cli.backups import backup_errors, describe, summary, with_store
+    from restante.app.cli.erasing import rewrite_files
     from restante.app.server.runtime import open_executor
     from restante.resolvers.admin.ledger_replay import apply_lost, live_subjects
     from restante.resolvers.files.cleanup import clean_up
     from restante.resolvers.search.indexer import index_the_feed
     from restante.storage.backup.folder import BackupFolder
     from restante.storage.backup.restore import check_level, restore_backup
-    from restante.storage.backup.scrub import overwrite_log, rewrite_tables
     from restante.storage.backup.store import Store
 
     folder = BackupFolder(Path(path).expanduser())
@@ -71,18 +75,13 @@ def command(frame: Frame, /, path: str, check: bool, take_over: bool, **flags: A
             frame.note(f"msg: The table {table} is not Restante's, and was left out.")
         async with open_executor(settings) as executor:
             applied, _ = await apply_lost(executor)
-            while applied["purge"] and await clean_up(executor):
+            removed = bool(applied["purge"] or applied["scrub"])
+            while removed and await clean_up(executor):
                 pass
             while await index_the_feed(executor):  # so that the first search is not behind
                 pass
             live = await live_subjects(executor)
-        await store.reconnect_if_dropped()
-        if (
-            applied["purge"]
-            and await rewrite_tables(store.connection)
-            and not settings.database_url
-        ):
-            await overwrite_log(store.connection)
+        await rewrite_files(store, settings, removed)
         return {"applied": dict(applied), "live": live}
 
     outcome = with_store(frame, flags, restore, create=True)
