@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, kw_only=True)
 class Host:
+    # How to start it so that its hooks and servers get the environment of this start.
     program: str
     config: str
     table: str = "mcpServers"
@@ -25,7 +26,7 @@ HOSTS = {
         next_step="Start Claude Code in this folder, and approve the server when it asks.",
     ),
     "codex": Host(
-        program="codex",
+        program="codex --no-daemon",
         config=".codex/config.toml",
         table="mcp_servers",
         hooks=".codex/hooks.json",

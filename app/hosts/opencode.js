@@ -7,6 +7,7 @@ const editTools = EDIT_TOOLS;
 export const Restante = async ({ client, directory }) => {
   const briefings = new Map();
   const halted = new Set();
+  const wentOn = new Set();
 
   // Resolves to what the model should be told, or to nothing. It never rejects.
   const hook = (event, sessionID, details = {}, options = []) =>
@@ -31,17 +32,21 @@ export const Restante = async ({ client, directory }) => {
   // A turn that mail starts keeps the agent and the model of the last one.
   const settings = new Map();
 
+  const prompt = (id, text, noReply) => ({
+    path: { id },
+    body: { ...settings.get(id), noReply, parts: [{ type: "text", text }] },
+  });
+
   const wake = async (id) => {
-    const text = await hook("idle", id, {}, ["--wake"]);
-    if (!text) return;
-    const body = { ...settings.get(id), parts: [{ type: "text", text }] };
-    await client.session.promptAsync({ path: { id }, body });
+    const text = await hook("idle", id, { host_process: process.pid }, ["--wake"]);
+    if (text) await client.session.promptAsync(prompt(id, text, false));
   };
 
   return {
     "chat.message": async ({ sessionID }, { message }) => {
       settings.set(sessionID, { agent: message.agent, model: message.model });
       halted.delete(sessionID);
+      wentOn.delete(sessionID);
     },
     "experimental.chat.system.transform": async ({ sessionID }, { system }) => {
       if (!sessionID || !(await isMain(sessionID))) return;
@@ -56,11 +61,20 @@ export const Restante = async ({ client, directory }) => {
     },
     "tool.execute.after": async ({ sessionID }, result) => {
       if (!result || !(await isMain(sessionID))) return;
+      wentOn.delete(sessionID);
       const text = await hook("news", sessionID);
       if (!text) return;
       // An MCP tool's result comes in the protocol's form.
       if (Array.isArray(result.content)) result.content.push({ type: "text", text });
       else result.output += `\n\n${text}`;
+    },
+    // The last point that a turn waits for. It goes on if a message has been added by then.
+    "experimental.text.complete": async ({ sessionID }) => {
+      if (wentOn.has(sessionID) || !(await isMain(sessionID))) return;
+      const text = await hook("news", sessionID);
+      if (!text) return;
+      await client.session.prompt(prompt(sessionID, text, true)).catch(() => {});
+      wentOn.add(sessionID);
     },
     event: async ({ event: { type, properties } }) => {
       const id = properties?.sessionID;

@@ -1,6 +1,9 @@
 """Connects a host in a project, or disconnects it. No file changes unless all of them can."""
 
 import json
+import os
+import shutil
+import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,12 +14,27 @@ from restante.app.hosts.known import HOSTS
 _EMPTY = (b"", b"{}")
 
 
+def _in_each_work_tree(project: Path) -> list[Path]:
+    """The project's folder in the main checkout, and then in each other work tree."""
+    if not shutil.which("git"):
+        return [project]
+    command = ["git", "-C", str(project), "worktree", "list", "--porcelain"]
+    lines = subprocess.run(command, capture_output=True).stdout.splitlines()
+    tops = [Path(os.fsdecode(line[9:])) for line in lines if line.startswith(b"worktree ")]
+    around = [top for top in tops if project.resolve().is_relative_to(top)]
+    if len(tops) < 2 or not around or b"bare" in lines:
+        return [project]
+    return [top / project.resolve().relative_to(max(around)) for top in tops]
+
+
 class Connection:
     def __init__(self, name: str, project: Path | None, file: Path | None = None) -> None:
         self.name, self.host = name, HOSTS[name]
         self.project = (project or Path()).absolute()
         self.file = (file or self.project / self.host.config).absolute()
-        self.hooks = self.project / self.host.hooks if self.host.hooks else None
+        # Codex takes the hooks of every work tree from the main checkout.
+        self._sharing = _in_each_work_tree(self.project) if name == "codex" else [self.project]
+        self.hooks = self._sharing[0] / self.host.hooks if self.host.hooks else None
         self.roster = Path(roster.path_in(str(self.project), name))
         self.skill = config.skill_path(self.host, self.project)
 
@@ -51,19 +69,23 @@ class Connection:
             for other in others
         )
 
+    def _hooks_are_shared(self) -> bool:
+        others = (each for each in self._sharing if each.resolve() != self.project.resolve())
+        return any(os.path.exists(roster.path_in(str(each), self.name)) for each in others)
+
     def remove(self) -> list[Path]:
         """Gives the files that it changed or deleted. A Skill that the user has edited stays."""
         files = {self.file: config.without_entry(self.host, config.read(self.file), self.file)}
-        if self.hooks:
+        files[self.roster] = b""
+        if self.hooks and not self._hooks_are_shared():
             old = files.get(self.hooks, config.read(self.hooks))
             files[self.hooks] = hook_config.without_hooks(self.name, old, self.hooks)
-            files[self.roster] = b""
         if config.read(self.skill) == config.skill() and not self._skill_is_shared():
             files[self.skill] = b""
         changed = {path: new for path, new in files.items() if new != config.read(path)}
         for path, content in changed.items():
             if content.strip() in _EMPTY and not path.is_symlink():
-                config.delete(path, self.project)
+                config.delete(path, self._sharing[0] if path == self.hooks else self.project)
             else:
                 config.write(path, content)
         return list(changed)

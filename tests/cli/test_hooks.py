@@ -2,7 +2,9 @@
 
 import asyncio
 import json
+import os
 import socket
+import subprocess
 import threading
 from unittest import mock
 
@@ -40,7 +42,8 @@ SETTINGS = """\
 class Project:
     def __init__(self, msg, folder):
         self.msg, self.folder = msg, folder
-        (folder / ".git").mkdir(parents=True)
+        if not (folder / ".git").exists():
+            (folder / ".git").mkdir(parents=True)
 
     async def connect(self, host, agent="bob"):
         words = ("connect", host, "--agent", agent, "--project", self.folder, "--write")
@@ -227,13 +230,16 @@ async def test_the_installed_command_runs_in_a_shell_and_imports_little(claude, 
 
 
 async def test_mail_wakes_an_idle_session_through_its_newest_waiter(claude, msg, alice, bob):
+    def tickets():
+        return [path.read_text() for path in msg.config.glob("hooks/*/waiter")]
+
     async def waiter():
-        asleep = bob.server.pause_at("before_wait")
-        asleep.open()
-        env = PATIENT | {"CLAUDE_CODE_SESSION_ATTENDED": "1"}
+        before = tickets()
+        env = PATIENT | {"CLAUDE_CODE_SESSION_ATTENDED": "1", "CLAUDE_PID": str(os.getpid())}
         process = await msg.spawn("hook", "claude-code", "--wake", env=env)
         ended = asyncio.create_task(process.communicate(claude.event("Stop")))
-        await asleep.reached.wait()
+        while tickets() == before and not ended.done():
+            await asyncio.sleep(0.02)
         return process, ended
 
     (old, old_end), (new, new_end) = await waiter(), await waiter()
@@ -241,6 +247,16 @@ async def test_mail_wakes_an_idle_session_through_its_newest_waiter(claude, msg,
     assert b"1 message from @alice" in (await new_end)[1] and new.returncode == 2
     assert await old_end == (b"", b"") and old.returncode == 0
     assert await claude.told() is None
+
+
+@pytest.mark.parametrize("attended", ["0", "1"])
+async def test_no_waiter_holds_up_a_headless_host_or_outlives_one(claude, msg, attended):
+    gone = await asyncio.create_subprocess_exec("true")
+    await gone.wait()
+    host = gone.pid if attended == "1" else os.getpid()
+    env = {"CLAUDE_CODE_SESSION_ATTENDED": attended, "CLAUDE_PID": str(host)}
+    stdin = claude.event("Stop")
+    assert not (await msg.process("hook", "claude-code", "--wake", stdin=stdin, env=env)).ok().err
 
 
 async def test_agents_share_a_project_and_a_work_tree_has_its_own(claude, msg, alice, carol):
@@ -268,6 +284,20 @@ async def test_agents_share_a_project_and_a_work_tree_has_its_own(claude, msg, a
     assert (await claude.disconnect("claude-code", "--agent", "alice")).code == 4
     (await claude.disconnect("claude-code", "--agent", "bob")).ok()
     assert "are @carol" in await claude.told("SessionStart")
+
+
+async def test_codex_finds_a_work_trees_hooks_in_the_main_checkout(project, msg, tmp_path):
+    git = ["git", "-c", "user.name=a", "-c", "user.email=a@example.com", "-C", project.folder]
+    for words in (["init"], ["commit", "--allow-empty", "-m."], ["worktree", "add", "../tree"]):
+        subprocess.run(git + words, check=True, capture_output=True)
+    tree, hooks = Project(msg, tmp_path / "tree"), project.folder / ".codex/hooks.json"
+    assert (await tree.connect("codex"))["hooks"] == str(hooks)
+    assert await project.told("SessionStart", host="codex") is None
+    await project.connect("codex")
+    (await project.disconnect("codex")).ok()
+    assert hooks.exists() and "are @bob" in await tree.told("SessionStart", host="codex")
+    (await tree.disconnect("codex")).ok()
+    assert not hooks.parent.exists()
 
 
 @pytest.mark.parametrize("host", HOSTS)

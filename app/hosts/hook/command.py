@@ -88,7 +88,8 @@ class _Hook:
             text = Pending(server, session).news() if dialects.may_go_on(self.event) else ""
         finally:
             if self.host == "codex" and not text:  # it has no hooks that run in the background
-                event = {"session_id": self.session_id, "waiter": waking.new_waiter(session)}
+                event = {"ticket": waking.new_ticket(session), "host_process": os.getppid()}
+                event["session_id"] = self.session_id
                 in_background([*server.arguments, "--wake"], json.dumps(event).encode())
         return text
 
@@ -97,13 +98,16 @@ class _Hook:
         if self.host == "claude-code" and os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") != "1":
             return 0
         server, session = self._open()
-        waiter = self.event.get("waiter") or waking.new_waiter(session)
-        text = waking.await_news(server, session, *waiter)
+        # Not our parent process, which is another if the host has ended in the meantime.
+        host_process = int(self.event.get("host_process") or os.environ["CLAUDE_PID"])
+        ticket = self.event.get("ticket") or waking.new_ticket(session)
+        text = waking.await_news(server, session, ticket, host_process)
         if self.host == "claude-code":
             print(text, file=sys.stderr, flush=True)
             return _REWAKE
         if self.host == "codex":
-            waking.queue_for_codex(str(self.session_id), text)
+            if not waking.queue_for_codex(str(self.session_id), text):
+                session.set("unbriefed", "yes")  # so the next turn hears of all that is pending
         else:
             print(json.dumps(dialects.answer(self.host, self.event, text)))
         return 0

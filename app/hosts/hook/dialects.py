@@ -60,7 +60,7 @@ DIALECTS = {
         ("write_file", "replace"),
         "GEMINI_PROJECT_DIR",
     ),
-    # The events are those of opencode.js, which leaves going on to `--wake`.
+    # The events are those of opencode.js.
     "opencode": Dialect(
         {"start": "start", "edit": "edit", "news": "news"},
         ("edit", "write", "multiedit", "patch", "apply_patch"),

@@ -16,11 +16,11 @@ _READY = "ready task"
 
 
 def _noun_and_sender(item: Data) -> tuple[str, str]:
-    if task := item.get("task"):
-        return _READY if task["event"] == "ready" else "task update", task["by"]["handle"]
-    if memory := item.get("memory"):
-        return "memory revision", memory["author"]["handle"]
-    return item["type"], item["header"]["sender"]["handle"]
+    noun, about = item["type"], item.get("header") or item[item["type"]]
+    if noun == "task":
+        noun = _READY if about["event"] == "ready" else "task update"
+    sender = next(about[role] for role in ("sender", "by", "author", "recipient") if role in about)
+    return "memory revision" if noun == "memory" else noun, sender["handle"]
 
 
 def describe(items: list[Data], more: bool) -> str:

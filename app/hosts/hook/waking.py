@@ -13,10 +13,10 @@ _POLL_SECONDS = 50
 _RETRY_SECONDS = 2
 
 
-def new_waiter(session: Session) -> tuple[str, int]:
-    """A ticket, of which only the newest may wake the session, and the host's process id."""
+def new_ticket(session: Session) -> str:
+    """Only the waiter with the newest ticket may wake the session."""
     session.set("waiter", ticket := os.urandom(8).hex())
-    return ticket, os.getppid()
+    return ticket
 
 
 def dismiss_waiter(session: Session) -> None:
@@ -63,7 +63,11 @@ def await_news(server: Server, session: Session, ticket: str, host_process: int)
         telling.release()
 
 
-def queue_for_codex(thread: str, text: str) -> None:
+def queue_for_codex(thread: str, text: str) -> bool:
+    """Whether Codex took the message."""
     import subprocess
 
-    subprocess.run(["codex", "queue", "--thread", thread, "--message", text], check=True)
+    try:
+        return subprocess.call(["codex", "queue", "--thread", thread, "--message", text]) == 0
+    except OSError:
+        return False
