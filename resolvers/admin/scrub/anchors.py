@@ -77,5 +77,5 @@ async def recover(context: Context, tables: dict[str, Table], entry: dict[str, A
                     and _check(entry["tag"], text) == entry["check"]
                     and (offset, _surroundings(tables[name], row, column, text)) in known
                 ):
-                    return text
+                    return str(text)
     return None

@@ -69,9 +69,9 @@ class _SpaceScrub:
             await self._turn(partial(rows.rewrite, secret=secret, rows=some))
         for content, encoding in self._blobs.files:
             await blobs.rewrite_file(self._executor, secret, content, encoding, versions)
+        rename = partial(memory.rename, secret=secret, table=versions)
         for collection, path in self._rows.paths:
-            where = {"collection": collection, "path": path}
-            await self._turn(partial(memory.rename, secret=secret, table=versions, **where))
+            await self._turn(partial(rename, collection=collection, path=path))
         await self._turn(self._finish)
 
     async def _finish(self, unit: Unit) -> None:
