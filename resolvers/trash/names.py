@@ -14,6 +14,7 @@ from restante.resolvers.topics.rules import require_active, require_free
 from restante.schema.core import errors
 from restante.schema.core.errors import quoted
 from restante.schema.core.names import composed
+from restante.schema.core.registry import AnyOperation
 from restante.schema.operations.files import file
 from restante.schema.operations.git import repositories as git
 from restante.schema.operations.memory import revisions as memory
@@ -25,7 +26,11 @@ from restante.storage.postgres.sql import Queries
 SQL = Queries("trash/deletions")
 
 # A ceiling that allows `content.*` is for topics and posts. For the others it must allow these too.
-CHANGED_BY = {"collection": memory.PUBLISH, "file": file.UPLOAD, "repository": git.CONFIGURE}
+CHANGED_BY: dict[str, AnyOperation] = {
+    "collection": memory.PUBLISH,
+    "file": file.UPLOAD,
+    "repository": git.CONFIGURE,
+}
 
 
 def checked_name(type: str, name: str) -> str:

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from itertools import pairwise
 
-from tests.chaos.history import History
+from tests.chaos.history import History, Scheduled, Send
 
 Finding = tuple[str, str]  # the promise, and what breaks it
 
@@ -26,9 +26,10 @@ def _same(what: str, told: Iterable[Hashable], found: Iterable[Hashable]) -> Ite
 
 def _mail(history: History) -> Iterator[Finding]:
     due = defaultdict(list)
-    for mail, to, *_ in (*history.sends, *(s for s in history.scheduled if not s.withdrawn)):
-        for reader in to:
-            due[reader].append(mail)
+    sent: list[Send | Scheduled] = [*history.sends]
+    for each in sent + [s for s in history.scheduled if not s.withdrawn]:
+        for reader in each.to:
+            due[reader].append(each.mail)
     erased = {s.mail._replace(body=""): s.mail for s in history.scheduled if s.erased}
     for reader in sorted(due.keys() | history.inboxes.keys()):
         inbox, tailed = history.inboxes.get(reader, []), history.tailed.get(reader, [])

@@ -2,7 +2,8 @@
 -- Gives their contents.
 with names as (
     delete from attached_files where space = $space and attachment = any($1::text[])
-), files as (delete from resources where space = $space and id = any($1::text[]))
+), trashed as (delete from deletions where space = $space and resource = any($1::text[])),
+files as (delete from resources where space = $space and id = any($1::text[]))
 delete from revisions
 where space = $space and recipients is null and resource = any($1::text[]) returning content
 
