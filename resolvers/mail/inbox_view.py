@@ -166,8 +166,13 @@ class InboxView:
         return "p" * pending + "b" * backwards + chosen
 
     def cursor(self, seq: int, tag: str) -> str:
-        """Marked by the item at the position where that is at hand, so that it lasts as long."""
+        """Marked by the item at the position where that is at hand, so that it lasts as long.
+
+        Under retention that item may soon go, which a read that skips items must outlast.
+        """
         last, given = self._last, self._given
+        if tag and self.context.space.retained_from:
+            last = given = None
         if last and last["seq"] >= seq:
             mark = history.mark(last["seq"], last["created_at"], seq)
         elif given and given[1] == seq and isinstance(given[0], str):

@@ -42,8 +42,7 @@ async def leave_inboxes(unit: Unit, deliveries: Iterable[Delivery]) -> None:
 
 
 async def leave_feed(unit: Unit, seqs: Collection[int]) -> None:
-    if seqs:
-        if unit.next_seq - 1 in seqs:  # cursors are marked by the newest item, so there must be one
-            unit.publish("retention", "swept", unit.space.root, None)
-        await unit.fetch(SQL.remove_items, list(seqs))
-        await unit.fetch(SQL.retain_after, max(seqs))
+    """The newest item stays until there is another, since it marks every fresh cursor."""
+    if older := [seq for seq in seqs if seq < unit.next_seq - 1]:
+        await unit.fetch(SQL.remove_items, older)
+        await unit.fetch(SQL.retain_after, max(older))

@@ -71,15 +71,19 @@ async def _plan_history(
     delivered: dict[int, Delivery],
     cutoff: datetime,
 ) -> None:
-    keys = [(item["resource"], item["revision"]) for item in items]
+    keys = [(item["resource"], item["revision"], item["seq"]) for item in items]
     facts = await context.fetch(history.SQL.revisions, *zip(*keys, strict=True)) if keys else []
-    for item, (readable, replaced_at, has_versions) in zip(items, facts, strict=True):
+    for item, (readable, replaced_at, has_versions, broadcast) in zip(items, facts, strict=True):
         delivery = delivered.get(item["seq"])
         if readable:
             young = replaced_at is None or replaced_at > cutoff
             if young or (delivery and delivery.awaited) or item["resource"] in plan.held:
                 plan.held.add(item["resource"])  # a history has no gaps
                 continue
+            plan.ended.append(item)
+        elif (
+            broadcast and readable is not None
+        ):  # a revision is announced again when its collection is restored
             plan.ended.append(item)
         elif not has_versions:
             plan.emptied.append(item)
@@ -102,8 +106,6 @@ async def _plan(context: Context, limits: Cutoffs, items: Sequence[Row], held: s
         ids = list({item["resource"] for item in outlived})
         existing = {id for (id,) in await context.fetch(SQL.existing, ids)}
         plan.items.update(item["seq"] for item in outlived if item["resource"] not in existing)
-    head = context.space.seq
-    plan.items.update(i["seq"] for i in items if i["type"] == "retention" and i["seq"] < head)
     return plan
 
 

@@ -201,6 +201,8 @@ async def update(unit: Unit, arguments: UpdateArguments) -> Task:
     if new.state == "working" and (holder or event == "resumed" or arguments.seconds):
         seconds = arguments.seconds or new.seconds
         new = new._replace(seconds=seconds, until=unit.now + timedelta(seconds=seconds))
+    if not edited and arguments.state is None and arguments.note is None:  # it only renews
+        unit.effect_ends = unit.now
     note = None
     if arguments.note is not None:
         files = await passed_files(unit, arguments.attachments)

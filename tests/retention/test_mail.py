@@ -95,6 +95,17 @@ async def test_a_cursor_is_refused_just_when_it_has_missed_something(space, for_
     assert bodies(await bob.inbox()) == ["new"]
 
 
+async def test_a_reader_that_has_seen_everything_goes_on(space, for_a_day, olga, alice, bob):
+    await alice.send(bob, "old")
+    await bob.ack(await bob.inbox())
+    readers = [(olga, "activity.read"), (bob, "task.changes"), (alice, "inbox.read")]
+    cursors = [(await agent.call(operation))["cursor"] for agent, operation in readers]
+    assert await sweep(space, 2 * DAY) == {"messages": 1}
+    for (agent, operation), cursor in zip(readers, cursors, strict=True):
+        assert (await agent.call(operation, cursor=cursor))["items"] == []
+    assert "old" not in str(await olga.call("activity.read"))
+
+
 async def test_p02_a_retry_of_a_removed_message_sends_nothing(space, for_a_day, alice, bob):
     letter = {"to": ["bob"], "body": "once"}
     ids = [f"r{number}" for number in range(150)]  # more than one row of hashes holds
@@ -130,9 +141,12 @@ async def test_a_finished_task_goes_with_its_thread(space, for_a_day, alice, bob
     async def task(title, **more):
         return (await alice.call("task.create", title=title, to=["bob"], **more))["id"]
 
+    def ending(id):
+        return {"id": id, "state": "done", "note": "a note"}
+
     async def finish(id):
         await bob.call("task.claim", id=id)
-        await bob.call("task.update", id=id, state="done", note="a note")
+        unwrap(await bob.request("task.update", ending(id), request_id=id))
 
     done, needed, unread = [await task(title) for title in ("done", "needed", "unread")]
     waiting = await task("waiting", after=[needed])
@@ -151,7 +165,9 @@ async def test_a_finished_task_goes_with_its_thread(space, for_a_day, alice, bob
     await alice.ack(await alice.inbox())
     assert await sweep(space, 2 * DAY) == {"tasks": 3}
     assert await rows(space, "tasks", "revisions", "deliveries") == [0, 0, 0]
-    assert (await alice.call("activity.read"))["items"] is not None
+    with refused("not_found") as refusal:
+        unwrap(await bob.request("task.update", ending(waiting), request_id=waiting))
+    assert "has committed" in refusal.value.message
 
 
 async def test_a_consumer_made_during_a_sweep_keeps_its_mail(space, for_a_day, alice, bob):

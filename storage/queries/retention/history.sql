@@ -1,6 +1,7 @@
 -- name: revisions
--- For each revision ($1, $2): whether it can still be read, when the next replaced it, and whether
--- its row is needed. The search index is built from the revisions that still have a version.
+-- For each revision ($1, $2): whether it can still be read, when the next replaced it, whether
+-- its row is needed, and whether its item $3 is a broadcast.
+-- The search index is built from the revisions that still have a version.
 select wanted.revision >= c.swept_to, (
     select created_at from memory_revisions
     where space = $space and collection = wanted.collection and revision = wanted.revision + 1
@@ -8,8 +9,12 @@ select wanted.revision >= c.swept_to, (
     select true from memory_versions
     where space = $space and collection = wanted.collection and revision = wanted.revision
     order by path limit 1
+) is not null, (
+    select true from broadcasts
+    where space = $space and resource = wanted.collection and seq = wanted.seq
 ) is not null
-from unnest($1::text[], $2::bigint[]) with ordinality as wanted (collection, revision, place)
+from unnest($1::text[], $2::bigint[], $3::bigint[]) with ordinality
+    as wanted (collection, revision, seq, place)
 left join lateral (
     select swept_to from collections where space = $space and id = wanted.collection limit 1
 ) c on true

@@ -52,7 +52,9 @@ where inbox_horizons.seq < excluded.seq
 delete from feed where space = $space and seq = any($1::bigint[])
 
 -- name: retain_after
-update spaces set retained_from = $1::bigint + 1 where id = $space and retained_from <= $1
+-- A cursor that is marked by the newest item has missed nothing.
+update spaces set retained_from = greatest(least($1::bigint + 1, seq), 1)
+where id = $space and retained_from <= $1
 
 -- name: existing
 select found.id from unnest($1::text[]) as wanted (id),

@@ -59,10 +59,11 @@ where gone.space = $space and gone.ctid = unused.place
 returning block
 
 -- name: expired
--- Up to $2 that ended before $1 and that nothing names. A temporary subject is first retired.
+-- Up to $2 that ended before $1 and that nothing names. A temporary subject is first retired,
+-- and an app's row may be the record of who added its agent.
 select id from credentials c
 where space = $space and expires_at < $1 and public_key is null
-  and purpose is distinct from 'temporary'
+  and purpose is distinct from 'temporary' and (terms -> 'added_agent' = 'true') is not true
   and (select true from credentials where space = $space and parent = c.id limit 1) is null
   and id <> all(array(
       select credential from webhooks where space = $space and state <> 'stopped'
