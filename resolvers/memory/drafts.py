@@ -39,6 +39,7 @@ class Draft:
     paths: dict[ChangeKind, dict[str, str | None]]
     growth: int  # in bytes
     columns: list[tuple[Any, ...]]  # the arrays of `put_versions`
+    path_columns: list[tuple[Any, ...]]  # and those of `put_paths`
 
     @property
     def item_count(self) -> int:
@@ -52,15 +53,18 @@ class Draft:
 
 def _compare(head: Head, old: Mapping[str, Version], new: Mapping[str, Version]) -> Draft:
     paths: dict[ChangeKind, dict[str, str | None]] = {"added": {}, "modified": {}, "deleted": {}}
-    rows, growth = [], 0
+    rows, path_rows, growth = [], [], 0
     for path in sorted(new):  # the order of the indexes
         before, after = old.get(path, TOMBSTONE), new[path]
         if before.identity != after.identity:
             kind = change_kind(before.digest, after.digest)
             folded = paths[kind][path] = None if kind == "modified" else fold(path)
+            if folded is not None:
+                path_rows.append((path, kind == "added", folded))
             growth += after.size - before.size
-            rows.append((path, *after, folded, addition(before, after)))
-    return Draft(head, paths, growth, list(zip(*rows, strict=True)))
+            rows.append((path, *after, addition(before, after)))
+    columns = (list(zip(*each, strict=True)) for each in (rows, path_rows))
+    return Draft(head, paths, growth, *columns)
 
 
 async def _refuse_collisions(context: Context, draft: Draft) -> None:
@@ -143,6 +147,8 @@ async def store_draft(unit: Unit, head: Head, draft: Draft, note: str | None) ->
         )  # fmt: skip
         files = zip(columns[0], columns[_FILE_COLUMN], strict=True)
         columns[_FILE_COLUMN] = await _own_files(unit, head, files)
+        if draft.path_columns:
+            await unit.fetch(SQL.put_paths, head.id, *draft.path_columns)
         await unit.fetch(SQL.put_versions, head.id, revision.number, *columns)
         await unit.fetch(SQL.advance, *revision)
         await charge_revision(unit, head.id, revision.number)

@@ -164,17 +164,16 @@ lateral (
 ) found
 order by wanted.place
 
+-- name: put_paths
+-- The paths $2 come or go.
+insert into memory_paths
+select $space, $1::text, * from unnest($2::text[], $3::boolean[], $4::text[])
+on conflict (space, collection, path) do update set live = excluded.live
+
 -- name: put_versions
 -- What a version leaves out of body and metadata comes from the path's version at `source`.
--- Only a path that comes or goes has `folded`. Only one that continues its text has `added`, which
--- is then stored alone, until the pieces are many enough that a whole text costs each of them little.
-with paths as (
-    insert into memory_paths
-    select $space, $1::text, path, digest is not null, folded
-    from unnest($3::text[], $4::text[], $11::text[]) as given (path, digest, folded)
-    where folded is not null
-    on conflict (space, collection, path) do update set live = excluded.live
-)
+-- Only one that continues its text has `added`, which is then stored alone. After 200 of those, or
+-- one for each 400 bytes, the text is stored whole again.
 insert into memory_versions
 select $space, $1, path, $2, digest, size, file, metadata_digest,
        coalesce(octet_length(to_json(whole.body)::text), 0)
@@ -183,7 +182,7 @@ select $space, $1, path, $2, digest, size, file, metadata_digest,
        joined.base, joined.appends
 from unnest(
     $3::text[], $4::text[], $5::bigint[], $6::text[], $7::text[], $8::text[], $9::text[],
-    $10::bigint[], $12::text[]
+    $10::bigint[], $11::text[]
 ) as given (path, digest, size, file, metadata_digest, body, metadata, source, added)
 left join lateral (
     select coalesce(base, revision) as base, coalesce(appends, 0) + 1 as appends

@@ -156,7 +156,6 @@ async def _mail(lab: Lab) -> None:
         await store.sweep(days)
         sizes = await store.sizes(rewritten=days > 0)
         each = {name: (size - before[name]) / count for name, size in sizes.items()}
-        print({k: round(v) for k, v in each.items() if v > 9})  # DEBUG
         index = sum(size for name, size in each.items() if name.startswith("search_"))
         case = f"A 1 KiB message, claimed and acked, {when}"
         lab.report(case, sum(each.values()), "bytes", at_most=4000)
