@@ -31,11 +31,11 @@ export async function reread(source, list, limit) {
   let read = await readUpTo(source, START, Math.max(shown.size, list.asked) + SPARE_ROWS);
   for (;;) {
     const end = read.rows.findLastIndex(wasShown) + 1;
-    // Rows that are still missing have left the list, if others follow those that were found.
-    const whole = read.rows.filter(wasShown).length === shown.size;
-    const passed = end > 0 && read.rows.length - end >= SPARE_ROWS;
+    const found = read.rows.filter(wasShown).length;
+    // Those still missing have left the list if most were found, and other rows follow them.
+    const passed = 2 * found > shown.size && read.rows.length - end >= SPARE_ROWS;
     const before = read.rows.length;
-    if (!whole && !passed)
+    if (found < shown.size && !passed)
       read = await readUpTo(source, read, Math.min(before + LARGEST_PAGE, most));
     if (read.rows.length === before) {
       return showing(read, Math.min(Math.max(end, list.asked), most), list.asked);
