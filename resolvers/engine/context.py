@@ -16,6 +16,7 @@ from restante.resolvers.access.cache import IDENTITY, TREE, AuthorityCache, Memb
 from restante.resolvers.access.caller import Caller, Principal, covers_operation
 from restante.resolvers.engine.claims import plain_id
 from restante.resolvers.engine.services import Services
+from restante.resolvers.engine.signals import Interest
 from restante.schema.core import errors
 from restante.schema.core.errors import quoted
 from restante.schema.core.models import Ref, fold_handle
@@ -59,6 +60,7 @@ class Context:
 
     caller = Caller("", "anonymous")
     patient = False  # the caller would rather wait, so a resolver may raise NothingYetError
+    interest: Interest | None = None  # set where only some of its deliveries would end a wait
 
     def __init__(
         self, services: Services, sql: Sql, space: SpaceRow, cache: AuthorityCache, now: datetime

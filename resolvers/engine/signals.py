@@ -8,8 +8,10 @@ import logging
 import os
 from collections.abc import Awaitable, Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
 from restante.schema.core.limits import OPEN_WAITS
+from restante.schema.operations.mail.inbox import DEFAULT_CONSUMER
 from restante.storage.postgres import database as db
 from restante.storage.postgres.database import Database
 from restante.storage.postgres.lanes import Quota
@@ -22,18 +24,30 @@ log = logging.getLogger(__name__)
 ANY_COMMIT = "*"  # watched in place of a subject
 ANY_OFFER = "+"  # the same, by a worker who waits for any task that it may take
 LEASE_ENDED = "~leases"  # the same, by whoever waits for a lease
+BEYOND_DELIVERIES = "!"  # beside subjects: something else than a delivery may end their waits
 _WOKEN_AT_ONCE = 100  # for one taker. Each worker that finds more tasks wakes the next.
 _POLL_SECONDS = 1.0
 _PING_SECONDS = 30
 _SILENT_SECONDS = 5
 _HINT_SPACING_SECONDS = 0.003
+_SIFT_SPACING_SECONDS = 0.01
 _HINT_SUBJECTS = 200  # a NOTIFY holds 8,000 bytes
+
+
+class Interest(NamedTuple):
+    """The deliveries that a reader waits for."""
+
+    consumer: str = DEFAULT_CONSUMER
+    sender: str | None = None
+    thread: str | None = None
+    kind: str | None = None
 
 
 class Watch(asyncio.Event):
     """Set when there may be news. Its reader notes in `seen` how far it has looked."""
 
     seen: SpaceRow | None = None
+    interest: Interest | None = None
     # While it sleeps: the subject and groups as which its reader may take tasks.
     sleeps_as: Collection[str] = ()
     # The taker whose task it was picked for, until its reader has looked.
@@ -68,6 +82,9 @@ class Signals:
         self._watches: dict[int, dict[str, dict[Watch, None]]] = {}
         self._unsent: dict[int, set[str] | None] = {}
         self._sender: asyncio.Task[None] | None = None
+        # By space: watches with an interest, and their subjects, which were delivered something.
+        self._unsifted: dict[int, dict[Watch, str]] = {}
+        self._sifter: asyncio.Task[None] | None = None
 
     @contextmanager
     def watch(self, space: int, subject: str) -> Iterator[Watch]:
@@ -100,8 +117,9 @@ class Signals:
             self._wake(space, None)
 
     async def finish(self) -> None:
-        if self._sender:
-            await self._sender
+        for task in (self._sender, self._sifter):
+            if task:
+                await task
 
     async def run(self) -> None:
         steps = [self._poll]
@@ -118,14 +136,45 @@ class Signals:
 
     def _wake(self, space: int, subjects: Collection[str] | None) -> None:
         if by_subject := self._watches.get(space):
+            only_deliveries = subjects is not None and BEYOND_DELIVERIES not in subjects
             for subject in by_subject if subjects is None else (ANY_COMMIT, *subjects):
                 for watch in by_subject.get(subject, ()):
-                    watch.set()
+                    if watch.interest and only_deliveries:
+                        self._unsifted.setdefault(space, {})[watch] = subject
+                    else:
+                        watch.set()
+            if self._unsifted and self._sifter is None:
+                self._sifter = asyncio.create_task(self._sift(), name="background sifting")
             for name in subjects if subjects and ANY_OFFER in by_subject else ():
                 if ANY_OFFER in name:
                     _wake_one(by_subject[ANY_OFFER], name.partition(ANY_OFFER)[0])
         for listener in self.listeners:
             listener(space)
+
+    async def _sift(self) -> None:
+        """One statement outside the lock, in place of a new attempt by each of them."""
+        try:
+            while self._unsifted:
+                unsifted, self._unsifted = self._unsifted, {}
+                for space, watches in unsifted.items():
+                    await self._wake_those_with_news(space, watches)
+                await asyncio.sleep(_SIFT_SPACING_SECONDS)
+        except Exception as error:
+            log.warning("Could not look for waiting readers' news, so they will poll: %r", error)
+        finally:
+            self._sifter = None
+
+    async def _wake_those_with_news(self, space: int, subjects: dict[Watch, str]) -> None:
+        waits = [(watch, watch.seen) for watch in subjects if watch.seen]
+        rows = [(subjects[w], seen.seq, *(w.interest or Interest())) for w, seen in waits]
+        sql = self._database.in_space(space)
+        [(head, places)] = await sql.fetch(SQL.waits_with_news, *zip(*rows, strict=True))
+        with_news = set(places)
+        for place, (watch, seen) in enumerate(waits, 1):
+            if place in with_news or head < seen.seq:  # or the database has gone back
+                watch.set()
+            elif watch.seen is seen and head > seen.seq:
+                watch.seen = seen._replace(seq=head, head_at=None)
 
     async def _send_hints(self) -> None:
         # Outside the commit: a transaction that notifies holds a cluster-wide lock to its end.
@@ -176,7 +225,7 @@ class Signals:
         for row in await self._database.fetch(SQL.heads, spaces, seconds=_SILENT_SECONDS):
             head = SpaceRow(*row)
             await self._poll_offers(head.id)
-            behind: list[tuple[str, int, Watch]] = []
+            behind: dict[Watch, str] = {}
             for subject, watches in self._watches[head.id].items():
                 for watch in watches:
                     if watch.seen is None or _same(watch.seen, head):
@@ -186,23 +235,14 @@ class Signals:
                     if changed or went_back or subject == ANY_COMMIT:
                         watch.set()
                     else:
-                        behind.append((subject, watch.seen.seq, watch))
+                        behind[watch] = subject
             if behind:
-                subjects, seen, _ = zip(*behind, strict=True)
-                rows = await self._database.in_space(head.id).fetch(
-                    SQL.subjects_with_news, subjects, seen
-                )
-                news = {subject for (subject,) in rows}
-                for subject, _, watch in behind:
-                    if subject in news:
-                        watch.set()
-                    else:
-                        watch.seen = head
+                await self._wake_those_with_news(head.id, behind)
 
 
 def _same(seen: SpaceRow, head: SpaceRow) -> bool:
-    now = head._replace(authority=seen.authority) if head.keeps_authority_of(seen) else head
-    return seen == now or seen == now._replace(head_at=None)  # writes leave `head_at` unset
+    same_item = seen.head_at in (None, head.head_at)  # writes and sifting leave it unset
+    return seen.seq == head.seq and same_item and head.keeps_authority_of(seen)
 
 
 def _abridged(subjects: set[str] | None) -> Collection[str]:

@@ -9,7 +9,7 @@ from restante.resolvers.access.cache import Member, Resource
 from restante.resolvers.engine.context import Context, Lookup
 from restante.resolvers.engine.ids import new_id
 from restante.resolvers.engine.ledger import SQL as LEDGER
-from restante.resolvers.engine.signals import one_waiter
+from restante.resolvers.engine.signals import BEYOND_DELIVERIES, one_waiter
 from restante.resolvers.engine.transaction import SQL, RequestKey, SharedTransaction
 from restante.schema.operations.sharing.grant import WHOLE_SPACE
 from restante.storage.postgres.database import Row
@@ -197,12 +197,12 @@ class Unit(Context):
 
     def wake(self, subject: str) -> None:
         """Have the subject's waiting requests look again after the commit."""
-        self._transaction.recipients.add(subject)
+        self._transaction.recipients |= {subject, BEYOND_DELIVERIES}
 
     def wake_one_more(self, taker: str) -> None:
         """For a task that became ready: wake one worker who waits as this subject or group."""
         self._transaction.offers[taker] += 1
-        self.wake(one_waiter(taker, self._transaction.offers[taker]))
+        self._transaction.recipients.add(one_waiter(taker, self._transaction.offers[taker]))
 
     async def undo(self) -> None:
         transaction = self._transaction

@@ -23,6 +23,7 @@ class NothingYetError(Exception):
     def __init__(self, context: Context, changes_at: datetime | None) -> None:
         self.space = context.space
         self.caller = context.caller
+        self.interest = context.interest
         ends = [end for end in (changes_at, context.caller.expires_at) if end]
         self.seconds = (min(ends) - context.now).total_seconds() if ends else float("inf")
 
@@ -57,6 +58,7 @@ async def until_news(
             except NothingYetError as nothing:
                 watch.seen, pause, caller = nothing.space, nothing.seconds, nothing.caller
                 watch.woken_for, watch.sleeps_as = None, caller.names
+                watch.interest = nothing.interest
             else:
                 watch.woken_for = None
                 return result

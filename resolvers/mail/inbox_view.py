@@ -10,6 +10,7 @@ from operator import itemgetter
 from restante.resolvers.engine import history
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.paging import PAGE_WEIGHT
+from restante.resolvers.engine.signals import Interest
 from restante.schema.codec import b64, dump_json
 from restante.schema.core import errors
 from restante.schema.operations.mail.inbox import ConsumerArguments, Narrowing
@@ -22,12 +23,12 @@ SQL = Queries("mail/inbox")
 _ONLY = {"all": "", "pending": SQL.only_pending, "unclaimed": SQL.only_unclaimed}
 # A statement for each, since one plan could not use the best index for all.
 _PAGES = {
-    (only, direction == "desc"): SQL.page.format(
-        only=_ONLY[only],
+    (only, direction == "desc", of_kind): SQL.page.format(
+        only=f"{_ONLY[only]}\n{SQL.of_kind}" if of_kind else _ONLY[only],
         direction=direction,
         broadcasts=SQL.with_broadcasts.format(direction=direction) if only == "all" else "",
     )
-    for only, direction in product(_ONLY, ("asc", "desc"))
+    for only, direction, of_kind in product(_ONLY, ("asc", "desc"), (False, True))
 }
 _HIDDEN_STEP = 1000  # items that one statement steps over where none is readable
 _HIDDEN_STEPS = 10  # in one page
@@ -75,6 +76,8 @@ class InboxView:
                 threaded = await context.resource(thread, types=("message", "post"), field="thread")
                 thread = threaded.row.thread or threaded.id
             narrowing = (sender, thread, arguments.kind)
+        if consumer.filter or narrowing != _UNNARROWED:
+            context.interest = Interest(consumer.name, *narrowing)
         return cls(context, consumer, await context.scope(), narrowing)
 
     @property
@@ -145,7 +148,7 @@ class InboxView:
         mark, seq = self._given or (0, 0)
         marked = history.split_mark(mark, seq) if isinstance(mark, str) else (0, 0)
         rows = await context.fetch(
-            _PAGES[only, backwards],
+            _PAGES[only, backwards, self.narrowing[2] is not None],
             *(self.consumer.id, *span, limit, weight, *self.narrowing, headers),
             *(self.scope, *marked, *([context.now] if only == "unclaimed" else [])),
         )

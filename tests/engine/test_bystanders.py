@@ -3,6 +3,8 @@
 import asyncio
 from unittest import mock
 
+import pytest
+
 from restante.resolvers.engine.signals import Watch
 from tests.support.agents import Space
 from tests.support.batches import statements
@@ -43,3 +45,22 @@ async def test_a_new_token_wakes_nobody(new_server):
     wake.assert_not_called()
     await alice.send(bob)
     assert len(await waiting) == 1
+
+
+@pytest.mark.parametrize("operation", ["inbox.claim", "inbox.read"])
+@pytest.mark.parametrize("narrowing", [{"kind": "task"}, {"sender": "carol"}, {"consumer": "few"}])
+async def test_mail_that_a_worker_does_not_wait_for_leaves_it_asleep(
+    server, space, alice, bob, operation, narrowing
+):
+    carol, signals = await space.agent("carol"), server.executor.services.signals
+    await bob.call("consumer.create", name="few", filter={"kinds": ["task"]})
+    asleep = asyncio.create_task(server.passing("before_wait"))
+    waiting = asyncio.create_task(bob.call(operation, wait=40, **narrowing))
+    await asleep
+    [watch] = next(by[bob.subject] for by in signals._watches.values() if bob.subject in by)
+    with mock.patch.object(watch, "set") as wake:
+        await alice.send(bob, "Still busy.", kind="status")
+        await signals.finish()
+    wake.assert_not_called()
+    await carol.send(bob, "Your turn.", kind="task")
+    assert "Your turn." in str(await waiting)

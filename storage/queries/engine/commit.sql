@@ -152,19 +152,27 @@ from spaces s where id = any($1::integer[])
 -- name: notify
 select pg_notify('restante', hint) from unnest($1::text[]) as hint
 
--- name: subjects_with_news
+-- name: waits_with_news
+-- The feed's head, and the places (from 1) of the waits that a delivery after `seen` would end.
 -- The default consumer is delivered everything that its subject is.
-select waiting.subject
-from unnest($1::text[], $2::bigint[]) as waiting (subject, seen),
-lateral (
-    select id from consumers
-    where space = $space and subject = waiting.subject and name = 'default' limit 1
-) c,
-lateral (
-    select from deliveries where space = $space and consumer = c.id and seq > waiting.seen
-    union all select from @broadcasts_to(c.id, waiting.seen, null, null, asc, 1) item
-    limit 1
-) news
+select seq, array(
+    select place
+    from unnest($1::text[], $2::bigint[], $3::text[], $4::text[], $5::text[], $6::text[])
+         with ordinality as waiting (subject, seen, consumer, actor, thread, kind, place),
+    lateral (
+        select id from consumers
+        where space = $space and subject = waiting.subject and name = waiting.consumer limit 1
+    ) c,
+    lateral (
+        select from deliveries d
+        where space = $space and consumer = c.id and seq > waiting.seen
+          and (waiting.actor is null or d.actor = waiting.actor)
+          and (waiting.thread is null or d.thread = waiting.thread)
+          and (waiting.kind is null or d.kind = waiting.kind)
+        union all select from @broadcasts_to(c.id, waiting.seen, null, null, asc, 1) item
+        limit 1
+    ) news
+) from spaces where id = $space
 
 -- name: takers_with_offers
 select taker from unnest($1::text[]) as wanted (taker),

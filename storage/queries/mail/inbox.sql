@@ -61,6 +61,10 @@ where $7::text is null and $8::text is null
 -- name: only_pending
 and counts and stage < 2
 
+-- name: of_kind
+-- Without an `or`, so that the index of pending items by kind applies.
+and kind = $8
+
 -- name: only_unclaimed
 -- Pending, and under no claim that lasts beyond $13.
 and counts and stage < 2
