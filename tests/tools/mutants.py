@@ -21,6 +21,7 @@ _COPIED = (".dev", "app", "resolvers", "schema", "storage", "tests")
 # In this order, up to the first failure.
 _TESTS = (
     "tests/model/test_properties.py",
+    "tests/model/test_retention.py",
     "tests/engine/test_fault_points.py",
     "tests/engine/test_commits.py",
     "tests/files/test_transfer_faults.py",
