@@ -83,7 +83,8 @@ async def _notices(context: Context) -> list[_Notice]:
         )
         for id, handle, budget in await context.fetch(SQL.budgets_spent, day, since)
     ]
-    if not await context.fetch(screening.SQL.policy):
+    takes_texts = context.space.id in context.services.secret_policies  # so it matters now
+    if takes_texts and not await context.fetch(screening.SQL.policy):
         notices.append(_NO_POLICY)
     rows = await context.fetch(SQL.fixed_audiences, _LATEST_WRITERS, count, since, _LARGEST_CIRCLE)
     for circle in _circles(rows):

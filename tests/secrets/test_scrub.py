@@ -93,6 +93,8 @@ async def test_everywhere(site, server, space, alice, bob):
         await write(alice, "memory.write", collection="notes", items=items, note=said)
     items = [{"path": f"{TEXT}/a.md", "text": said}]
     await write(alice, "memory.write", collection="notes", items=items)
+    await write(alice, "memory.write", collection="old", items=[{"path": "a", "text": said}])
+    await write(alice, "content.delete", id="@alice/memory/old")
     await index(server)
 
     before, shown = await traces(site), await scrub(site)
@@ -130,15 +132,17 @@ async def test_everywhere(site, server, space, alice, bob):
 async def test_synced_folders_take_the_change(site, alice, machine):
     one, two = machine(alice), machine(alice)
     long = "Some words.\n" * 30_000
+    one.write({"e.md": f"One.\n\n{TEXT}\n\nTwo."})
     one.write({"a.md": f"a {TEXT}", f"{TEXT}.md": "b", "long.txt": long + TEXT, "c.md": "c"})
     await one.run()
     await two.run()
-    two.write({"c.md": "edited"})
+    two.write({"c.md": "edited", "e.md": f"First.\n\nOne.\n\n{TEXT}\n\nTwo, {TEXT}."})
     await scrub(site, "--yes")
     for each in (two, one):
         await each.run()
         [renamed] = [path for path in each.files if path.startswith("scrubbed-")]
         wanted = {"a.md": f"a {MARK}", renamed: "b", "long.txt": long + MARK, "c.md": "edited"}
+        wanted["e.md"] = f"First.\n\nOne.\n\n{MARK}\n\nTwo, {MARK}."
         assert each.files == {path: text.encode() for path, text in wanted.items()}
     assert await traces(site) == []
 

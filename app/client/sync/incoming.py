@@ -12,6 +12,7 @@ from restante.app.client.sync.folder import local_path
 from restante.app.client.sync.merge import merge_file
 from restante.app.client.sync.remote import fetch
 from restante.app.client.sync.scan import Scan, open_plain
+from restante.app.client.sync.scrubbed import scrub_like
 from restante.app.client.sync.state import Link, Swap, flush
 from restante.schema.codec import digest
 from restante.schema.core.errors import RestanteError
@@ -91,8 +92,13 @@ class Incoming:
         theirs = _mergeable(staged)
         if ours is None or theirs is None or digest(ours) != swap.old:
             return False
-        if swap.item in self.link.base and (original := self._base_of(swap)) is None:
-            return False
+        if base := self.link.base.get(swap.item):
+            if (original := self._base_of(swap)) is None:
+                return False
+            if digest(original) != base.digest:  # a purge has emptied it, or a scrub rewritten it
+                ours = scrub_like(original, base.digest, ours)
+            if ours is None:
+                return False
         if (merged := merge_file(swap.file, original, ours, theirs)) is None:
             return False
         staged.write_bytes(merged)
@@ -106,5 +112,4 @@ class Incoming:
         except RestanteError as error:
             if error.code != INVALID_ANSWER:
                 raise
-            return None  # a purge has emptied that version, so there is nothing to merge from
-        return _mergeable(file)
+        return _mergeable(file) if file.exists() else None

@@ -8,8 +8,8 @@ from urllib.parse import quote
 
 from restante.resolvers.scanning.fields import NAMES, PROSE
 from restante.schema.core import errors
+from restante.schema.operations.admin.secrets import SCRUBBED
 
-MARK = "[scrubbed]"
 SHORTEST = 6
 LONGEST = 65_536
 
@@ -29,10 +29,10 @@ class Secret:
     def __init__(self, text: str, tag: str) -> None:
         """`tag` is random, so that no name can come to equal another."""
         self.text, self.tag, self.name_mark = text, tag, f"scrubbed-{tag}"
-        if not SHORTEST <= len(text) <= LONGEST or text.lower() in MARK + self.name_mark:
+        if not SHORTEST <= len(text) <= LONGEST or text.lower() in SCRUBBED + self.name_mark:
             raise errors.INVALID_ARGUMENT(
-                f"The text must have {SHORTEST} to {LONGEST} characters, and be no part of {MARK}. "
-                "Give all of the secret."
+                f"The text must have {SHORTEST} to {LONGEST} characters, and be no part of "
+                f"{SCRUBBED}. Give all of the secret."
             )
         plain = text.replace("\r\n", "\n")
         forms = {text, plain, plain.replace("\n", "\r\n")}
@@ -54,7 +54,7 @@ class Secret:
         return any(form.lower() in folded for form in self._in_json)
 
     def prose(self, text: str) -> str:
-        return self._prose.sub(MARK, text)
+        return self._prose.sub(SCRUBBED, text)
 
     def name(self, text: str) -> str:
         return self._name.sub(self.name_mark, text)
@@ -89,7 +89,7 @@ class Secret:
         return sorted(forms, key=len, reverse=True)
 
     async def replaced(self, blocks: AsyncIterable[bytes], encoding: str) -> AsyncIterator[bytes]:
-        forms, mark, rest = self.encoded(encoding), MARK.encode(encoding), b""
+        forms, mark, rest = self.encoded(encoding), SCRUBBED.encode(encoding), b""
         pattern = re.compile(b"|".join(map(re.escape, forms)))
         async for block in blocks:
             rest += block

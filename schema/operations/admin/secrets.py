@@ -21,6 +21,8 @@ from restante.schema.core.models import (
 )
 from restante.schema.core.registry import Operation
 
+SCRUBBED = "[scrubbed]"  # what `msg admin scrub` leaves in place of a text
+
 PATTERNS = Limit("max_secret_patterns", 50, "A space's own patterns for secrets.")
 FINDINGS = Limit("max_secret_findings", 1000, "Matches that are redacted in one write.")
 AUDIT_ENTRIES = Limit("max_secret_audit", 1000, "The audit keeps so many writes of each subject.")
