@@ -17,6 +17,7 @@ from tests.support.backups import new_site  # noqa: F401
 from tests.support.cli import msg  # noqa: F401
 from tests.support.git import Repo, git  # noqa: F401
 from tests.support.memory import machine, texts  # noqa: F401
+from tests.support.receivers import new_receiver, settle  # noqa: F401
 
 TEXT = "Hunter2xyzzyQ"  # which no rule knows
 MARK = "[scrubbed]"
@@ -129,6 +130,19 @@ async def test_everywhere(site, server, space, alice, bob):
     (await site.admin("verify")).ok()
 
 
+async def test_a_jobs_result(site, server, space, alice, new_receiver):
+    receiver = await new_receiver()
+    await space.root("root.outbound_allow", origin=receiver.origin)
+    await space.root("root.tool_add", name="t", url=receiver.url, input_schema={"type": "object"})
+    await space.root("root.tool_grant", name="t", space=space.name, to="alice")
+    job = (await alice.call("tool.run", id="t", arguments={}))["job_id"]
+    await settle(server)
+    result = json.dumps({"key": f"é {TEXT}", "count": 1})
+    await site.fetch(f"update jobs set result = '{result}'")
+    await scrub(site, "--yes")
+    assert (await alice.call("job.get", id=job))["result"] == {"key": f"é {MARK}", "count": 1}
+
+
 async def test_synced_folders_take_the_change(site, alice, machine):
     one, two = machine(alice), machine(alice)
     long = "Some words.\n" * 30_000
@@ -154,7 +168,7 @@ async def test_what_cannot_be_rewritten_is_named(site, alice, git):
     await git("push", repo.push_url, "main")
     places = (await scrub(site, "--yes")).json["places"]
     assert {(place["id"], place["what"][:8]) for place in places if "purge" in place["left"]} == {
-        (binary["id"], "file"),
+        (binary["id"], "file dat"),
         (repo.id, "Git blob"),
     }
     for text in ("short", "scrubbed", binary["id"][2:]):

@@ -98,7 +98,7 @@ async def find_in_files(
                 left = "" if encoding else _BINARY
                 found.files += [(content, encoding)] if encoding else []
             if holds is not False:
-                found.places.update(Place("file", id, left=left) for id in files)
+                found.places.update(Place(f"file {name}", id, left=left) for id, name in files)
 
 
 async def find_in_uploads(context: Context, secret: Secret, found: Found) -> None:

@@ -23,6 +23,10 @@ async def describe(
     for place, count in places.items():
         holder = found[place.id].path if place.id in found else f"/{context.space.name} {place.id}"
         path = secret.name(f"{holder}/{place.item}" if place.item else holder.strip())
-        facts = {"id": secret.name(place.id) or None, "what": place.what, "count": count}
+        facts = {
+            "id": secret.name(place.id) or None,
+            "what": secret.name(place.what),
+            "count": count,
+        }
         described.append({"path": path, **facts, "left": place.left or None})
     return sorted(described, key=lambda each: str(each["path"]))

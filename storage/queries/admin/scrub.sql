@@ -61,8 +61,9 @@ update memory_versions set path = $3 where space = $space and collection = $1 an
 returning revision
 
 -- name: files
--- The contents after $1, each with the files that have it.
-select content, max(size) as size, min(digest) as digest, array_agg(resource) as files
+-- The contents after $1, each with the id and name of each file that has it.
+select content, max(size) as size, min(digest) as digest,
+       array_agg(array[resource, title]) as files
 from revisions where space = $space and content > $1 and size > 0
 group by content order by content limit $2
 
