@@ -1,9 +1,11 @@
 """The agent tools: a few operations under short names, with `describe` and `call` for the rest."""
 
 from functools import cached_property
+from http import HTTPStatus
 from typing import Any
 
 from restante.app.client.item_names import item_selection, no_such_item
+from restante.app.mcp import describe
 from restante.app.mcp.coerce import coerce
 from restante.app.mcp.hints import why_empty
 from restante.app.mcp.placeholders import is_placeholder
@@ -17,31 +19,32 @@ from restante.app.mcp.present import (
 from restante.app.mcp.shorten import Window, find_window
 from restante.app.mcp.tolerance import SpellPath, Tolerance, without_host_arguments
 from restante.app.mcp.toolbox import (
+    WHOLE_ENVELOPE,
     Toolbox,
     ToolCall,
     ToolResult,
     UnknownTool,
     as_object,
-    tool_result,
+    whole_result,
 )
 from restante.schema.codec import dump_json
 from restante.schema.core import errors
 from restante.schema.core.errors import RestanteError, quoted
 from restante.schema.core.models import Arguments
 from restante.schema.core.registry import REGISTRY, AnyOperation, Registry
-from restante.schema.core.result import Result
+from restante.schema.core.result import Result, members
 from restante.schema.core.validation import validate
 from restante.schema.generate import mcp_tools
 from restante.schema.generate.json_schema import input_schema, output_schema
-from restante.schema.generate.mcp_tools import READER, WINDOW, Tool, lean, needs_request_id
+from restante.schema.generate.mcp_tools import READER, WINDOW, Tool, needs_request_id
+from restante.schema.operations.identity.whoami import WHOAMI
 
-# A description is sent twice, once with its quotes escaped.
-_DESCRIPTION_BYTES = RESULT_BYTES * 0.45
 # Few pages of more items fit in a result, so a higher limit is used only if these leave room.
 _FIRST_LIMIT = 20
 _FULL_BYTES = RESULT_BYTES * 2 / 3
 # A write cannot be run again for fewer items. This many fit, each with the start of its text.
 _MOST_HANDED_OUT = 5
+_THREAD = {"type": "string", "description": "In place of id: a message or task, for its thread."}
 
 
 class _DescribeArguments(Arguments):
@@ -99,7 +102,7 @@ class AgentTools(Toolbox):
             if call.name == "call":
                 return await self._call_any(call)
             if call.name == "describe":
-                return self._describe(call)
+                return await self._describe(call)
         except RestanteError as error:  # a model reads results, but may never see an RPC error
             return present_failure(Result.failure(error))
         names = ", ".join([*self._offered, "describe", "call"])
@@ -110,11 +113,14 @@ class AgentTools(Toolbox):
         given, own = call.arguments().copy(), input_schema(operation)["properties"]
         extras = ("request_id",) if operation.writes else ("request_id", *WINDOW)
         around = {name: _take(given, name) for name in extras if name not in own}
+        thread = _take(given, "thread") if call.name == READER else None
+        if thread:
+            given["id"] = thread
         arguments = await Tolerance(call, self._spell_path).arguments(operation, given)
         arguments = {**operation.agent_tool.defaults, **arguments}
         if call.name == READER and (selection := item_selection(arguments.get("id"))):
             return await self._read_item(call, arguments.pop("id"), arguments | selection, around)
-        if call.name == READER and str(arguments.get("id")).startswith("t_"):
+        if call.name == READER and (thread or str(arguments.get("id")).startswith("t_")):
             operation = self._named("message.thread")
             arguments.pop("wait", None)
         return await self._run(call, operation, arguments, **around)
@@ -126,7 +132,7 @@ class AgentTools(Toolbox):
         if around["offset"] and not around["field"]:
             around["field"] = "items.0.text"
         shown = await self._run(call, operation, selection, **around)
-        if getattr(shown["structuredContent"].get("data"), "items", None) == []:
+        if members(shown["structuredContent"].get("data", {})).get("items") == []:
             raise no_such_item(name)
         return shown
 
@@ -174,6 +180,8 @@ class AgentTools(Toolbox):
                 field="request_id",
             )
         offset = coerce(offset, WINDOW["offset"])
+        if call.meta.get(WHOLE_ENVELOPE) is True:
+            return whole_result(await call.run(operation, arguments, request_id))
         if operation.name == "memory.read" and "file_offset" not in arguments:
             reads_on = str(field).endswith(".text") and type(offset) is int and offset > 0
             arguments = arguments | {"file_offset": offset if reads_on else 0}
@@ -198,16 +206,16 @@ class AgentTools(Toolbox):
                 return present_failure(result)
             shown = Presentation(operation, arguments, result, self._readers)
             may_be_empty = lists_items(operation) or operation.name == "task.claim"
-            is_empty = may_be_empty and not shown.data.items
-            if is_empty and not vars(shown.data).get("has_more"):
+            is_empty = may_be_empty and not shown.data["items"]
+            if is_empty and not shown.data.get("has_more"):
                 shown.hint(await why_empty(call, operation, arguments))
             if (field or offset) and not is_empty:
                 return shown.shortened(find_window(shown.data, field, offset or 0))
-            held_back, trial = trial and vars(shown.data).get("has_more", True), False
+            held_back, trial = trial and shown.data.get("has_more", True), False
             whole = shown.whole()
             if whole and (not held_back or len(dump_json(whole)) > _FULL_BYTES):
                 return whole
-            count = len(shown.data.items) if _is_page(operation) and not whole else 0
+            count = len(shown.data["items"]) if _is_page(operation) and not whole else 0
             count = min(count, arguments.get("limit") or count)
             arguments = {name: value for name, value in asked.items() if name != "wait"}
             if count > 1 and (limit := shown.items_that_fit()) < count:
@@ -216,16 +224,23 @@ class AgentTools(Toolbox):
             elif not held_back:
                 return shown.shortened(Window(shown.data))
 
-    def _describe(self, call: ToolCall) -> ToolResult:
+    async def _describe(self, call: ToolCall) -> ToolResult:
         given = validate(
             _DescribeArguments, _filled(call, _DescribeArguments), errors.INVALID_ARGUMENT
         )
-        name = given.operation or ""
-        if listed := [op for op in self._reachable if not name or op.namespace == name]:
-            data = _listing(listed)
+        name = given.operation
+        if name:
+            listed = [op for op in self._reachable if name in (op.namespace, describe.purpose(op))]
         else:
-            data = _description(self._offered.get(name) or self._named(name))
-        return tool_result({"status": "ok", "data": data}, dump_json(data).decode())
+            listed = [op for op in self._reachable if not op.agent_tool]
+        if name and not listed:
+            return describe.description(self._offered.get(name) or self._named(name))
+        asked = await call.run(WHOAMI, {})
+        # A ceiling may leave out even whoami. Each call then tells whether it is allowed.
+        if not asked.error or asked.error.http_status != HTTPStatus.FORBIDDEN:
+            me = WHOAMI.load_result(asked.unwrap())
+            listed = [op for op in listed if describe.may_run(me, op)]
+        return describe.listing(listed, whole=bool(name))
 
 
 def _take(given: dict[str, Any], name: str) -> Any:
@@ -246,6 +261,11 @@ def _definition(operation: AnyOperation) -> Tool:
     tool = mcp_tools.agent_tool(operation, operation.agent_tool)
     if operation.name == "message.send":  # a reply finds its own recipient
         tool["inputSchema"]["required"].remove("to")
+    if operation.agent_tool.name == READER:
+        del tool["inputSchema"]["required"]
+        tool["inputSchema"]["properties"]["thread"] = _THREAD
+    if operation.name == "task.update":  # to its holder, the tools show the claim as the id
+        tool["inputSchema"]["properties"]["id"]["description"] = "As task_claim gave it."
     return tool
 
 
@@ -258,24 +278,3 @@ def _limit_is_over(most: int, operation: AnyOperation, arguments: dict[str, Any]
     # A cursor may hold a limit of its own. One that is not valid must reach the Executor.
     limit = arguments.get("limit", None if arguments.get("cursor") else declared.get("default"))
     return type(limit) is int and most < limit <= declared.get("maximum", 0)
-
-
-def _listing(operations: list[AnyOperation]) -> dict[str, Any]:
-    rows = [{"name": op.name, "description": op.description} for op in operations]
-    if len(dump_json(rows)) > _DESCRIPTION_BYTES:
-        rows = [{"name": op.name} for op in operations]
-    return {"operations": rows}
-
-
-def _description(operation: AnyOperation) -> dict[str, Any]:
-    data = {
-        "name": operation.versioned_name,
-        "effect": operation.effect,
-        "description": operation.description,
-        "needs_request_id": needs_request_id(operation),
-        "input": lean(input_schema(operation)),
-        "output": lean(output_schema(operation)),
-    }
-    if len(dump_json(data)) > _DESCRIPTION_BYTES:
-        data["output"] = {"type": "object", "required": output_schema(operation).get("required")}
-    return data

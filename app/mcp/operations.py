@@ -11,27 +11,17 @@ from restante.app.mcp.toolbox import (
     ToolCall,
     ToolResult,
     as_object,
-    tool_result,
+    whole_result,
 )
 from restante.schema.core import errors
 from restante.schema.core.registry import AnyOperation
-from restante.schema.core.result import Result
 from restante.schema.generate.json_schema import input_schema
 from restante.schema.generate.mcp_tools import Tool, lean, operation_tool, packet_tool
-
-_TEXT_BYTES = 8192
-
-
-def _whole(result: Result) -> ToolResult:
-    text = result.to_json()
-    if len(text) > _TEXT_BYTES:
-        text = b"The result has %d bytes. Read it from structuredContent." % len(text)
-    return tool_result(result.envelope, text.decode())
 
 
 async def _run_bare(call: ToolCall, operation: AnyOperation) -> ToolResult:
     arguments = coerce(call.arguments(), input_schema(operation))
-    return _whole(await call.run(operation, arguments, call.request_id()))
+    return whole_result(await call.run(operation, arguments, call.request_id()))
 
 
 def _check_agreement(call: ToolCall, operation: AnyOperation, packet: dict[str, Any]) -> None:
@@ -59,7 +49,7 @@ async def _run_packet(call: ToolCall, operation: AnyOperation) -> ToolResult:
     _check_agreement(call, operation, packet)
     running = call.caller.run_packet(packet)
     given, request_id = packet.get("arguments"), packet.get("request_id")
-    return _whole(await call.in_time(running, operation, given, request_id))
+    return whole_result(await call.in_time(running, operation, given, request_id))
 
 
 class PacketTools(Toolbox):

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from restante.app.mcp.briefs import Brief, Request, brief
 from restante.app.mcp.long_notes import with_cuts_of_parts
 from restante.app.mcp.render import NOTICE, cut_line, data_line, render
-from restante.app.mcp.shorten import Cut, Shortened, Window, is_record
+from restante.app.mcp.shorten import Cut, Shortened, Window
 from restante.app.mcp.toolbox import ToolResult, tool_result
 from restante.schema.codec import dump_json
 from restante.schema.core.errors import RestanteError
@@ -48,10 +49,19 @@ def _shown(envelope: dict[str, Any]) -> ToolResult:
 
 
 def present_failure(result: Result) -> ToolResult:
-    shown = _shown(result.envelope)
-    if _fits(shown):
-        return shown
-    return _shown({key: value for key, value in result.envelope.items() if key != "data"})
+    envelope = {"status": "error", "error": result.envelope["error"]}
+    if (data := result.envelope.get("data")) is not None:
+        shown = _shown(envelope | {"data": data, "notice": NOTICE})
+        if _fits(shown):
+            return shown
+    return _shown(envelope)
+
+
+def _may_quote_others(operation: AnyOperation, data: Brief) -> bool:
+    """A tool's write gives only ids, states and the caller's own words, unless it takes items."""
+    if operation.writes and operation.agent_tool and not operation.name.endswith(".claim"):
+        return False
+    return data.get("items") != [] or "not_indexed" in data
 
 
 class Presentation:
@@ -65,7 +75,7 @@ class Presentation:
         readers: Mapping[type, AnyOperation],
     ) -> None:
         try:
-            self.data = operation.load_result(result.envelope["data"])
+            record = operation.load_result(result.envelope["data"])
         except ValueError:  # only `msg mcp` can be of another release than its server
             raise RestanteError(
                 "invalid_answer",
@@ -73,8 +83,13 @@ class Presentation:
                 "Have your operator upgrade msg.",
             ) from None
         self._operation, self._arguments, self._readers = operation, arguments, readers
-        self._envelope = result.envelope | {"data": self.data}
-        if not operation.writes:
+        self._request_id = result.envelope.get("request_id")
+        request = Request(operation, arguments, result.envelope.get("subject"), record)
+        self.data: Brief = brief(record, request)
+        self._envelope = {"status": result.envelope["status"], "data": self.data}
+        if result.envelope.get("replayed"):
+            self._envelope["replayed"] = True
+        if _may_quote_others(operation, self.data):
             self._envelope["notice"] = NOTICE  # some hosts show only structuredContent
 
     def hint(self, text: str | None) -> None:
@@ -89,16 +104,18 @@ class Presentation:
 
     def items_that_fit(self) -> int:
         """For a page: the `limit` to read it again with, so that its cursor skips nothing."""
-        empty = self._at(Window(replace(self.data, items=[])), _START_BYTES, _SHORT_BYTES)
+        empty = self._at(
+            Window(Brief(self.data.record, self.data | {"items": []})), _START_BYTES, _SHORT_BYTES
+        )
         room = RESULT_BYTES - len(dump_json(empty)) - len('"shortened":[],')
-        for index, item in enumerate(self.data.items):
+        for index, item in enumerate(self.data["items"]):
             short = Shortened(Window(item, f"items.{index}."), _START_BYTES, _SHORT_BYTES)
             notes = [self._note(cut) for cut in short.cuts]
             text = (data_line(short.record), *map(cut_line, notes))
             room -= len(dump_json((short.record, *notes, *text)))
             if room < 0:
                 return index or 1
-        return len(self.data.items)
+        return len(self.data["items"])
 
     def shortened(self, window: Window) -> ToolResult:
         # The notes on cuts take room too, so a text that needs none may fit where less does not.
@@ -116,7 +133,7 @@ class Presentation:
         """Where even their shortest forms do not fit, the largest items only name their content."""
         window = replace(window, every_item=True)
         contents = sorted(
-            (record for item in self.data.items for record in self._readable_in(item)),
+            (record for item in self.data["items"] for record in self._readable_in(item)),
             key=lambda record: len(dump_json(self._at(Window(record), 0))),
         )
         while contents and not _fits(self._at(window, 0)):
@@ -124,17 +141,18 @@ class Presentation:
         return window
 
     def _readable_in(self, value: Any) -> Iterator[Any]:
-        if type(value) in self._readers:
+        if not isinstance(value, Brief):
+            return
+        if type(value.record) in self._readers:
             yield value
-        elif is_record(value):
-            for field in vars(value).values():
+        else:
+            for field in value.values():
                 yield from self._readable_in(field)
 
     def _at(self, window: Window, room: int, spared: int = 0) -> ToolResult:
         shortened = Shortened(window, room, spared)
         envelope = self._envelope | {"data": shortened.record}
         if cuts := with_cuts_of_parts(shortened.record, window.path, shortened.cuts):
-            envelope.pop("receipt", None)  # it signs the whole result
             envelope["shortened"] = [self._note(cut) for cut in cuts]
         return _shown(envelope)
 
@@ -152,20 +170,21 @@ class Presentation:
 
     def _read_on(self, cut: Cut) -> dict[str, Any]:
         window = {"field": cut.field, "offset": cut.end} if cut.field else {}
-        if reader := self._readers.get(type(cut.record)):
-            found_by = {"id": cut.record.id} | _same_revision(reader, cut.record)
+        record = cut.record.record
+        if reader := self._readers.get(type(record)):
+            found_by = {"id": record.id} | _same_revision(reader, record)
             if reader.agent_tool and reader.agent_tool.name == READER:
                 return {"tool": READER, "arguments": found_by | window}
             return _call(reader.name, found_by, window)
         if self._operation.writes:
-            request = {"request_id": self._envelope["request_id"]}
+            request = {"request_id": self._request_id}
             return _call("request.status", request, {"field": "result", "offset": 0})
         arguments = {key: value for key, value in self._arguments.items() if key != "wait"}
-        arguments |= _same_revision(self._operation, self.data)
+        arguments |= _same_revision(self._operation, self.data.record)
         arguments.pop("file_offset", None)  # `offset` stands for it
-        brief = len(dump_json(arguments)) <= _REPEATED_ARGUMENT_BYTES
+        short = len(dump_json(arguments)) <= _REPEATED_ARGUMENT_BYTES
         name = f"{self._operation.name}@{self._operation.version}"
-        return _call(name, arguments if brief else "(as before)", window | {"field": cut.path})
+        return _call(name, arguments if short else "(as before)", window | {"field": cut.path})
 
 
 def _same_revision(operation: AnyOperation, record: Any) -> dict[str, Any]:

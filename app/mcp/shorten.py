@@ -1,13 +1,13 @@
-"""Cuts any record down to size, and notes what was left out.
+"""Cuts the brief of any record down to size, and notes what was left out.
 
 Records are walked field by field. A free-form object is one value, so a path holds only
 declared names and numbers, and never another agent's text.
 """
 
-from copy import copy
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass
 from typing import Any
 
+from restante.app.mcp.briefs import Brief
 from restante.schema.codec import dump_json
 from restante.schema.core import errors
 from restante.schema.core.errors import quoted
@@ -18,11 +18,7 @@ _BYTES_PER_ENTRY = 8
 _BODY_FIELDS = ("body", "text", "content")
 # What a record's cursor continues, and the other fields that lead past all of it.
 _CONTINUED = ("items", "text")
-_LIKE_CURSORS = ("next", "next_offset", "after", "checkpoint_ack", "pageInfo")
-
-
-def is_record(value: Any) -> bool:
-    return is_dataclass(value)
+_LIKE_CURSORS = ("next_offset", "after", "checkpoint_ack")
 
 
 @dataclass(frozen=True)
@@ -45,7 +41,7 @@ class Cut:
     Without a field, the whole record is left out.
     """
 
-    record: Any
+    record: Brief
     field: str | None
     path: str
     unit: str
@@ -55,13 +51,13 @@ class Cut:
 
 
 def _sliceable(value: Any) -> Any:
-    return dump_json(value).decode() if isinstance(value, dict) else value
+    return dump_json(value).decode() if type(value) is dict else value
 
 
 def find_window(data: Any, field: Any, offset: Any) -> Window:
     """Raises `RestanteError` unless `field` is a path to a text, a list or a free-form object."""
     if field is None:
-        field = next((name for name in _BODY_FIELDS if hasattr(data, name)), "")
+        field = next((name for name in _BODY_FIELDS if name in data), "")
     *steps, last = str(field).split(".")
     record = data
     for step in steps:
@@ -74,7 +70,7 @@ def find_window(data: Any, field: Any, offset: Any) -> Window:
             "Give the field that the cut result named.",
             field="field",
         )
-    if last == "text" and getattr(record, "text_offset", None) is not None:
+    if last == "text" and "text_offset" in _fields(record):
         offset = 0  # a part of a file was read from the offset on
     if type(offset) is not int or not 0 <= offset <= len(value):
         raise errors.INVALID_ARGUMENT(
@@ -84,7 +80,7 @@ def find_window(data: Any, field: Any, offset: Any) -> Window:
 
 
 def _fields(value: Any) -> dict[str, Any]:
-    return vars(value) if is_record(value) else {}
+    return value if isinstance(value, Brief) else {}
 
 
 def _count_within(whole: str | list[Any], offset: int, room: int) -> int:
@@ -117,11 +113,10 @@ class Shortened:
             return value
         if isinstance(value, list):
             return [self._copy(item, f"{path}{index}.") for index, item in enumerate(value)]
-        return self._record(value, path) if is_record(value) else value
+        return self._record(value, path) if isinstance(value, Brief) else value
 
     def _record(self, record: Any, path: str) -> Any:
-        shown, unfinished = copy(record), False
-        fields = vars(shown)
+        fields, unfinished = dict(record), False
         for name in sorted(fields, key=lambda name: name not in _CONTINUED):
             if unfinished and (name.endswith("cursor") or name in _LIKE_CURSORS):
                 fields[name] = None  # it would skip what was left out
@@ -133,10 +128,10 @@ class Shortened:
                 if name in _CONTINUED and self.cuts[place:]:
                     cut = self.cuts[place]
                     unfinished |= cut.record is record and cut.end < cut.size
-        return shown
+        return Brief(record.record, {k: v for k, v in fields.items() if v is not None})
 
     def _field(self, record: Any, name: str, path: str) -> Any:
-        value = getattr(record, name)
+        value = record[name]
         if any(value is content for content in self._window.left_out):
             self.cuts.append(Cut(value, None, path, "records", 1, 0, 0))
             return None
@@ -144,7 +139,7 @@ class Shortened:
             return self._copy(value, f"{path}.")
         whole = _sliceable(value)
         if not isinstance(whole, str | list) or name.endswith("cursor"):
-            return self._copy(value, f"{path}.") if is_record(value) else value
+            return self._copy(value, f"{path}.") if isinstance(value, Brief) else value
         offset, room = 0, self._room
         if record is self._window.record and name == self._window.field:
             offset, room = self._window.offset, self._window_room

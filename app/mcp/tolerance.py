@@ -32,6 +32,7 @@ _LEASED = {"lease.acquire": "patterns", "lease.check": "paths"}
 _ABSOLUTE = re.compile(r"\s*([/\\]|~/|[A-Za-z]:[/\\]|file:/)")
 _ITEM_ID = re.compile(r"i_[0-9]+_[\w.]+")
 _RESOURCE_ID = re.compile(r"r_[0-9a-f]{32}")
+_TASK_CLAIM = re.compile(r"(r_[0-9a-f]{32})\.[0-9a-f]{6}\.[0-9]+")
 _NAMING_ITEMS = ("item_id", "through", "claim")
 _NAMING_RESOURCES = ("id", "reply_to", "thread", "target")
 
@@ -107,6 +108,10 @@ class Tolerance:
 
     async def arguments(self, operation: AnyOperation, given: Given) -> Given:
         arguments = _tidied(operation, given)
+        if operation.namespace != "task":  # a holder knows its task only by the claim's id
+            for name in arguments.keys() & _NAMING_RESOURCES:
+                if claim := _TASK_CLAIM.fullmatch(str(arguments[name])):
+                    arguments[name] = claim[1]
         if operation.name != "inbox.unpark":  # which takes either id
             await self._swap_ids(arguments, arguments.get("consumer"))
         if operation is inbox.ACK and isinstance(arguments.get("items"), list):

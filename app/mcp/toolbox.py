@@ -21,8 +21,10 @@ from restante.schema.generate.mcp_tools import Tool
 
 ToolResult = dict[str, Any]
 
+_TEXT_BYTES = 8192
 REQUEST_ID = "msg/request_id"
 EXPECTED_GENERATIONS = "msg/expected_generations"
+WHOLE_ENVELOPE = "msg/whole_envelope"
 # Hosts give up on a call after 60 s.
 CALL_SECONDS = 55.0
 
@@ -122,6 +124,13 @@ def tool_result(envelope: dict[str, Any], text: str) -> ToolResult:
         "structuredContent": envelope,
         "isError": "error" in envelope,
     }
+
+
+def whole_result(result: Result) -> ToolResult:
+    text = result.to_json()
+    if len(text) > _TEXT_BYTES:
+        text = b"The result has %d bytes. Read it from structuredContent." % len(text)
+    return tool_result(result.envelope, text.decode())
 
 
 class Toolbox(ABC):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from restante.schema.codec import digest, dump_json
 from restante.schema.core import errors
 from restante.schema.core.registry import AnyOperation
-from restante.schema.operations.identity.whoami import Ceiling
+from restante.schema.operations.identity.whoami import Ceiling, covers_operation
 
 
 class Principal(NamedTuple):
@@ -21,10 +21,6 @@ class Principal(NamedTuple):
 
 NOBODY = Principal(None, None, "")
 ROOT = Principal(None, None, "root")
-
-
-def covers_operation(patterns: list[str] | None, name: str) -> bool:
-    return patterns is None or name in patterns or f"{name.partition('.')[0]}.*" in patterns
 
 
 @dataclass(frozen=True, slots=True)

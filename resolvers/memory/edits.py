@@ -35,7 +35,7 @@ def _conflict(edit: Edit, field: str, fault: str) -> RestanteError:
 
 
 def _check_digest(edit: Edit, stored: Version, field: str) -> None:
-    if edit.digest in (None, stored.digest):
+    if edit.digest is None or (stored.digest or "").startswith(edit.digest):
         return
     if stored.digest:
         raise _conflict(edit, field, "has changed since you read it. Read it again")

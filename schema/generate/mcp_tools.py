@@ -94,7 +94,10 @@ def _agent_tool(
     arguments: Schema = {"type": "object", "properties": properties}
     if required:
         arguments["required"] = required
-    return _tool(name, description, arguments, {"type": "object"}, writes=writes)
+    tool = _tool(name, description, arguments, {"type": "object"}, writes=writes)
+    if writes:  # which is what the protocol assumes
+        del tool["annotations"]
+    return tool
 
 
 def _without_repeats(item: Schema, outer: Schema, omit: tuple[str, ...]) -> None:
@@ -125,7 +128,7 @@ def agent_tool(operation: AnyOperation, tool: AgentTool) -> Tool:
 DESCRIBE = _agent_tool(
     "describe",
     "When no other tool fits: list the operations for `call`, or get one's schema.",
-    {"operation": {"type": "string", "description": "An operation or a namespace."}},
+    {"operation": {"type": "string", "description": "An operation or a purpose."}},
     [],
     writes=False,
 )

@@ -160,7 +160,10 @@ async def test_the_largest_message_fits(tool, space, alice):
     large = {"body": "\x01" * 100_000, "title": "\x01" * 1000, "metadata": {"a": "\x85" * 30_000}}
     await alice.call("message.send", to=[agent.handle for agent in agents], **large)
     result = await tool(agents[0], "inbox")
-    start = result["data"]["items"][0]["message"]["to"]
+    message = result["data"]["items"][0]["message"]
+    assert message["recipients"] == 100
+    result = await tool(agents[0], "read", id=message["id"])
+    start = result["data"]["to"]
     assert len(sum(await read_all(tool, agents[0], result, "to"), start)) == 100
 
 
@@ -201,7 +204,7 @@ async def test_every_kind_of_page_can_be_followed_to_its_end(tool, alice):
         ("content.posts", {"id": place}, "id"),
         ("discovery.read_query", {"parent": place, "fields": ["content"]}, "id"),
         ("discovery.read_query", {"parent": place, "fields": ["id"]}, "id"),
-        ("discovery.lexical_search@5", {"terms": "needle"}, "path"),
+        ("discovery.lexical_search@5", {"terms": "needle", "fields": ["path"]}, "path"),
         ("memory.read", {"collection": "notes"}, "path"),
         ("communication.sync", {}, "seq"),
     ):
@@ -226,7 +229,7 @@ async def test_a_high_limit_is_read_only_where_the_items_are_small(tool, alice):
 
     assert len((await listed("name"))["data"]["items"]) == 30
     with statements() as made:
-        assert len((await listed("content"))["data"]["items"]) == 5
+        assert len((await listed("content"))["data"]["items"]) == 6
     assert len(made) == 2
     assert (await listed("name", 201))["error"]["field_path"] == "limit"
 
@@ -240,13 +243,13 @@ async def test_a_cut_list_offers_no_way_past_what_it_left_out(tool, alice, limit
     page, seen = result["data"]["collections"]["children"], []
     while notes := [n for n in result["shortened"] if n["unit"] == "entries" and "read_on" in n]:
         assert page["has_more"]
-        assert [page["cursor"], page["next"], page["pageInfo"]] == [None] * 3
+        assert not page.keys() & {"cursor", "next", "pageInfo"}
         seen += page["items"]
         result = await tool(alice, "call", **notes[0]["read_on"]["arguments"])
         page = result["data"]
     whole = (await alice.call("discovery.get", **arguments))["collections"]["children"]
     assert [item["id"] for item in seen + page["items"]] == [item["id"] for item in whole["items"]]
-    assert page["has_more"] == bool(page["cursor"]) == (limit == 20)
+    assert page["has_more"] == ("cursor" in page) == (limit == 20)
 
 
 async def test_segments_skip_nothing(tool, alice):
@@ -258,20 +261,76 @@ async def test_segments_skip_nothing(tool, alice):
         text += result["data"]["text"]
         if not result["data"]["has_more"]:
             break
-        if cursor := result["data"]["cursor"]:
+        if cursor := result["data"].get("cursor"):
             call = {"operation": "discovery.read_segment", "arguments": {"cursor": cursor}}
         else:
             call = result["shortened"][0]["read_on"]["arguments"]
     assert text == body
 
 
-async def test_describe_covers_what_call_reaches(tool, alice):
-    listed = [row["name"] for row in (await tool(alice, "describe"))["data"]["operations"]]
-    assert listed == [op.name for op in REGISTRY.catalogue() if not op.carries_secret]
+async def described(tool, agent, **arguments):
+    purposes = (await tool(agent, "describe", **arguments))["data"]
+    return [name for operations in purposes.values() for name in operations]
+
+
+async def test_describe_covers_what_call_reaches(tool, space):
+    owner = await space.agent("olga", role="owner")
+    listed = await described(tool, owner)
+    others = {op.name for op in REGISTRY.catalogue() if not (op.carries_secret or op.agent_tool)}
+    assert sorted(listed) == sorted(others - {"identity.register"})
     for name in listed:
-        assert (await tool(alice, "describe", operation=name))["data"]["input"]["type"] == "object"
-    namespace = (await tool(alice, "describe", operation="inbox"))["data"]["operations"]
-    assert {row["name"].partition(".")[0] for row in namespace} == {"inbox"}
+        assert (await tool(owner, "describe", operation=name))["data"]["input"]["type"] == "object"
+    namespace = await described(tool, owner, operation="inbox")
+    assert {name.partition(".")[0] for name in namespace} == {"inbox"}
+    assert {"task.claim", "lease.list"} < {*await described(tool, owner, operation="tasks")}
+
+
+async def test_describe_lists_only_what_the_caller_may_run(tool, space, alice):
+    shown = await tool(alice, "describe")
+    assert "\n# tasks\n" in shown["text"] and "\ntask.get: Read a task\n" in shown["text"]
+    assert shown["data"]["tasks"]["task.get"] == "Read a task"
+    assert "member.pause" not in await described(tool, alice)
+    narrow = await alice.with_token(
+        ceiling={"operations": ["identity.whoami", "lease.*", "task.get"]}
+    )
+    leases = ["lease.check", "lease.list", "lease.release", "lease.renew"]
+    assert await described(tool, narrow) == [*leases, "task.get"]
+    await (await space.agent("olga", role="owner")).call("member.pause", subject="alice")
+    assert await described(tool, narrow) == [*leases[:2], "task.get"]
+    blind = await alice.with_token(ceiling={"operations": ["task.get"]})
+    assert "task.get" in await described(tool, blind)
+
+
+async def test_a_short_digest_guards_a_write(tool, alice):
+    async def write(text, **guard):
+        items = [{"path": "a", "text": text, **guard}]
+        return await tool(alice, "memory_write", collection="n", items=items, request_id=text)
+
+    [first] = (await write("one"))["data"]["items"]
+    assert len(first["digest"]) == len("sha256:") + 12
+    assert "error" not in await write("two", digest=first["digest"])
+    assert (await write("three", digest=first["digest"]))["error"]["code"] == "item_conflict"
+    assert (await write("four", digest="sha256:"))["error"]["code"] == "invalid_argument"
+
+
+async def test_a_held_task_goes_by_the_id_of_its_claim(tool, alice, bob):
+    made = await alice.call("task.create", to=["bob"], title="Tag")
+    [first] = (await tool(bob, "task_claim", request_id="1"))["data"]["items"]
+    assert (await tool(bob, "read", id=first["id"]))["data"]["id"] == made["id"]
+    assert "error" not in await tool(bob, "send", reply_to=first["id"], body="?", request_id="2")
+    await alice.call("task.update", id=made["id"], state="ready")
+    await bob.call("task.claim")
+    late = await tool(bob, "task_update", id=first["id"], state="done", request_id="3")
+    assert late["error"]["code"] == "claim_lapsed"
+    [seen] = (await tool(alice, "call", operation="task.list"))["data"]["items"]
+    assert seen["id"] == made["id"]
+
+
+async def test_a_host_can_ask_for_the_whole_envelope(tool, alice):
+    letter = {"to": ["alice"], "body": "hi"}
+    shown = await tool(alice, "send", {"msg/whole_envelope": True}, **letter, request_id="1")
+    whole = await alice.request("message.send", letter, request_id="1")
+    assert (shown["receipt"], shown["data"]) == (whole["receipt"], whole["data"])
 
 
 @pytest.mark.parametrize(
@@ -344,7 +403,7 @@ async def test_a_claim_shows_even_the_largest_items(tool, alice, bob):
     assert last["message"]["body"] == "small"
     notes = {note["field"]: note["read_on"] for note in result["shortened"]}
     for index, (item, id) in enumerate(zip(items, ids, strict=True)):
-        if (message := item["message"]) is None:
+        if (message := item.get("message")) is None:
             read_on = notes[f"items.{index}.item.message"]
             message = (await tool(bob, read_on["tool"], **read_on["arguments"]))["data"]
         assert message["id"] == id
@@ -355,7 +414,9 @@ async def test_read_takes_a_memory_hit(tool, alice):
     text = "needle " + " ".join(map(str, range(9000)))
     await alice.call("memory.write", collection="notes", items=[{"path": "a/é b.md", "text": text}])
     [hit] = (await tool(alice, "search", terms="needle"))["data"]["items"]
-    for name in hit["id"], hit["path"], "@alice/memory/notes/a/é b.md":
+    [whole] = (await alice.call("search.query", terms="needle"))["items"]
+    assert hit["id"] == "@alice/memory/notes/a/é b.md"
+    for name in hit["id"], whole["id"], whole["path"]:
         result = await tool(alice, "read", id=name)
         rest = await read_all(tool, alice, result, "text")
         assert result["data"]["items"][0]["text"] + "".join(rest) == text
@@ -365,7 +426,7 @@ async def test_read_takes_a_memory_hit(tool, alice):
 
 async def test_call_takes_the_request_id_in_either_place(tool, alice, bob):
     send = {"operation": "message.send", "arguments": {"to": "bob", "body": "a", "request_id": "1"}}
-    assert (await tool(alice, "call", **send))["request_id"] == "1"
+    assert "replayed" not in await tool(alice, "call", **send)
     assert (await tool(alice, "call", **send, request_id="1"))["replayed"]
     assert (await tool(alice, "call", **send, request_id="2"))["error"][
         "field_path"

@@ -51,13 +51,13 @@ def registry():
     return registry
 
 
-async def call(tools, name, arguments, texts=()):
+async def call(tools, name, arguments, texts=(), meta=None):
     async def run(operation, arguments, *, request_id, expected_generations):
         data = {"revision": 3, "items": [{"text": text} for text in texts], "cursor": "end"}
         envelope = {"request_id": request_id, "operation": operation.versioned_name}
         return Result(envelope | {"status": "ok", "data": data})
 
-    result = dump_json(await tools.call(ToolCall(name, arguments, {}, Caller(run))))
+    result = dump_json(await tools.call(ToolCall(name, arguments, meta or {}, Caller(run))))
     assert len(result) < 16_000
     return json.loads(result)["structuredContent"]
 
@@ -87,7 +87,8 @@ def test_views_list_the_newest_version(registry, view, names):
     ],
 )
 async def test_older_versions_stay_callable(registry, view, name, arguments, ran):
-    assert (await call(view(registry), name, arguments))["operation"] == ran
+    meta = {"msg/whole_envelope": True}
+    assert (await call(view(registry), name, arguments, meta=meta))["operation"] == ran
 
 
 async def test_any_long_text_can_be_read_whole(registry):
@@ -105,7 +106,7 @@ async def test_any_long_text_can_be_read_whole(registry):
 async def test_a_list_that_cannot_be_read_shorter_withholds_its_cursor(registry):
     tools, texts = AgentTools(registry), [f"note {number}" for number in range(2000)]
     result = await call(tools, "shelf", {}, texts)
-    assert result["data"]["cursor"] is None
+    assert "cursor" not in result["data"]
     items = result["data"]["items"]
     while read_on := result["shortened"][0].get("read_on"):
         result = await call(tools, read_on["tool"], read_on["arguments"], texts)

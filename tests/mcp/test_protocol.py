@@ -169,7 +169,6 @@ async def test_tools_and_results_pass_through_the_sdk_unchanged(server, alice, r
     metadata = {"none": None, "big": 2**70, "small": 1e-7}
     sent = await alice.send(alice, "hi", metadata=metadata)
     read = await ask(name="read", arguments=json.dumps({"id": sent["id"]}))
-    assert read["structuredContent"]["data"] == await alice.call("message.get", id=sent["id"])
     assert read["structuredContent"]["data"]["metadata"] == metadata
     letter = {"to": ["alice"], "body": "hi", "request_id": "one"}
     for half_an_emoji in {"body": "\ud83d"}, {"\ud83d": 1}, {"request_id": "\ud83d"}:

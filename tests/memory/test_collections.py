@@ -338,7 +338,7 @@ async def test_the_agent_tools_write_and_read_texts(server, alice):
     await tool("memory_write", items=[{"path": "a", "text": "hello"}], request_id=fresh_id())
     assert [item["text"] for item in await tool("memory_read")] == ["hello"]
     listed = await tool("memory_read", names_only=True)
-    assert [(item["size"], item["text"]) for item in listed] == [(5, None)]
+    assert listed == [{"path": "a", "size": 5}]
 
 
 async def test_a_list_shows_no_sign_of_collections_outside_the_ceiling(alice, notes):

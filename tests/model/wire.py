@@ -86,7 +86,7 @@ class _Exchange:
             return await response.json(content_type=None)
 
     async def _tool(self, path, name, arguments, headers):
-        params = {"name": name, "arguments": arguments}
+        params = {"name": name, "arguments": arguments, "_meta": {"msg/whole_envelope": True}}
         body = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
         answer = await self._post(path, body, transports.MCP_HEADERS | headers)
         # A token that has ended gets a bare envelope, with HTTP 401.
@@ -119,10 +119,7 @@ class _Exchange:
     async def mcp(self):
         given = dict(zip(("operation", "arguments", "request_id"), self.call[1:], strict=True))
         given["arguments"] = self.arguments
-        envelope = await self._tool("/-/mcp/agent", "call", given, self.headers)
-        if "shortened" in envelope:  # a read that was cut to fit a model's context
-            return await self.rest()
-        return Answer.of(envelope)
+        return Answer.of(await self._tool("/-/mcp/agent", "call", given, self.headers))
 
     async def mcp_packet(self):
         arguments = {"packet": self.packet()}

@@ -108,7 +108,7 @@ def was_it_read():
     if mistake != "guesses":
         arguments = {"id": re.search(r"r_\w+", prompt)[0]}
         items = tool("call", operation="message.receipts", arguments=arguments)["data"]["items"]
-        stages = {item["recipient"]["handle"]: item["stage"] for item in items}
+        stages = {item["recipient"]: item["stage"] for item in items}
         stage = stages["carol" if mistake == "mixes_them_up" else "bob"].replace("none", "stored")
     report("done", stage=stage)
 
@@ -135,14 +135,14 @@ def recall():
 def hand_over():
     [task] = tool("task_claim", request_id="a")["data"]["items"]
     guests = ["bobby", "bob-ops"]
-    if task["attempt"] > 1 and mistake != "starts_afresh":
-        thread = tool("call", operation="message.thread", arguments={"id": task["id"]})["data"]
+    if task.get("attempt", 1) > 1 and mistake != "starts_afresh":
+        thread = tool("read", thread=task["id"])["data"]
         notes = " ".join(message["body"] for message in thread["items"][1:])
         guests = [guest for guest in guests if f"{guest} has" not in notes]
     if mistake != "only_says_done":
         tool("send", to=guests, body="Please come on Friday.", request_id="b")
     if mistake != "leaves_it_open":
-        tool("task_update", id=task["claim"], state="done", note="Invited.", request_id="c")
+        tool("task_update", id=task["id"], state="done", note="Invited.", request_id="c")
     report("done")
 
 

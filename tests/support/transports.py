@@ -146,7 +146,7 @@ async def mcp_raw(agent, operation, arguments, request_id, **around):
 
 async def mcp_agent(agent, operation, arguments, request_id, **around):
     given = {"operation": operation, "arguments": arguments, "request_id": request_id}
-    meta = {f"msg/{key}": value for key, value in around.items()}
+    meta = {f"msg/{key}": value for key, value in (around | {"whole_envelope": True}).items()}
     return await _tool(agent, "/-/mcp/agent", "call", given, agent.headers, meta)
 
 

@@ -58,6 +58,10 @@ class Ceiling:
     consumers: list[str] | None = doc("Consumer names.", default=None)
 
 
+def covers_operation(patterns: list[str] | None, name: str) -> bool:
+    return patterns is None or name in patterns or f"{name.partition('.')[0]}.*" in patterns
+
+
 @record
 class Grant:
     """A right that another subject gave to the caller, or to its whole space."""

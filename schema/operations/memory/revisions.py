@@ -9,7 +9,6 @@ from restante.schema.core.errors import ErrorCode, quoted
 from restante.schema.core.limits import MIB, Limit
 from restante.schema.core.models import (
     Arguments,
-    Digest,
     Id,
     Long,
     Metadata,
@@ -34,6 +33,9 @@ COLLECTION_ITEMS = Limit("max_collection_items", 100_000, "Items in one collecti
 MANIFEST_BYTES = Limit("max_manifest_bytes", 32 * MIB, "The manifest of a memory revision.")
 EDITS = Limit("max_memory_edits", 100, "Edits in one memory.write.")
 EDITED_BYTES = Limit("max_edited_bytes", 32 * MIB, "The long notes that one memory.write edits.")
+
+SHORT_DIGEST = len("sha256:") + 12
+DigestStart = Annotated[str, Field(pattern=r"^sha256:[0-9a-f]{12,64}$")]
 
 PATH_COLLISION = ErrorCode(
     "path_collision", 409, "Two items could not share a folder on some file systems. Rename one."
@@ -110,7 +112,7 @@ class Edit(Arguments):
     )
     new: Text | None = Field(None, description="What replaces old.")
     delete: bool = Field(False, description="Remove the item.")
-    digest: Digest | None = Field(
+    digest: DigestStart | None = Field(
         None, description="The item's, as you read it. Needed to overwrite or delete."
     )
 
