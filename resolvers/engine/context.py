@@ -13,7 +13,7 @@ from restante.resolvers.access.authorizer import (
     under_ceiling,
 )
 from restante.resolvers.access.cache import IDENTITY, TREE, AuthorityCache, Member, Resource
-from restante.resolvers.access.caller import Caller, Principal, covers_operation
+from restante.resolvers.access.caller import Caller, Principal
 from restante.resolvers.engine.claims import plain_id
 from restante.resolvers.engine.services import Services
 from restante.resolvers.engine.signals import Interest
@@ -22,6 +22,7 @@ from restante.schema.core.errors import quoted
 from restante.schema.core.models import Ref, fold_handle
 from restante.schema.core.names import normal_forms
 from restante.schema.core.registry import REGISTRY, AnyOperation
+from restante.schema.operations.identity.whoami import covers_operation
 from restante.storage.postgres.database import Row, Sql
 from restante.storage.postgres.rows import ConsumerRow, GroupRow, ResourceRow, SpaceRow
 from restante.storage.postgres.sql import InSpace

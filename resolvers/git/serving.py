@@ -5,7 +5,6 @@ from pathlib import Path
 
 from restante.resolvers.access.authorizer import Need, allowed
 from restante.resolvers.access.cache import Resource
-from restante.resolvers.access.caller import covers_operation
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.executor import Executor
 from restante.resolvers.engine.locate import space_of
@@ -15,6 +14,7 @@ from restante.resolvers.git.runner import GitRunner
 from restante.schema.core.limits import MIB
 from restante.schema.core.registry import validate_arguments
 from restante.schema.operations.git import repositories as git
+from restante.schema.operations.identity.whoami import covers_operation
 
 
 async def admit_reader(

@@ -2,7 +2,6 @@ from datetime import datetime
 from itertools import islice
 from typing import cast
 
-from restante.resolvers.access.caller import covers_operation
 from restante.resolvers.engine.binding import reads, writes
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.quotas import tightest_quota
@@ -26,6 +25,7 @@ from restante.schema.operations.identity.whoami import (
     Identity,
     IssuedToken,
     Role,
+    covers_operation,
 )
 from restante.schema.operations.leases.lease import ListLeasesArguments
 from restante.schema.operations.mail.inbox import DEFAULT_CONSUMER, ConsumerArguments

@@ -6,7 +6,6 @@ from datetime import timedelta
 
 from restante.resolvers.access.authenticator import SQL, secret_hash, token_hash
 from restante.resolvers.access.cache import Member
-from restante.resolvers.access.caller import covers_operation
 from restante.resolvers.engine.ids import new_id
 from restante.resolvers.engine.unit import Unit
 from restante.schema import keys
@@ -17,7 +16,12 @@ from restante.schema.core.models import Ref, as_set
 from restante.schema.core.registry import REGISTRY
 from restante.schema.operations.admin.root import HANDLE_UNAVAILABLE
 from restante.schema.operations.identity.group import ALL
-from restante.schema.operations.identity.whoami import Ceiling, CeilingArguments, IssuedToken
+from restante.schema.operations.identity.whoami import (
+    Ceiling,
+    CeilingArguments,
+    IssuedToken,
+    covers_operation,
+)
 from restante.storage.postgres.credentials import CredentialRow
 from restante.storage.postgres.database import Row
 from restante.storage.postgres.rows import ResourceRow

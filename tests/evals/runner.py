@@ -89,7 +89,7 @@ async def run_scenario(
         prompt = await scenario.prepare() + _CLOSING
         (private / "prompt").write_text(prompt, encoding="utf-8")
         for skills in {host.skills for host in HOSTS.values()} if skill else ():
-            install_skill(stage.folder / skills)
+            install_skill(stage.folder / skills / "restante/SKILL.md")
         async with serving_tools(stage, scenario) as urls:
             env = _environment(private, stage.folder, urls)
             code = await _execute(command, stage.folder, env, seconds)
