@@ -30,7 +30,7 @@ async def deliveries_in(
 
 
 async def leave_inboxes(unit: Unit, deliveries: Iterable[Delivery]) -> None:
-    pairs, newest = [], {}
+    pairs, newest = [], dict[int, Delivery]()
     for delivery in sorted(deliveries):
         pairs += [(consumer, delivery.seq) for consumer in delivery.consumers]
         newest |= dict.fromkeys(delivery.consumers, delivery)

@@ -149,7 +149,7 @@ async def _exchange(alice: Caller, bob: Caller) -> None:
 
 async def _mail(lab: Lab) -> None:
     store, count = await Store.open(lab), lab.size(10_000)
-    alice, bob = await store.agent("alice"), await store.agent("bob")
+    alice, bob = await store.agent("alice", "owner"), await store.agent("bob")
     before = await store.sizes(rewritten=True)
     await _repeat(count, lambda: _exchange(alice, bob))
     for when, days in (("at once", 0), ("a week later", 7)):
@@ -160,6 +160,18 @@ async def _mail(lab: Lab) -> None:
         case = f"A 1 KiB message, claimed and acked, {when}"
         lab.report(case, sum(each.values()), "bytes", at_most=4000)
         lab.report("The same without the word index", sum(each.values()) - index, "bytes")
+
+    await alice("retention.set", mail_seconds=DAY)
+    started, waits = time.perf_counter(), []
+    sweep = asyncio.create_task(store.sweep(30))
+    while not sweep.done():
+        sent = time.perf_counter()
+        await alice("message.send", to=["bob"], body="meanwhile")
+        waits.append(time.perf_counter() - sent)
+        await asyncio.sleep(0.005)
+    await sweep
+    lab.report("Sweeping them away", count / (time.perf_counter() - started), "messages/s")
+    lab.report("The slowest send meanwhile", 1000 * max(waits), "ms")
 
 
 async def _shared_memory(lab: Lab) -> None:
