@@ -225,6 +225,19 @@ async def test_a_synced_folder_follows_a_rename_and_outlasts_a_deletion(alice, m
     assert (laptop.files, (await texts(alice)).keys()) == (files, files.keys())
 
 
+async def test_a_purge_reaches_the_trash_and_leaves_it_there(space, alice, bob):
+    made = await one_of_each(alice, bob)
+    for id, inside in made.values():
+        await alice.call("content.delete", id=id)
+        await space.root("root.purge", id=id if id == made["collection"][0] else inside)
+    assert len((await alice.call("content.trash"))["items"]) == len(made)
+    for id, _ in made.values():
+        with refused("not_found"):
+            await alice.call("discovery.get", id=id)
+        await alice.call("content.undelete", id=id)
+    assert (await found(alice), await texts(alice)) == (0, {})
+
+
 async def test_the_commands(msg, alice):
     msg.add_profile(alice)
     id = await notes(alice)
