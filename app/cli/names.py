@@ -9,6 +9,7 @@ import click
 
 from restante.app.cli.frame import Frame
 from restante.app.cli.inputs import F
+from restante.schema.core import errors
 
 # A topic may be called `r_and_d`, so an id is known by its whole form.
 # That of a claim has two more parts.
@@ -22,6 +23,18 @@ def in_space(name: str, space: Callable[[], str]) -> str:
 def locate(frame: Frame, name: str) -> str:
     """`plans/q3` is short for that path in the caller's space."""
     return in_space(name, lambda: frame.space)
+
+
+def on_named(frame: Frame, name: str, call: Callable[[str], Any]) -> Any:
+    """Calls with the resource of this name. A bare one that is no topic is one's own collection."""
+    try:
+        return call(locate(frame, name))
+    except errors.RestanteError as refusal:
+        # A retry for the collection finds its request id taken.
+        missed = refusal.code in (errors.NOT_FOUND.name, errors.IDEMPOTENCY_CONFLICT.name)
+        if not missed or "/" in name or _WHOLE.match(name):
+            raise
+    return call(f"@{frame.call('identity.whoami')['handle']}/memory/{name.lower()}")
 
 
 def located(*parameters: str) -> Callable[[F], F]:

@@ -32,6 +32,7 @@ from restante.schema.codec import b64, canonical_json, digest
 from restante.schema.core import errors
 from restante.schema.core.errors import RestanteError
 from restante.schema.core.limits import KIB, PATH_BYTES
+from restante.schema.core.result import Result
 from restante.schema.operations.files.file import DIGEST_MISMATCH, FILE_BYTES, UPLOAD, File
 from restante.schema.operations.files.transfer import (
     CHUNK_CONFLICT,
@@ -141,11 +142,16 @@ class _Upload:
                 patience.wait(error, reached=status["missing"][0][0])
 
     def seal(self) -> File | None:
-        """None if the transfer holds other bytes: the file was different then, or was purged."""
+        """None if the transfer holds other bytes: the file was different then, or was purged.
+
+        None too if it was sealed earlier, and its file has been deleted since.
+        """
         whole = {"final_size": self._reader.size, "final_digest": self._reader.digest()}
         result = self._client.request("transfer.seal", self._named | whole)
         if result.error and result.error.code in (DIGEST_MISMATCH.name, SIZE_MISMATCH.name):
             self._client.request("transfer.cancel", self._named)  # refused if sealed: no matter
+            return None
+        if result.error and result.error.code == errors.NOT_FOUND.name:
             return None
         return SEAL.load_result(result.unwrap()).file
 
@@ -176,14 +182,28 @@ def _check_size(size: int) -> None:
         raise errors.LIMIT_EXCEEDED(f"A file may be {FILE_BYTES.default} bytes. Split this one.")
 
 
+def _went_elsewhere(result: Result) -> bool:
+    """Whether an earlier run has used this request id, for a folder that has been deleted since."""
+    return bool(result.error and (result.error.data or {}).get("committed"))
+
+
+def _still_there(client: Connection, stored: File, about: dict[str, Any]) -> bool:
+    """An earlier run's file may have been purged, deleted or renamed since."""
+    now = client.request("file.get", {"id": stored.id})
+    if now.error:  # a ceiling may leave the question open
+        return now.error.code != errors.NOT_FOUND.name and stored.digest == about["digest"]
+    return all(now.unwrap()[fact] == about[fact] for fact in ("name", "digest"))
+
+
 def _in_one_call(client: Connection, about: dict[str, Any], data: str) -> File:
     rounds = count()
     while True:
         request_id = _id_from(about, next(rounds))
         result = client.request("file.upload", about | {"data": data}, request_id=request_id)
+        if _went_elsewhere(result):
+            continue
         stored = UPLOAD.load_result(result.unwrap())
-        # An earlier run's file is empty if it has been purged since.
-        if stored.digest == about["digest"] or not result.envelope.get("replayed"):
+        if not result.envelope.get("replayed") or _still_there(client, stored, about):
             return stored
 
 
@@ -229,10 +249,13 @@ def upload(
             result = client.request(
                 "transfer.open", about, request_id=_id_from(about, identity, round)
             )
+            if _went_elsewhere(result):
+                continue
             transfer = _Upload(client, setup, reader, result.unwrap(), progress)
             if transfer.fill():
                 check_unchanged()
-                if sealed := transfer.seal():
+                sealed, earlier = transfer.seal(), result.envelope.get("replayed")
+                if sealed and not (earlier and sealed.name != name):  # renamed since
                     progress(size, size)
                     return sealed
             if not result.envelope.get("replayed"):  # no earlier run is to blame

@@ -221,7 +221,7 @@ async def _replay(unit: Unit, request: Request, stored: RequestRow) -> tuple[dic
     except errors.RestanteError as refusal:
         if refusal.code != errors.NOT_FOUND.name:
             raise
-        raise errors.NOT_FOUND(COMMITTED_BUT_CLOSED) from None
+        raise errors.NOT_FOUND(COMMITTED_BUT_CLOSED, data={"committed": True}) from None
     envelope, signed = await results.unpack(unit, stored)
     if request.operation.secret_results:
         raise errors.TOKEN_DELIVERY_UNAVAILABLE(data=envelope["data"])

@@ -1,7 +1,10 @@
 # ruff: noqa: F811
 
+import asyncio
+
 import pytest
 
+from restante.app.client import Client
 from restante.resolvers.files.cleanup import clean_up
 from restante.resolvers.trash import removal
 from restante.schema.core.errors import RestanteError
@@ -225,6 +228,24 @@ async def test_a_synced_folder_follows_a_rename_and_outlasts_a_deletion(alice, m
     assert (laptop.files, (await texts(alice)).keys()) == (files, files.keys())
 
 
+@pytest.mark.parametrize("size", [10, 600_000])
+async def test_uploading_again_never_gives_a_file_that_was_deleted_or_renamed(alice, size):
+    folder, ids = f"/{alice.space.name}/plans", set()
+    await topic(alice, "plans")
+    with Client(alice.server.url, token=alice.token) as client:
+        for change in ("delete", "move", "replace the topic", None):
+            file = await asyncio.to_thread(client.upload, b"\0" * size, folder=folder)
+            ids.add(file.id)
+            assert (await alice.call("file.get", id=file.id))["name"] == "file"
+            if change == "replace the topic":
+                await alice.call("content.delete", id=folder)
+                await topic(alice, "plans")
+            elif change:
+                more = {"name": "other"} if change == "move" else {}
+                await alice.call(f"content.{change}", id=file.id, **more)
+    assert len(ids) == 4
+
+
 async def test_a_purge_reaches_the_trash_and_leaves_it_there(space, alice, bob):
     made = await one_of_each(alice, bob)
     for id, inside in made.values():
@@ -241,8 +262,8 @@ async def test_a_purge_reaches_the_trash_and_leaves_it_there(space, alice, bob):
 async def test_the_commands(msg, alice):
     msg.add_profile(alice)
     id = await notes(alice)
-    assert (await msg("move", NOTES, "--name", "ntoes")).ok().out.endswith("/ntoes is active.\n")
-    assert f"msg delete --undo {id}" in (await msg("delete", "@alice/memory/ntoes")).ok().out
+    assert (await msg("move", "notes", "--name", "ntoes")).ok().out.endswith("/ntoes is active.\n")
+    assert f"msg delete --undo {id}" in (await msg("delete", "ntoes")).ok().out
     assert "/memory/ntoes" in (await msg("delete", "--list")).ok().out
     (await msg("delete", "--undo", id, "--name", "notes")).ok()
     assert "content.trash" in (await msg("delete", NOTES, "--forever")).err

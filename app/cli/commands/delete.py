@@ -2,7 +2,7 @@ import click
 
 from restante.app.cli import credentials, inputs, posts, views
 from restante.app.cli.frame import Frame, pass_frame
-from restante.app.cli.names import locate
+from restante.app.cli.names import on_named
 from restante.app.cli.terminal import table
 
 
@@ -25,6 +25,10 @@ def _deleted_lines(deletion: views.Data) -> list[str]:
     ]
 
 
+def _removed_lines(deletion: views.Data) -> list[str]:
+    return [f"Removed {_label(deletion)} for good."]
+
+
 @click.command()
 @click.argument("resource", required=False)
 @click.option("--undo", is_flag=True, help="Restore it from the trash.")
@@ -44,9 +48,11 @@ def command(
 ) -> None:
     """Delete a collection, file, topic or repository, with 30 days to undo it.
 
+    RESOURCE is an id or a path. A bare name is a topic or, if there is none, your collection.
+
     \b
-      msg delete @alice/memory/ntoes
-      msg delete --undo @alice/memory/ntoes --name notes
+      msg delete ntoes
+      msg delete --undo ntoes --name notes
     """
     if undo + forever + listing > 1 or (name is not None and not undo):
         raise click.UsageError("Give one of --undo, --forever and --list; --name goes with --undo")
@@ -55,12 +61,9 @@ def command(
     if resource is None:
         frame.show(credentials.whole_list(frame, "content.trash"), _trash_lines)
         return
-    id = locate(frame, resource)
-    if undo:
-        restored = frame.call("content.undelete", {"id": id, "name": name}, request_id=request_id)
-        frame.show(restored, posts.placed)
-    elif forever:
-        gone = frame.call("content.delete", {"id": id, "forever": True}, request_id=request_id)
-        frame.show(gone, lambda gone: [f"Removed {_label(gone)} for good."])
-    else:
-        frame.show(frame.call("content.delete", {"id": id}, request_id=request_id), _deleted_lines)
+    operation = "content.undelete" if undo else "content.delete"
+    more = {"name": name, "forever": forever or None}
+    done = on_named(
+        frame, resource, lambda id: frame.call(operation, {"id": id, **more}, request_id=request_id)
+    )
+    frame.show(done, posts.placed if undo else _removed_lines if forever else _deleted_lines)

@@ -2,7 +2,7 @@ import click
 
 from restante.app.cli import inputs, posts
 from restante.app.cli.frame import Frame, pass_frame
-from restante.app.cli.names import locate
+from restante.app.cli.names import locate, on_named
 
 
 @click.command()
@@ -19,5 +19,11 @@ def command(
     --name renames a topic, post, collection, file or repository.
     """
     parent = topic and locate(frame, topic)
-    arguments = {"id": locate(frame, resource), "parent": parent, "name": name}
-    frame.show(frame.call("content.move", arguments, request_id=request_id), posts.placed)
+
+    def move(id: str) -> object:
+        arguments = {"id": id, "parent": parent, "name": name}
+        return frame.call("content.move", arguments, request_id=request_id)
+
+    frame.show(
+        move(locate(frame, resource)) if parent else on_named(frame, resource, move), posts.placed
+    )
