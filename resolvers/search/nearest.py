@@ -23,8 +23,8 @@ from restante.resolvers.search.vectors import SQL, cosines, model_label, signs_o
 from restante.resolvers.search.visibility import narrowed
 from restante.storage.postgres.database import Row
 
-SCANNED = 20_000
-_COMPARED = 1000
+SCANNED = 25_000
+_COMPARED = 2000
 _LOOKUP_COST = 8  # of fetching one vector by its number, where scanning one costs 1
 _COPY_SECONDS = 300
 _COPIED_AT_ONCE = 20_000

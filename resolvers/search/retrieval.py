@@ -32,7 +32,7 @@ SQL = Queries("search/passages")
 _BY_WORDS = 150
 _BY_MEANING = 100
 _TRUSTED_SAMPLE = 32  # a lexeme that the sample has less often is counted exactly
-_SCORED = 2000  # about how many passages are scored, unless too few of them match
+_SCORED = 6000  # about how many passages are scored, unless too few of them match
 _COMBINED = 8  # of its common terms
 
 
