@@ -164,6 +164,17 @@ class AgentTools(Toolbox):
             )
         return operation
 
+    async def _answer(
+        self, call: ToolCall, operation: AnyOperation, arguments: dict[str, Any], request_id: Any
+    ) -> tuple[AnyOperation, Result]:
+        """From this operation or, where `id` names another type, the one that takes over."""
+        result = await call.run(operation, arguments, request_id)
+        other = operation.agent_tool and operation.agent_tool.otherwise
+        if other and result.error and "type" in (result.error.data or ()):
+            arguments.pop("wait", None)  # which only a question takes
+            return await self._answer(call, self._named(other), arguments, request_id)
+        return operation, result
+
     async def _run(
         self,
         call: ToolCall,
@@ -181,7 +192,7 @@ class AgentTools(Toolbox):
             )
         offset = coerce(offset, WINDOW["offset"])
         if call.meta.get(WHOLE_ENVELOPE) is True:
-            return whole_result(await call.run(operation, arguments, request_id))
+            return whole_result((await self._answer(call, operation, arguments, request_id))[1])
         if operation.name == "memory.read" and "file_offset" not in arguments:
             reads_on = str(field).endswith(".text") and type(offset) is int and offset > 0
             arguments = arguments | {"file_offset": offset if reads_on else 0}
@@ -196,13 +207,8 @@ class AgentTools(Toolbox):
             arguments = asked | {"limit": _FIRST_LIMIT}
         trial = arguments is not asked
         while True:
-            result = await call.run(operation, arguments, request_id)
+            operation, result = await self._answer(call, operation, arguments, request_id)
             if result.error:
-                other = operation.agent_tool and operation.agent_tool.otherwise
-                if other and result.error.data and "type" in result.error.data:
-                    operation = self._named(other)
-                    arguments.pop("wait", None)  # which only a question takes
-                    continue
                 return present_failure(result)
             shown = Presentation(operation, arguments, result, self._readers)
             may_be_empty = lists_items(operation) or operation.name == "task.claim"

@@ -180,6 +180,7 @@ def _acknowledgement(shown: Brief, request: Request) -> None:
 def _claimed_item(shown: Brief, request: Request) -> None:
     shown.drop("expires_at")  # the caller chose how long it lasts
     shown.drop_usual(attempt=1)
+    shown.update(shown.pop("item"))  # the same form as in the inbox
 
 
 @_rule(task.Task)
@@ -339,7 +340,7 @@ def _search_hit(shown: Brief, request: Request) -> None:
     if hit.type == "memory" and hit.path:
         shown["id"] = _within_space(hit.path)
     shown.drop("ref", "revision", "path", "owner", "score")
-    if hit.type in ("memory", "message") or hit.id in shown.get("name", ""):
+    if hit.type == "memory" or hit.id in shown.get("name", ""):
         shown.drop("name")
     if hit.modified_at:
         shown.date(hit.modified_at)

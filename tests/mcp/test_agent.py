@@ -331,6 +331,9 @@ async def test_a_host_can_ask_for_the_whole_envelope(tool, alice):
     shown = await tool(alice, "send", {"msg/whole_envelope": True}, **letter, request_id="1")
     whole = await alice.request("message.send", letter, request_id="1")
     assert (shown["receipt"], shown["data"]) == (whole["receipt"], whole["data"])
+    file = await alice.call("file.upload", name="a.txt", text="uploaded")
+    read = await tool(alice, "read", {"msg/whole_envelope": True}, id=file["id"])
+    assert read["data"]["digest"] == file["digest"]
 
 
 @pytest.mark.parametrize(
@@ -387,7 +390,7 @@ async def test_a_claim_shows_all_that_it_takes(tool, alice, bob, size):
     seen = []
     for result in await claim_all(tool, bob):
         for index, claimed in enumerate(result["data"]["items"]):
-            start, field = claimed["item"]["message"]["body"], f"items.{index}.item.message.body"
+            start, field = claimed["message"]["body"], f"items.{index}.message.body"
             assert len(start) > min(size, 200)
             cuts = {"shortened": [n for n in result.get("shortened", ()) if n["field"] == field]}
             seen.append(start + "".join(await read_all(tool, bob, cuts, "body")))
@@ -399,12 +402,12 @@ async def test_a_claim_shows_even_the_largest_items(tool, alice, bob):
     ids = [(await alice.call("message.send", to=["bob"], **large))["id"] for _ in range(4)]
     await alice.call("message.send", to=["bob"], body="small")
     [result] = await claim_all(tool, bob)
-    *items, last = [claimed["item"] for claimed in result["data"]["items"]]
+    *items, last = result["data"]["items"]
     assert last["message"]["body"] == "small"
     notes = {note["field"]: note["read_on"] for note in result["shortened"]}
     for index, (item, id) in enumerate(zip(items, ids, strict=True)):
         if (message := item.get("message")) is None:
-            read_on = notes[f"items.{index}.item.message"]
+            read_on = notes[f"items.{index}.message"]
             message = (await tool(bob, read_on["tool"], **read_on["arguments"]))["data"]
         assert message["id"] == id
         await bob.call("inbox.ack", items=[{"item_id": item["item_id"], "stage": "processed"}])

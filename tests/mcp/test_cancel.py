@@ -139,6 +139,6 @@ async def test_the_end_of_input_answers_waits_with_what_is_there(msg, alice, bob
     done = (await msg.process("mcp", stdin=b"\n".join(lines))).ok()
     replies = [json.loads(line) for line in done.stdout.splitlines()]
     data = {reply["id"]: reply["result"]["structuredContent"]["data"] for reply in replies}
-    assert [claimed["item"]["message"]["body"] for claimed in data[1]["items"]] == ["job"]
+    assert [claimed["message"]["body"] for claimed in data[1]["items"]] == ["job"]
     assert data[2]["items"] == []
     assert len(await alice.inbox()) == 1

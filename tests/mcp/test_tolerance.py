@@ -203,9 +203,9 @@ async def test_either_id_names_a_message(tool, alice, bob, carol):
     await tool(bob, "ack", through=sent[3])
     await tool(bob, "send", reply_to=ids[4], done=True, body="x", request_id="1")
     [claimed] = (await tool(bob, "claim", request_id="2"))["data"]["items"]
-    assert claimed["item"]["message"]["id"] == sent[5]
+    assert claimed["message"]["id"] == sent[5]
     assert (await tool(bob, "ack", id=sent[5]))["error"]["code"] == "item_claimed"
-    claim = claimed["item"]["item_id"]
+    claim = claimed["item_id"]
     answered = await tool(bob, "send", reply_to=claim, done=True, body="x", request_id="3")
     assert "error" not in answered, answered["text"]
     assert await bob.inbox(pending=True) == []

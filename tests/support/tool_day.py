@@ -92,8 +92,9 @@ async def _mail(alice: Any, bob: Any) -> None:
     log = await alice("upload", name="build.log", text="The build passed.")
     await alice("send, a file", to=["bob"], body="The log.", attachments=[log["id"]])
     [claimed] = (await bob("claim, with a file"))["items"]
-    await bob("read, a file", id=claimed["item"]["message"]["attachments"][0]["id"])
-    await bob("ack, a claim", items=[claimed["item"]["item_id"]])
+    claimed = claimed.get("item", claimed)  # a whole envelope nests it
+    await bob("read, a file", id=claimed["message"]["attachments"][0]["id"])
+    await bob("ack, a claim", items=[claimed["item_id"]])
 
 
 async def _question(alice: Any, bob: Any) -> None:
@@ -152,3 +153,6 @@ async def _looking_back(alice: Any, bob: Any) -> None:
     await bob("search, the rest", **asking, cursor=page["cursor"])
     [hit, *_] = (await bob("search", terms="Why does the build break?", type="memory"))["items"]
     await bob("read, a hit", id=hit["id"])
+    since = hit.get("at") or hit["modified_at"]
+    assert (await bob("search, since a hit", **asking, after=since))["items"]
+    await bob("discovery.lexical_search", terms="build")
