@@ -1901,12 +1901,13 @@ class Methods:
         """Add up what the space stores, by kind, subject and place. It reads the whole space."""
 
     @_operation("space.webhooks")
-    def space_webhooks(self, *, limit: int | None = None,
-            cursor: str | None = None) -> _space.WebhookHealthPage:
+    def space_webhooks(self, *, limit: int | None = None, cursor: str | None = None,
+            failing: bool | None = None) -> _space.WebhookHealthPage:
         """List every member's webhooks.
 
         limit: The most items to return. Default: 50.
         cursor: Continue after the page that returned this.
+        failing: Only those that go on, and whose last try failed. Default: False.
         """
 
     @_operation("task.changes")
@@ -2117,7 +2118,7 @@ class Methods:
     @_operation("webhook.log")
     def webhook_log(self, *, id: str, limit: int | None = None,
             cursor: str | None = None) -> _webhook.WebhookAttemptPage:
-        """Read a webhook's latest attempts.
+        """Read a webhook's latest attempts. An owner may read any member's.
 
         id: The webhook.
         limit: The most items to return. Default: 50.
@@ -2149,7 +2150,7 @@ class Methods:
     @_operation("webhook.stop")
     def webhook_stop(self, *, id: str, request_id: str | None = None,
             expected_generations: Generations | None = None) -> _webhook.Webhook:
-        """End a webhook for good.
+        """End a webhook for good. An owner may end any member's, and that member is told.
 
         id: The webhook.
         """

@@ -82,7 +82,7 @@ async def _apply(unit: Unit, id: str, entry: dict[str, Any]) -> bool:
         case ("registration_closed",):
             await change(IDENTITY.set_registration, "invite")
         case "webhook_stopped", webhook:
-            await change(WEBHOOK.stop, webhook, now)
+            await change(WEBHOOK.stop, webhook, now, "requested")
         case "tool_grant_taken", grantee, tool:
             await change(TOOL.ungrant, grantee, tool)
         case "tool_removed", tool:

@@ -86,12 +86,12 @@ async def traffic(context: Context, arguments: space.TrafficArguments) -> space.
 
 
 async def newest(
-    context: Context, listing: str, statement: str, arguments: PageArguments
+    context: Context, listing: str, statement: str, arguments: PageArguments, *filters: object
 ) -> tuple[Sequence[tuple[Subject, Row]], str, bool]:
     """A page of rows that belong to subjects, with its cursor and whether more follow."""
     await _enter(context)
     [before] = context.position(listing, arguments.cursor, "~")
-    found = await context.fetch(statement, before, arguments.limit + 1)
+    found = await context.fetch(statement, before, arguments.limit + 1, *filters)
     rows = found[: arguments.limit]
     members = await context.members({row["subject"] for row in rows})
     cursor = context.cursor(listing, rows[-1]["id"] if rows else before)
@@ -99,8 +99,10 @@ async def newest(
 
 
 @reads(space.WEBHOOKS)
-async def webhooks(context: Context, arguments: PageArguments) -> space.WebhookHealthPage:
-    rows, cursor, has_more = await newest(context, "all webhooks", SQL.webhooks, arguments)
+async def webhooks(context: Context, arguments: space.WebhooksArguments) -> space.WebhookHealthPage:
+    rows, cursor, has_more = await newest(
+        context, "all webhooks", SQL.webhooks, arguments, arguments.failing, context.now
+    )
     items = [
         space.WebhookHealth(
             webhook=row["id"],
@@ -111,6 +113,10 @@ async def webhooks(context: Context, arguments: PageArguments) -> space.WebhookH
             stop_reason=row["stop_reason"],
             credential_id=row["credential"],
             failures=row["failures"],
+            problem=row["problem"],
+            attempted_at=row["started_at"] and format_time(row["started_at"]),
+            format=row["format"],
+            created_at=format_time(row["created_at"]),
             expires_at=format_time(row["expires_at"]),
         )
         for subject, row in rows

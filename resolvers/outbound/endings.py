@@ -12,6 +12,7 @@ from restante.storage.postgres.sql import Queries
 SQL = Queries("outbound/webhooks")
 
 _STOPPED = {
+    "by_owner": "an owner of the space stopped it",
     "gone": "its receiver answered 410 Gone",
     "unverified": "its receiver never answered the challenge",
     "unauthorized": "its credential was revoked, its consumer disabled or its origin disallowed",

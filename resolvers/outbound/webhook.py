@@ -11,6 +11,7 @@ from restante.resolvers.outbound.work_queue import enqueue, nudge
 from restante.schema.codec import format_time
 from restante.schema.core import errors
 from restante.schema.core.models import PageArguments
+from restante.schema.operations.admin import space
 from restante.schema.operations.mail import inbox
 from restante.schema.operations.outbound import webhook
 from restante.schema.operations.outbound.webhook import (
@@ -34,7 +35,7 @@ def _webhook(context: Context, row: Row) -> Webhook:
     end = min(row["expires_at"], context.now) if row["state"] == "stopped" else row["expires_at"]
     return Webhook(
         id=row["id"],
-        url=row["url"],
+        url=row["url" if row["subject"] == context.caller.subject else "origin"],
         consumer=row["consumer_name"],
         state=webhook_state(context, row),
         stop_reason=row["stop_reason"],
@@ -72,6 +73,17 @@ async def _own(context: Context, id: str) -> Row:
     raise errors.NOT_FOUND(
         f"You have no webhook {errors.quoted(id)}. webhook.list shows yours.", field="id"
     )
+
+
+async def _overseen(context: Context, id: str) -> Row:
+    """The caller's webhook, or another member's for whoever may list those."""
+    if context.caller.role == "owner":
+        for row in await context.fetch(SQL.load, id):
+            if row["subject"] != context.caller.subject:
+                context.require_operation(space.WEBHOOKS)
+                await context.require_space()
+                return row
+    return await _own(context, id)
 
 
 async def _take(unit: Unit, id: str) -> Row:
@@ -143,15 +155,18 @@ async def rotate(unit: Unit, arguments: webhook.RotateArguments) -> WebhookWithS
 
 @writes(webhook.STOP)
 async def stop(unit: Unit, arguments: webhook.WebhookArguments) -> Webhook:
-    await _take(unit, arguments.id)
-    [row] = await unit.change_authority(SQL.stop, arguments.id, unit.now)
+    holder = (await _overseen(unit, arguments.id))["subject"]
+    await nudge(unit, arguments.id)
+    await _overseen(unit, arguments.id)  # the round that the nudge waited for may have removed it
+    reason = "requested" if holder == unit.caller.subject else "by_owner"
+    [row] = await unit.change_authority(SQL.stop, arguments.id, unit.now, reason)
     await unit.record("webhook_stopped", arguments.id)
     return _webhook(unit, row)
 
 
 @reads(webhook.LOG)
 async def read_log(context: Context, arguments: webhook.LogArguments) -> webhook.WebhookAttemptPage:
-    await _own(context, arguments.id)
+    await _overseen(context, arguments.id)
     listing = ("attempts", arguments.id)
     [before] = context.position(listing, arguments.cursor, 2**62)
     found = await context.fetch(SQL.log, arguments.id, before, arguments.limit + 1)

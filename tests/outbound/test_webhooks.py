@@ -404,3 +404,38 @@ async def test_a_plain_webhook_lasts_only_while_its_origin_is_allowed(
     assert (await state(bob), receiver.seen) == ("unauthorized", [])
     with refused("forbidden_target", "url"), mock.patch.object(targets, "may_be_public"):
         await bob.call("webhook.subscribe", url=receiver.url, format="text")
+
+
+async def test_an_owner_sees_why_a_webhook_fails_and_stops_it(server, space, alice, bob, receiver):
+    owner = await space.agent("owner", "owner")
+    await subscribe(bob, receiver, ttl_seconds=1)
+    id = await subscribe(bob, receiver)
+    assert (await owner.call("space.webhooks", failing=True))["items"] == []
+    receiver.script = [503]
+    await alice.send(bob, "private")
+    await settle(server)
+    [failing] = (await owner.call("space.webhooks", failing=True))["items"]
+    assert (failing["webhook"], failing["problem"]) == (id, "It answered HTTP 503.")
+    assert len((await owner.call("space.webhooks"))["items"]) == 2
+    assert (await owner.call("webhook.log", id=id))["items"][0]["status"] == 503
+
+    narrow = await owner.with_token(ceiling={"operations": ["webhook.*"]})
+    confined = await owner.with_token(ceiling={"resources": ["@owner"]})
+    for operation in ("webhook.log", "webhook.stop"):
+        with refused("not_found"):
+            await alice.call(operation, id=id)
+        for token in (narrow, confined):
+            with refused("credential_ceiling"):
+                await token.call(operation, id=id)
+    for operation in ("webhook.renew", "webhook.rotate"):
+        with refused("not_found"):
+            await owner.call(operation, id=id)
+
+    stopped = await owner.call("webhook.stop", id=id)
+    assert (stopped["stop_reason"], stopped["url"]) == ("by_owner", receiver.origin)
+    assert receiver.url != receiver.origin
+    seen = len(receiver.seen)
+    await settle(server, 60)
+    assert len(receiver.seen) == seen
+    assert (await owner.call("space.webhooks", failing=True))["items"] == []
+    assert "an owner of the space stopped it" in (await notices(bob))[-1]["body"]

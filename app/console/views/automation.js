@@ -1,5 +1,5 @@
 import { html } from "../vendor/preact.js";
-import { oneLine, words } from "../lib/format.js";
+import { moment, oneLine } from "../lib/format.js";
 import { usePages, useQuery } from "../lib/reads.js";
 import { href } from "../lib/route.js";
 import { ask, tell } from "../ui/dialog.js";
@@ -9,11 +9,11 @@ import { Empty, Header, Listed, Loaded, Section, State, Table, Time } from "../u
 const list = (field, items) => `query ($limit: Int, $cursor: String) {
   page: ${field}(limit: $limit, cursor: $cursor) { items { ${items} } cursor hasMore }
 }`;
-const WEBHOOK = "consumer state stopReason failures expiresAt";
+const WEBHOOK = "consumer format state stopReason failures createdAt expiresAt";
 const JOB = "id tool state attempts status error createdAt";
 // An owner sees everyone's, and a member its own.
 const WEBHOOKS = {
-  OWNER: list("spaceWebhooks", `id: webhook url: origin subject { handle } ${WEBHOOK}`),
+  OWNER: list("spaceWebhooks", `id: webhook url: origin problem subject { handle } ${WEBHOOK}`),
   MEMBER: list("webhookList", `id url ${WEBHOOK}`),
 };
 const JOBS = {
@@ -25,6 +25,14 @@ const LOG = `query ($id: String!, $limit: Int, $cursor: String) {
     items { eventId startedAt milliseconds status problem } cursor hasMore
   }
 }`;
+
+const STOPPED = {
+  REQUESTED: "By its agent.",
+  BY_OWNER: "By an owner.",
+  GONE: "Its receiver answered that it is gone.",
+  UNVERIFIED: "Its receiver never answered the challenge.",
+  UNAUTHORIZED: "Its credential, consumer or origin is no longer allowed.",
+};
 
 const byId = ({ id }) => id;
 const attemptId = ({ startedAt, eventId }) => startedAt + eventId;
@@ -51,11 +59,20 @@ function Result({ id }) {
   <//>`;
 }
 
-function OwnWebhook({ id, state }) {
+/** An owner is not shown a URL's path, so the id and the age tell two apart. */
+function Target({ id, url, format, createdAt }) {
+  return html`<code>${oneLine(url)}</code>
+    <p class="muted"><code>${id}</code><br />${format.toLowerCase()}, since ${moment(createdAt)}</p>`;
+}
+
+/** Log and Stop, for a webhook with the fields of `WEBHOOKS`. */
+export function WebhookActions({ webhook }) {
+  const { id, state, subject } = webhook;
   const stop = () =>
     ask({
-      title: "Stop this webhook?",
-      body: html`<p>It cannot be started again. Its items stay in your inbox.</p>`,
+      title: subject ? `Stop this webhook of ${subject.handle}?` : "Stop this webhook?",
+      body: html`<div><${Target} ...${webhook} /></div>
+        <p>It cannot be started again. Its items stay in the inbox.</p>`,
       verb: "Stop",
       danger: true,
       act: (write) => write("webhookStop", { id }),
@@ -69,13 +86,14 @@ export function Automation({ me }) {
   const own = ({ subject = me }) => subject.handle === me.handle;
   const webhookColumns = {
     Agent: owner && agent,
-    Target: (each) => html`<code>${oneLine(each.url)}</code>`,
+    Target,
     Consumer: (each) => each.consumer,
     State: (each) =>
-      html`<${State} value=${health(each)} /> ${each.stopReason && words(each.stopReason)}`,
+      html`<${State} value=${health(each)} />
+        <p class="muted">${STOPPED[each.stopReason] ?? (each.failures > 0 && each.problem)}</p>`,
     Failures: (each) => html`<span class=${each.failures ? "bad" : ""}>${each.failures}</span>`,
     Ends: (each) => html`<${Time} at=${each.expiresAt} />`,
-    "": (each) => own(each) && html`<${OwnWebhook} ...${each} />`,
+    "": (each) => html`<${WebhookActions} webhook=${each} />`,
   };
   const jobColumns = {
     Agent: owner && agent,

@@ -17,7 +17,7 @@ from restante.schema.core.models import (
 )
 from restante.schema.core.registry import Operation
 from restante.schema.operations.outbound.job import JobSummary
-from restante.schema.operations.outbound.webhook import StopReason, WebhookState
+from restante.schema.operations.outbound.webhook import StopReason, WebhookFormat, WebhookState
 
 TRAFFIC_MINUTES = Limit("max_traffic_minutes", 32 * 24 * 60, "The span of one read of traffic.")
 
@@ -75,6 +75,10 @@ class Traffic:
     buckets: list[TrafficBucket] = doc("Oldest first, with no gaps.")
 
 
+class WebhooksArguments(PageArguments):
+    failing: bool = Field(False, description="Only those that go on, and whose last try failed.")
+
+
 @record
 class WebhookHealth:
     """A member's webhook, without the path of its URL, which may be a secret."""
@@ -87,6 +91,10 @@ class WebhookHealth:
     stop_reason: StopReason | None = doc("Why it stopped.")
     credential_id: Id = doc("The credential that it delivers with. Revoking that stops it.")
     failures: int = doc("Failed attempts in a row.")
+    problem: str | None = doc("What went wrong in its last attempt. webhook.log has the others.")
+    attempted_at: Timestamp | None = doc("When that attempt was made.")
+    format: WebhookFormat = doc("What its receiver gets.")
+    created_at: Timestamp = doc("When it was made.")
     expires_at: Timestamp = doc("When it ends, or ended.")
 
 
@@ -134,7 +142,7 @@ TRAFFIC = Operation(
 )
 WEBHOOKS = Operation(
     "space.webhooks",
-    PageArguments,
+    WebhooksArguments,
     WebhookHealthPage,
     "read",
     "List every member's webhooks.",

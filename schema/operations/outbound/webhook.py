@@ -35,7 +35,7 @@ WebhookFormat = Annotated[
     ),
 ]
 StopReason = Annotated[
-    Literal["requested", "gone", "unverified", "unauthorized"],
+    Literal["requested", "by_owner", "gone", "unverified", "unauthorized"],
     Named("WebhookStopReason", "Why a webhook stopped."),
 ]
 
@@ -91,7 +91,7 @@ class Webhook:
     """A receiver that is told of one consumer's items."""
 
     id: Id = doc("The webhook.")
-    url: str = doc("The receiver.")
+    url: str = doc("The receiver. An owner who stops a member's webhook gets only its origin.")
     consumer: str = doc("Whose items it announces.")
     state: WebhookState = doc("Where it stands.")
     stop_reason: StopReason | None = doc("Why it stopped.")
@@ -164,8 +164,16 @@ ROTATE = Operation(
     secret_results=("secret",),
 )
 STOP = Operation(
-    "webhook.stop", WebhookArguments, Webhook, "transaction", "End a webhook for good."
+    "webhook.stop",
+    WebhookArguments,
+    Webhook,
+    "transaction",
+    "End a webhook for good. An owner may end any member's, and that member is told.",
 )
 LOG = Operation(
-    "webhook.log", LogArguments, WebhookAttemptPage, "read", "Read a webhook's latest attempts."
+    "webhook.log",
+    LogArguments,
+    WebhookAttemptPage,
+    "read",
+    "Read a webhook's latest attempts. An owner may read any member's.",
 )

@@ -98,13 +98,23 @@ select backlog from traffic where space = $space and minute < $1 and backlog is 
 order by minute desc limit 1
 
 -- name: webhooks
-select found.* from subjects s,
-lateral (
-    select * from webhooks
-    where space = $space and subject = s.id and id < $1 order by id desc limit $2
-) found
-where s.space = $space
-order by found.id desc limit $2
+-- Each with its last attempt. With $3, only those that fail and have not ended by $4.
+select page.*, attempt.problem, attempt.started_at from (
+    select found.* from subjects s,
+    lateral (
+        select * from webhooks
+        where space = $space and subject = s.id and id < $1
+          and (not $3 or failures > 0 and state <> 'stopped' and expires_at > $4)
+        order by id desc limit $2
+    ) found
+    where s.space = $space
+    order by found.id desc limit $2
+) page
+left join lateral (
+    select problem, started_at from webhook_attempts
+    where space = $space and webhook = page.id and number = page.attempts limit 1
+) attempt on true
+order by page.id desc
 
 -- name: jobs
 select found.* from subjects s,

@@ -32,7 +32,7 @@ where space = $space and id = $1 returning *
 
 -- name: stop
 update webhooks
-set state = 'stopped', stop_reason = coalesce(stop_reason, 'requested'),
+set state = 'stopped', stop_reason = coalesce(stop_reason, $3),
     expires_at = least(expires_at, $2)
 where space = $space and id = $1 returning *
 
