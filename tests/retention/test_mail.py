@@ -220,3 +220,27 @@ async def test_the_commands(server, space, msg, olga, bob):
     swept = await msg.json("admin", *store, "sweep", "--space", space.name)
     assert list(swept["removed"]) == [space.name]
     assert "no space" in (await msg("admin", *store, "sweep", "--space", "nowhere")).err
+
+
+async def test_what_refers_to_something_removed_still_works(space, for_a_day, olga, alice, bob):
+    first = await alice.call("task.create", title="first", to=["bob"])
+    then = await alice.call("task.create", title="then", to=["bob"], after=[first["id"]])
+    question = await alice.send(bob, "which?", options=["this", "that"])
+    await bob.call("task.claim", id=first["id"])
+    await bob.call("task.update", id=first["id"], state="done")
+    for agent in (alice, bob):
+        await agent.ack(await agent.inbox())
+    answer = await bob.send(alice, "this one", reply_to=question["id"], choice="this")
+    await bob.call("task.claim", id=then["id"])
+    await bob.call("task.update", id=then["id"], state="failed", note="no")
+    assert await sweep(space, 2 * DAY) == {"messages": 1, "tasks": 1}
+
+    assert (await alice.call("task.update", id=then["id"], state="ready"))["state"] == "ready"
+    assert (await bob.call("task.claim"))["items"][0]["id"] == then["id"]
+    await alice.send(bob, "thanks", reply_to=answer["id"])
+    thread = await alice.call("message.thread", id=question["thread"])
+    assert [message["body"] for message in thread["items"]] == ["this one", "thanks"]
+    for agent in (olga, alice):
+        await agent.call("activity.threads")
+        await agent.call("communication.sync")
+    assert (await alice.call("search.query", terms="which"))["items"] == []
