@@ -151,9 +151,7 @@ class Commits:
                 self._contended.discard(space)
             else:
                 self._contended.add(space)
-            for write in writes:
-                for lookup, wanted in write.preload:
-                    transaction.want(lookup, wanted)
+            await transaction.preload(keys for write in writes for keys in write.preload)
             outcomes = [await _run_write(transaction, write) for write in writes]
             await transaction.flush(last=True)
             heads = await connection.fetch(SQL.heads, [space]) if transaction.ledger_ids else []

@@ -6,26 +6,16 @@ from functools import cache
 from typing import Any, NoReturn
 
 from restante.resolvers.access.cache import AuthorityCache
+from restante.resolvers.engine.buffering import FLUSHES
 from restante.resolvers.engine.context import Lookup
 from restante.resolvers.engine.services import Services
 from restante.storage.postgres.database import Row, Sql, Transaction
-from restante.storage.postgres.rows import (
-    BUFFERED,
-    BufferedRow,
-    CheckpointRow,
-    OutdatedItem,
-    RequestRow,
-    SpaceRow,
-    StageChange,
-    TaskRow,
-)
+from restante.storage.postgres.rows import BUFFERED, BufferedRow, RequestRow, SpaceRow
 from restante.storage.postgres.sql import InSpace, Queries
 
 SQL, QUOTAS = Queries("engine/commit"), Queries("engine/quotas")
 
 RequestKey = tuple[str, str]  # subject, request id
-# Rows that change others, and so have statements of their own.
-_UPDATES = {StageChange, CheckpointRow, TaskRow, OutdatedItem}
 
 
 @cache
@@ -107,9 +97,14 @@ class SharedTransaction:
         transaction.requests = dict.fromkeys(keys)
         return transaction
 
-    def want(self, lookup: Lookup[Any, Any], keys: Iterable[Any]) -> None:
-        """Name keys that a later write will look up, so that one statement loads them all."""
-        self.wanted[lookup].update(keys)
+    async def preload(self, named: Iterable[tuple[Lookup[Any, Any], Iterable[Any]]]) -> None:
+        """Load the keys that the writes will look up, before there is any row to flush first."""
+        for lookup, keys in named:
+            self.wanted[lookup].update(keys)
+        sql = InSpace(self.connection, self.space.id)
+        for lookup, keys in self.wanted.items():
+            if keys:
+                self.found[lookup].update(await lookup(sql, list(keys)))
 
     async def quotas_of(self, holders: Collection[str]) -> list[Row]:
         """Without the charges so far. One statement loads those of all the writes' subjects."""
@@ -141,26 +136,18 @@ class SharedTransaction:
     async def flush(self, count: int | None = None, *, last: bool = False) -> None:
         """Write the first `count` buffered rows, or all."""
         by_type = self._take_rows(count)
-        if by_type.keys() - _UPDATES or (last and self.charges):
+        if not by_type.keys().isdisjoint(BUFFERED) or (last and self.charges):
             await self._insert(self.connection, by_type, last, None, None)
-        if by_type[StageChange] or by_type[CheckpointRow]:
-            await InSpace(self.connection, self.space.id).fetch(
-                SQL.flush_progress, by_type[StageChange], by_type[CheckpointRow]
-            )
-        if by_type[TaskRow] or by_type[OutdatedItem]:
-            latest = {task.id: task for task in by_type[TaskRow]}
-            outdated = by_type[OutdatedItem]
-            await InSpace(self.connection, self.space.id).fetch(
-                SQL.flush_tasks,
-                list(latest.values()),
-                [item.consumer for item in outdated],
-                [item.seq for item in outdated],
-            )
+        for flush, types in FLUSHES.items():
+            tables = [by_type.pop(each, []) for each in types]
+            if any(tables):
+                await flush(InSpace(self.connection, self.space.id), *tables)
+        assert by_type.keys() <= set(BUFFERED), "A type of row lacks its `@flushes`."
 
     async def commit_if_at(self, head: SpaceRow) -> bool:
         """Without the lock: write it all in one statement, if the space is still at `head`."""
         by_type = self._take_rows(None)
-        return by_type.keys().isdisjoint(_UPDATES) and await self._insert(
+        return by_type.keys() <= set(BUFFERED) and await self._insert(
             self.services.database, by_type, True, head.authority, head.seq
         )
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from restante.resolvers.access.cache import Resource
+from restante.resolvers.engine.buffering import flushes
 from restante.resolvers.engine.claims import Claim, is_claim_id, plain_id
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.services import Services
@@ -19,7 +20,10 @@ from restante.schema.core import errors
 from restante.schema.operations.mail.claims import ALREADY_PROCESSED, CLAIM_LAPSED, ITEM_CLAIMED
 from restante.schema.operations.mail.inbox import ACK, DEFAULT_CONSUMER, Receipt
 from restante.storage.postgres.database import Row, Sql
-from restante.storage.postgres.rows import ConsumerRow, Details, StageChange
+from restante.storage.postgres.rows import CheckpointRow, ConsumerRow, Details, StageChange
+from restante.storage.postgres.sql import Queries
+
+PROGRESS = Queries("mail/progress")
 
 ItemKey = tuple[str, str, int]  # subject, consumer name, feed number
 
@@ -43,6 +47,11 @@ class Delivered(NamedTuple):
 
     def id(self, services: Services) -> str:
         return item_id(services, self.seq, self.type, self.resource, self.created_at)
+
+
+@flushes(StageChange, CheckpointRow)
+async def _flush(sql: Sql, stages: list[StageChange], checkpoints: list[CheckpointRow]) -> None:
+    await sql.fetch(PROGRESS.flush, stages, checkpoints)
 
 
 async def delivered(sql: Sql, keys: list[ItemKey]) -> dict[ItemKey, Delivered]:

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from restante.resolvers.access.cache import Member
+from restante.resolvers.engine.buffering import flushes
 from restante.resolvers.engine.paging import weigh
 from restante.resolvers.engine.signals import LEASE_ENDED
 from restante.resolvers.engine.timer import when_due
@@ -20,6 +21,9 @@ from restante.resolvers.tasks.lookups import (
 )
 from restante.resolvers.tasks.states import HELD, by_time, offered, wake_time
 from restante.storage.postgres.rows import Details, OutdatedItem, TaskRow
+from restante.storage.postgres.sql import Queries, Sql
+
+CHANGES = Queries("tasks/changes")
 
 # Up to this many takers hear at once that a task is ready. So no task costs more rows than that,
 # as long as workers wait for it.
@@ -27,6 +31,13 @@ _FEW_TAKERS = 10
 _NOT_ANNOUNCED = 0  # for `announced_seq`: its takers have heard of another task
 _NOTICE_WEIGHT = 8192  # with the longest title
 _MAKER_HEARS = ("done", "failed", "needs_input", "overdue", "returned", "cancelled")
+
+
+@flushes(TaskRow, OutdatedItem)
+async def _flush(sql: Sql, tasks: list[TaskRow], outdated: list[OutdatedItem]) -> None:
+    latest = list({task.id: task for task in tasks}.values())
+    consumers, seqs = [item.consumer for item in outdated], [item.seq for item in outdated]
+    await sql.fetch(CHANGES.flush, latest, consumers, seqs)
 
 
 def store(unit: Unit, task: TaskRow) -> TaskRow:

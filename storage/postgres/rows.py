@@ -209,16 +209,7 @@ class OutdatedItem(NamedTuple):
     seq: int
 
 
-# What a commit gathers from all its requests and writes at once.
+# What the engine stores for all the writes of a transaction with one statement.
 BUFFERED = (ResourceRow, RevisionRow, FeedRow, DeliveryRow, RequestRow)
-BufferedRow = (
-    ResourceRow
-    | RevisionRow
-    | FeedRow
-    | DeliveryRow
-    | RequestRow
-    | StageChange
-    | CheckpointRow
-    | TaskRow
-    | OutdatedItem
-)
+# One of those, or of a type that a feature has registered with `@flushes`.
+BufferedRow = tuple[Any, ...]
