@@ -23,7 +23,7 @@ MODEL = Path(__file__).parent
 SOAK = settings.get_current_profile_name() == "soak"
 REPLAY = os.environ.get("MSG_TEST_SEED")
 # For each machine: how many histories, their most steps, and a seed that reaches everything.
-RUNS = {Machine: (8, 150, 3), TeamMachine: (5, 40, 0), TrashMachine: (4, 40, 1)}
+RUNS = {Machine: (8, 150, 3), TeamMachine: (5, 40, 0), TrashMachine: (4, 40, 0)}
 
 
 @pytest.fixture

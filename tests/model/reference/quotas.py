@@ -17,7 +17,7 @@ class Charge(NamedTuple):
     size: int
 
 
-def _total(charges, holder):
+def total(charges, holder):
     return sum(each.size for each in charges if holder in (each.actor, each.actor.space))
 
 
@@ -40,7 +40,7 @@ def recount(world):
 def _charging(context, size, resource=None):
     world, actor = context.world, context.actor
     for holder in (actor, actor.space):
-        used = _total(world.charges, holder)
+        used = total(world.charges, holder)
         if size and used + size > world.quotas.get(holder, used + size):
             raise Refusal("quotas", "quota_exceeded", facts={"needed": size})
     made = yield
@@ -70,7 +70,7 @@ def set_quota(context, subject, bytes):
     if not context.actor.owns_space:
         raise Refusal("quotas", "permission_denied")
     member = context.member(subject)
-    expected = {"bytes": bytes, "used": _total(context.world.charges, member)}
+    expected = {"bytes": bytes, "used": total(context.world.charges, member)}
     expect_fields("quotas", expected, (yield), "the counter has each committed write once")
     context.world.quotas[member] = bytes
 
@@ -79,5 +79,5 @@ def set_quota(context, subject, bytes):
 def usage(context):
     if not context.actor.owns_space:
         raise Refusal("quotas", "permission_denied")
-    expected = {"stored": {"bytes": _total(_still_stored(context.world), context.actor.space)}}
+    expected = {"stored": {"bytes": total(_still_stored(context.world), context.actor.space)}}
     expect_fields("quotas", expected, (yield), "usage is what is stored now")

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from restante.resolvers.quotas.counting import recount as count_again
 from tests.model.encoding import b64, digest
-from tests.model.reference.quotas import recount
+from tests.model.reference.quotas import recount, total
 from tests.model.reference.state import Collection, File, Message, Topic
 from tests.model.reference.trash import TRASH, remove_due
 from tests.model.rules.base import (
@@ -97,10 +97,14 @@ class TrashRules(Base):
     async def store(self, by, fate, kind, size, index):
         await self.submit(by, fate, self._storing(by, kind, size, index))
 
-    @rule(by=callers, rival=callers, size=sizes, in_one_transaction=st.booleans())
-    async def race_for_room(self, by, rival, size, in_one_transaction):
-        sends = [(each, self._storing(each, Message, size)) for each in (by, rival)]
-        await self.compete(*sends, in_one_transaction)
+    @rule(by=callers, in_one_transaction=st.booleans())
+    async def race_for_room(self, by, in_one_transaction):
+        """Bob's quota has room for one of two messages."""
+        await self.history.finish_all()
+        bob, room = by._replace(who="bob"), total(self.world.charges, self.actors["bob"]) + 1
+        await self.write(OWNER, "answered", "member.set_quota", subject="bob", bytes=room)
+        await self.compete(*[(bob, self._storing(bob, Message, 1))] * 2, in_one_transaction)
+        await self.write(OWNER, "answered", "member.set_quota", subject="bob", bytes=room + 40)
 
     @rule(by=anyone, fate=fates, kind=kinds, index=indexes, name=names)
     async def rename(self, by, fate, kind, index, name):
