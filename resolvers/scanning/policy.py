@@ -12,6 +12,7 @@ from restante.schema.operations.admin.secrets import FINDINGS, Mode, PersonalDat
 _NOT_BLANK = bytes(32 if byte in b" \t\r\n" else 120 for byte in range(256))
 _LONG_WORD = b"x" * 16
 _PUNCTUATION = bytes.maketrans(b",()[]{}<>*&|!?#\0" + bytes(range(128, 256)), b" " * 144)
+_CONTEXT = 200  # bytes, in which a rule may look for a word such as the service's name
 _BETWEEN = b"\n;\n"
 _ENDINGS = (b". ", b".\n", b".\r", b'."', b": ", b":\n", b"\\n", b"\\r", b"\\t")
 
@@ -66,20 +67,21 @@ def _without_punctuation(data: bytes) -> bytes:
 
 
 def _credentials(data: bytes) -> Iterator[Match]:
-    """One scan takes the text and then its long words again, without punctuation."""
+    """One scan takes the stretch with long words twice: in its context, and without punctuation."""
     shape = data.translate(_NOT_BLANK)
     if (first := shape.find(_LONG_WORD)) < 0:
         return
-    words = data[first : shape.rfind(_LONG_WORD) + len(_LONG_WORD)]
+    last, begin = shape.rfind(_LONG_WORD) + len(_LONG_WORD), max(first - _CONTEXT, 0)
+    words, whole = data[first:last], data[begin : last + _CONTEXT]
     bare = _without_punctuation(words)
-    both = data if bare == words else b"".join((data, _BETWEEN, bare))
-    shift = len(data) + len(_BETWEEN) - first
+    both = whole if bare == words else b"".join((whole, _BETWEEN, bare))
+    shift = first - len(whole) - len(_BETWEEN)
     for is_ours, rules in ((True, _our_credentials()), (False, KINGFISHER)):
         for start, end, rule in rules.find(both):
-            if start < len(data):
-                yield Match(start, min(end, len(data)), rule)
-            elif start - shift >= first and (is_ours or _needs_no_keyword(rule)):
-                yield Match(start - shift, end - shift, rule)
+            if start < len(whole):
+                yield Match(begin + start, begin + min(end, len(whole)), rule)
+            elif start + shift >= first and (is_ours or _needs_no_keyword(rule)):
+                yield Match(start + shift, end + shift, rule)
 
 
 def _joined(matches: Iterable[Match]) -> list[Match]:

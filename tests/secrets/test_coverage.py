@@ -37,8 +37,9 @@ def test_every_text_of_a_write_is_in_one_of_the_sets_of_fields():
 
 @pytest.mark.parametrize("rule", KEYS)
 def test_a_key_is_found_wherever_it_stands(rule):
+    long = "Words. " * 99 + "{}, and more." + " Words." * 99
     around = ["{}", "Use {}.", "({})", "{}, then", "`{}`", "**{}**", "?key={}&a=1", "<b>{}</b>"]
-    for text in [*around, "\ufeff{}\r\n", "密钥是{}。", "“{}”", "é\n{}: it works", "A={};"]:
+    for text in [*around, "\ufeff{}\r\n", "密钥是{}。", "“{}”", "é\n{}: it works", "A={};", long]:
         data = text.format(KEYS[rule]).encode()
         assert redact(data, Policy().find(data)) == text.format(f"[redacted {rule}]"), text
     escaped = json.dumps(f"a\n{KEYS[rule]}\nb").encode()

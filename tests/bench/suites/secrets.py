@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from restante.resolvers.admin.scrub.run import scrub
 from restante.resolvers.files.contents import as_text
 from restante.resolvers.scanning.policy import Policy
 from tests.bench.lab import Agent, Lab, Server, fresh_id
@@ -36,22 +37,31 @@ async def sends(lab: Lab) -> None:
     server = await lab.server()
     off, refuse = await sender(server, "off"), await sender(server, "refuse")
 
+    count, turns = (500, 6) if lab.quick else (2000, 12)
+
     async def round_of(alice: Agent, body: Callable[[], str]) -> tuple[float, float]:
-        count = 1000 if lab.quick else 5000
         sent = [alice.rest("message.send", {"to": ["olga"], "body": body()}) for _ in range(count)]
-        meter = server.cpu_meter()
-        timing = await load(server.url, sent, 32, OK)
         await server.indexed()
-        return timing.rate, meter() / count * 1e6
+        meter = server.cpu_meter()
+        return (await load(server.url, sent, 32, OK)).rate, meter() / count * 1e6
 
     for name, body in (("plain words", prose), ("a link and an id", with_long_words)):
-        turns = range(3 if lab.quick else 6)  # the first only warms up
-        rounds = [[await round_of(each, body) for each in (refuse, off)] for _ in turns][1:]
+        rounds: dict[str, list[tuple[float, float]]] = {"refuse": [], "off": []}
+        for turn in range(turns + 1):  # the first only warms up, and each goes first as often
+            for each in (refuse, off) if turn % 2 else (off, refuse):
+                rounds[each.space].append(await round_of(each, body))
         (rate, cpu), (rate_off, cpu_off) = (
-            map(statistics.median, zip(*side, strict=True)) for side in zip(*rounds, strict=True)
+            map(statistics.mean, zip(*side[1:], strict=True)) for side in rounds.values()
         )
         lab.report(f"Sends of 1 KiB, {name}, against `off`", rate, "/s", rate_off, at_least=0.88)
-        lab.report("The same, in CPU for each, with indexing", cpu, "µs", cpu_off, at_most=1.12)
+        lab.report("The same, in CPU for each", cpu, "µs", cpu_off, at_most=1.12)
+
+    await refuse.call("message.send", to=["olga"], body=f"The word is {(word := fresh_id())}.")
+    await server.indexed()
+    started = time.perf_counter()
+    assert await scrub(server.executor, word, dry_run=False)
+    stored = 4 * count * (turns + 1)
+    lab.report(f"A scrub among {stored:,} messages", time.perf_counter() - started, "s")
 
 
 def installed_texts() -> Iterator[tuple[Path, bytes]]:
