@@ -22,6 +22,7 @@ async def take_snapshot(server):
     async def put_back(catch_up=True):
         connection = await asyncpg.connect(url, statement_cache_size=0)
         async with connection.transaction():
+            await connection.execute("set local citus.propagate_set_commands = local")
             await connection.execute("set local session_replication_role = replica")
             await connection.execute("set local citus.multi_shard_modify_mode = sequential")
             for table, rows in saved.items():
