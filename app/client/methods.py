@@ -1261,9 +1261,10 @@ class Methods:
     def inbox_read(self, *, consumer: str | None = None, sender: str | None = None,
             thread: str | None = None, kind: str | None = None, limit: int | None = None,
             cursor: str | None = None, from_start: bool | None = None,
-            pending: bool | None = None, newest_first: bool | None = None,
-            headers_only: bool | None = None, wait: float | None = None,
-            after: int | None = None, item: str | None = None) -> _inbox.InboxPage:
+            pending: bool | None = None, unanswered: bool | None = None,
+            newest_first: bool | None = None, headers_only: bool | None = None,
+            wait: float | None = None, after: int | None = None,
+            item: str | None = None) -> _inbox.InboxPage:
         """Read a consumer's items, oldest first. Without a cursor it starts at the checkpoint.
         Reading acknowledges nothing.
 
@@ -1275,6 +1276,7 @@ class Methods:
         cursor: Continue after the page that returned this.
         from_start: Start at the first item, not at the checkpoint. Default: False.
         pending: Only what is not processed. Default: False.
+        unanswered: Only pending questions that have no answer. Default: False.
         newest_first: Page from the newest item back. Default: False.
         headers_only: Give each item's `header`, not its text. Default: False.
         wait: Seconds to wait for an item. Default: 0.
@@ -1407,15 +1409,16 @@ class Methods:
         """
 
     @_operation("member.credentials")
-    def member_credentials(self, *, subject: str, limit: int | None = None,
-            cursor: str | None = None, kind: t.Literal["key", "token", "temporary", "invitation",
-            "share", "sign_in", "session", "app"] | None = None) -> _credentials.CredentialPage:
+    def member_credentials(self, *, limit: int | None = None, cursor: str | None = None,
+            kind: t.Literal["key", "token", "temporary", "invitation", "share", "sign_in",
+            "session", "app"] | None = None,
+            subject: str | None = None) -> _credentials.CredentialPage:
         """List a subject's live credentials.
 
         limit: The most items to return. Default: 50.
         cursor: Continue after the page that returned this.
         kind: Only those of this kind.
-        subject: A handle or id.
+        subject: A handle or id. With the kind `app`, leave it out for everyone's.
         """
 
     @_operation("member.grants")
@@ -1963,8 +1966,9 @@ class Methods:
     @_operation("task.list")
     def task_list(self, *, limit: int | None = None, cursor: str | None = None,
             state: t.Literal["waiting", "ready", "working", "needs_input", "done", "failed",
-            "cancelled"] | None = None, open: bool | None = None, assignee: str | None = None,
-            maker: str | None = None) -> _task.TaskPage:
+            "cancelled"] | None = None, open: bool | None = None, overdue: bool | None = None,
+            assignee: str | None = None, maker: str | None = None,
+            newest_first: bool | None = None) -> _task.TaskPage:
         """List the board, oldest first: the tasks that the caller made or may take, and those
         directly before them. An owner sees all.
 
@@ -1972,8 +1976,10 @@ class Methods:
         cursor: Continue after the page that returned this.
         state: Only tasks in this state.
         open: Only tasks that are neither done nor cancelled. Default: False.
+        overdue: Only tasks that were not ended when they were due. Default: False.
         assignee: Only those that it holds or ended.
         maker: Only those that this subject made.
+        newest_first: Page from the newest task back. Default: False.
         """
 
     @_operation("task.update")

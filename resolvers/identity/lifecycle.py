@@ -60,18 +60,21 @@ def _app(row: CredentialRow) -> ConnectedApp | None:
 
 
 async def credential_page(
-    context: Context, subject: str, arguments: ListCredentialsArguments
+    context: Context, subject: str | None, arguments: ListCredentialsArguments
 ) -> CredentialPage:
+    """Without a subject, it lists everyone's apps."""
     listing = ("credentials", subject, arguments.kind)
     end, id = context.position(listing, arguments.cursor, None, "~")
-    position = (end and datetime.fromisoformat(end), id)
-    found = await context.fetch(
-        SQL.live_credentials, subject, *position, context.now, arguments.kind, arguments.limit + 1
-    )
+    bounds = (end and datetime.fromisoformat(end), id, context.now, arguments.limit + 1)
+    if subject:
+        found = await context.fetch(SQL.live_credentials, *bounds, subject, arguments.kind)
+    else:
+        found = await context.fetch(SQL.live_apps, *bounds)
     rows = [CredentialRow(*row[:-1]) for row in fitting(found, arguments.limit)]
     items = [
         Credential(
             id=row.id,
+            subject=row.subject,
             kind=cast(CredentialKind, row.purpose or ("key" if row.public_key else "token")),
             label=row.label,
             parent=row.parent,

@@ -151,7 +151,10 @@ async def credentials(
     context: Context, arguments: declared.MemberCredentialsArguments
 ) -> CredentialPage:
     await context.require_space()
-    return await credential_page(context, (await _named(context, arguments.subject)).id, arguments)
+    if not (arguments.subject or arguments.kind == "app"):
+        raise errors.INVALID_ARGUMENT("Give a subject, or the kind `app`.", field="subject")
+    subject = arguments.subject and (await _named(context, arguments.subject)).id
+    return await credential_page(context, subject, arguments)
 
 
 @writes(declared.REVOKE)

@@ -53,7 +53,7 @@ async def upgrade(unit: Unit, arguments: declared.UpgradeArguments) -> Enrollmen
 async def _retire_lapsed(unit: Unit, credential: str, subject: str) -> None:
     await unit.fetch(SQL.end_temporary, credential)
     # Root may have given it another credential meanwhile.
-    if not await unit.fetch(SQL.live_credentials, subject, None, "~", unit.now, None, 1):
+    if not await unit.fetch(SQL.live_credentials, None, "~", unit.now, 1, subject, None):
         await retire(unit, subject)
 
 

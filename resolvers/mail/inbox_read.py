@@ -9,6 +9,10 @@ from restante.schema.operations.mail import inbox
 from restante.schema.operations.mail.inbox import InboxPage, PendingCount
 
 
+def _only(arguments: inbox.ReadArguments) -> str:
+    return "unanswered" if arguments.unanswered else "pending" if arguments.pending else "all"
+
+
 def _start(view: InboxView, arguments: inbox.ReadArguments, tag: str) -> int | None:
     context, backwards = view.context, arguments.newest_first
     if arguments.cursor and arguments.from_start:
@@ -27,7 +31,7 @@ def _start(view: InboxView, arguments: inbox.ReadArguments, tag: str) -> int | N
         return view.position(arguments.cursor, (tag,) if backwards else (tag, ""))
     if backwards:
         return context.space.seq
-    if arguments.from_start or arguments.pending:
+    if arguments.from_start or _only(arguments) != "all":
         return 0
     return None
 
@@ -38,7 +42,7 @@ async def _one_item(view: InboxView, name: str, arguments: inbox.ReadArguments) 
         seq = item_seq(name)
     else:
         seq = (await context.resource(name, types=("message", "post"), field="item")).row.seq
-    only, headers = "pending" if arguments.pending else "all", arguments.headers_only
+    only, headers = _only(arguments), arguments.headers_only
     rows, _, _ = await view.page(only, max(seq - 1, 0), 1, headers=headers)
     items = await build_items(context, [r for r in rows if r["seq"] == seq], headers=headers)
     return InboxPage(
@@ -54,9 +58,9 @@ async def read(context: Context, arguments: inbox.ReadArguments) -> InboxPage:
     if arguments.item:
         return await _one_item(view, arguments.item, arguments)
     backwards, headers = arguments.newest_first, arguments.headers_only
-    tag = view.tag(arguments.pending, backwards)
+    tag = "u" * arguments.unanswered + view.tag(arguments.pending, backwards)
     rows, position, has_more = await view.page(
-        "pending" if arguments.pending else "all",
+        _only(arguments),
         _start(view, arguments, tag),
         arguments.limit,
         backwards=backwards,

@@ -20,7 +20,12 @@ from restante.storage.postgres.sql import Queries
 
 SQL = Queries("mail/inbox")
 
-_ONLY = {"all": "", "pending": SQL.only_pending, "unclaimed": SQL.only_unclaimed}
+_ONLY = {
+    "all": "",
+    "pending": SQL.only_pending,
+    "unclaimed": SQL.only_unclaimed,
+    "unanswered": SQL.only_unanswered,
+}
 # A statement for each, since one plan could not use the best index for all.
 _PAGES = {
     (only, direction == "desc", of_kind): SQL.page.format(

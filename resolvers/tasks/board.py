@@ -21,6 +21,8 @@ from restante.storage.postgres.rows import TaskRow
 
 _OPEN = (*OFFERED, *HELD, "failed")
 _ALL = (*OFFERED, *HELD, *ENDED)
+_ONWARD = SQL.page.format(beyond=">", direction="asc")
+_BACKWARD = SQL.page.format(beyond="<", direction="desc")
 
 
 def _reader(context: Context) -> list[str] | None:
@@ -39,7 +41,8 @@ async def get(context: Context, arguments: task.TaskArguments) -> Task:
 
 async def held_tasks(context: Context, limit: int) -> list[Task]:
     me = context.caller.subject
-    rows = await context.fetch(SQL.page, _reader(context), HELD, 0, limit, me, None, context.now)
+    bounds = (0, limit, me, None, context.now, False)
+    rows = await context.fetch(_ONWARD, _reader(context), HELD, *bounds)
     return [each for each in await task_records(context, _tasks(rows)) if each.state in HELD]
 
 
@@ -51,10 +54,12 @@ async def list_tasks(context: Context, arguments: task.ListArguments) -> TaskPag
         for field, name in (("assignee", arguments.assignee), ("maker", arguments.maker))
     ]
     states = [s for s in (_OPEN if arguments.open else _ALL) if arguments.state in (None, s)]
-    listing = ("tasks", states, assignee, maker)
-    [after] = await feed_position(context, listing, arguments.cursor, 0)
-    bounds = (after, arguments.limit + 1, assignee, maker, context.now)
-    rows = await context.fetch(SQL.page, _reader(context), states, *bounds)
+    options = [name for name in ("overdue", "newest_first") if getattr(arguments, name)]
+    listing = ("tasks", states, assignee, maker, *options)
+    page, start = (_BACKWARD, context.space.seq + 1) if arguments.newest_first else (_ONWARD, 0)
+    [after] = await feed_position(context, listing, arguments.cursor, start)
+    bounds = (after, arguments.limit + 1, assignee, maker, context.now, arguments.overdue)
+    rows = await context.fetch(page, _reader(context), states, *bounds)
     kept = _tasks(fitting(rows, arguments.limit))
     shown = [
         each

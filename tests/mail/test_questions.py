@@ -175,3 +175,20 @@ async def test_the_commands(msg, alice, bob):
     shown = (await msg("--as", "alice", "read", id, "--wait", "5m")).ok().out
     assert "answered by @bob (not in person)" in shown
     assert "answer: Yes" in shown
+
+
+async def test_the_inbox_lists_the_questions_that_still_need_an_answer(alice, bob, carol):
+    first, answered, processed, withdrawn = [await ask(alice, bob, carol) for _ in range(4)]
+    await alice.send(bob, "No question")
+    await ask(bob, bob, alice)
+    last = await ask(carol, bob)
+    await carol.send(alice, reply_to=answered, choice="Yes")
+    await bob.ack(await bob.inbox(item=processed))
+    await alice.call("message.withdraw", id=withdrawn)
+
+    page = await bob.call("inbox.read", unanswered=True, limit=1)
+    rest = await bob.inbox(unanswered=True, cursor=page["cursor"])
+    assert [item["message"]["id"] for item in page["items"] + rest] == [first, last]
+    for field in ("through", "checkpoint"):  # either would pass over the other mail
+        with refused("invalid_cursor"):
+            await bob.call("inbox.ack", **{field: page["cursor"]})

@@ -142,3 +142,16 @@ async def test_reach(owner, alice, app, reach, sends, reads_topics):
 
 def test_reading_names_only_reads():
     assert not any(REGISTRY.find(name).writes for name in READING)
+
+
+async def test_an_owner_lists_everyones_apps(owner, alice, app):
+    await app.connect(owner)
+    await app.connect(alice, handle="alice", create=False)
+    page = await owner.call("member.credentials", kind="app", limit=1)
+    rest = await owner.call("member.credentials", kind="app", cursor=page["cursor"])
+    holders = [listed["subject"] for listed in page["items"] + rest["items"]]
+    assert len(set(holders)) == len(holders) == 2
+    with refused("invalid_argument", "subject"):
+        await owner.call("member.credentials")
+    with refused("permission_denied"):
+        await alice.call("member.credentials", kind="app")

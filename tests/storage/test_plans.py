@@ -62,6 +62,7 @@ def statements():
     from restante.resolvers.browse.listing import list_statement
     from restante.resolvers.changes import activity
     from restante.resolvers.mail import inbox_view, message
+    from restante.resolvers.tasks import board
     from restante.resolvers.topics import post_read
 
     files = {str(file.relative_to(QUERIES).with_suffix("")) for file in QUERIES.glob("*/*.sql")}
@@ -77,7 +78,7 @@ def statements():
         yield "filled", name, list_statement(name, "asc", "v.author")
     filled = [*inbox_view._PAGES.values(), *activity._PAGES.values(), message._ONWARD]
     filled += [activity._ALL_THREADS, activity._OWN_THREADS, post_read._PAGE]
-    for statement in [*filled, post_read._AT_REVISIONS]:
+    for statement in [*filled, post_read._AT_REVISIONS, board._ONWARD, board._BACKWARD]:
         yield "filled", statement[:60], statement
 
 

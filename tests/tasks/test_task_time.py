@@ -139,3 +139,19 @@ async def test_a_worker_on_another_server_is_woken(timed, new_server, notify):
     calls.append(await waiting(timed.w2, id=later))
     await update(timed.w1, (await calls[0])["id"], "done")
     assert (await calls[1])["id"] == later
+
+
+@pytest.mark.parametrize("timer", [True, False])
+async def test_the_board_lists_overdue_tasks_from_the_newest_back(timed, timer):
+    in_time, first, _, second = [await timed.create(due_at=due) for due in ("1m", "1m", "1h", "1m")]
+    await claim(timed.w1, id=in_time)
+    await update(timed.w1, in_time, "done")
+    await timed.pass_time(61, timer=timer)
+
+    options = {"overdue": True, "newest_first": True, "limit": 1}
+    page = await timed.w1.call("task.list", **options)
+    rest = await timed.w1.call("task.list", **options, cursor=page["cursor"])
+    assert [task["id"] for task in page["items"] + rest["items"]] == [second, first]
+    assert not rest["has_more"]
+    with refused("invalid_cursor"):
+        await timed.w1.call("task.list", cursor=page["cursor"])

@@ -26,9 +26,10 @@ echo 'export { sha256 } from "@noble/hashes/sha2.js";' >sha256.js
 echo 'export { createClient } from "graphql-ws";' >graphql-ws.js
 cat >icons.js <<'JS'
 export {
-  Activity, ArrowLeft, Braces, Brain, Check, CheckCheck, ChevronDown, ChevronRight, Circle, Copy,
-  Download, Eye, EyeOff, File, Folder, Hash, Keyboard, Lock, LogOut, Mail, Menu, Paperclip, Plus,
-  Reply, RotateCcw, Search, SquarePen, SunMoon, Trash2, TriangleAlert, Users, Webhook, X,
+  Activity, ArrowLeft, Bell, BellOff, Braces, Brain, Check, CheckCheck, ChevronDown, ChevronRight,
+  Circle, Copy, Download, Eye, EyeOff, File, Folder, HardDrive, Hash, Inbox, KeyRound, Keyboard,
+  Lock, LogOut, Mail, Menu, Paperclip, Pause, Play, Plug, Plus, Reply, RotateCcw, Search,
+  SquareKanban, SquarePen, SunMoon, Trash2, TriangleAlert, Users, UsersRound, Webhook, X,
 } from "lucide";
 JS
 cat >graphiql.js <<'JS'

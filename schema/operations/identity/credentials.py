@@ -62,6 +62,7 @@ class Credential:
     """A key, token, app, invitation or share link that still works. It holds no secret."""
 
     id: Id = doc("Names it, for revoking it.")
+    subject: Id = doc("Whose it is.")
     kind: CredentialKind = doc("What it is.")
     label: str | None = doc("What it is for.")
     parent: Id | None = doc("The credential that made it, and with which it ends.")

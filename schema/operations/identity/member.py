@@ -109,7 +109,9 @@ class SetMemberArguments(MemberArguments):
 
 
 class MemberCredentialsArguments(ListCredentialsArguments):
-    subject: SubjectName = Field(description="A handle or id.")
+    subject: SubjectName | None = Field(
+        None, description="A handle or id. With the kind `app`, leave it out for everyone's."
+    )
 
 
 class HeldGrantsArguments(PageArguments):

@@ -60,6 +60,7 @@ class Narrowing(ConsumerArguments):
 class ReadArguments(PageArguments, Narrowing):
     from_start: bool = Field(False, description="Start at the first item, not at the checkpoint.")
     pending: bool = Field(False, description="Only what is not processed.")
+    unanswered: bool = Field(False, description="Only pending questions that have no answer.")
     newest_first: bool = Field(False, description="Page from the newest item back.")
     headers_only: bool = Field(False, description="Give each item's `header`, not its text.")
     wait: Wait = Field(0, description="Seconds to wait for an item.")
@@ -185,6 +186,7 @@ READ = Operation(
             "item",
             "consumer",
             "kind",
+            "unanswered",
             "newest_first",
             "headers_only",
             "limit",

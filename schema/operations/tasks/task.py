@@ -103,8 +103,10 @@ class TaskArguments(Arguments):
 class ListArguments(PageArguments):
     state: TaskState | None = Field(None, description="Only tasks in this state.")
     open: bool = Field(False, description="Only tasks that are neither done nor cancelled.")
+    overdue: bool = Field(False, description="Only tasks that were not ended when they were due.")
     assignee: SubjectName | None = Field(None, description="Only those that it holds or ended.")
     maker: SubjectName | None = Field(None, description="Only those that this subject made.")
+    newest_first: bool = Field(False, description="Page from the newest task back.")
 
 
 class ChangesArguments(PageArguments):

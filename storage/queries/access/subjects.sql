@@ -142,16 +142,24 @@ having bool_and(expires_at is not null)
 select * from credentials where recovery_hash = $1
 
 -- name: live_credentials
--- Those that last longest come first. $2 and $3 are the position.
+-- Those that last longest come first. $1 and $2 are the position.
 select *, 1280 + octet_length(ceiling::text) as weight from credentials
-where space = $space and subject = $1 and revoked_at is null
-  and (coalesce(expires_at, 'infinity'), id) < (coalesce($2::timestamptz, 'infinity'), $3)
-  and coalesce(expires_at, 'infinity') > $4
-  and ($5::text is null or $5 = coalesce(
+where space = $space and subject = $5 and revoked_at is null
+  and (coalesce(expires_at, 'infinity'), id) < (coalesce($1::timestamptz, 'infinity'), $2)
+  and coalesce(expires_at, 'infinity') > $3
+  and ($6::text is null or $6 = coalesce(
       purpose, case when public_key is null then 'token' else 'key' end
   ))
 order by coalesce(expires_at, 'infinity') desc, id desc
-limit $6
+limit $4
+
+-- name: live_apps
+-- The same for every subject's apps, which all expire.
+select *, 1280 + octet_length(ceiling::text) as weight from credentials
+where space = $space and purpose = 'app' and revoked_at is null and expires_at > $3
+  and (expires_at, id) < (coalesce($1::timestamptz, 'infinity'), $2)
+order by expires_at desc, id desc
+limit $4
 
 -- name: descends_from
 with recursive ancestry (id, parent) as (

@@ -61,6 +61,15 @@ where $7::text is null and $8::text is null
 -- name: only_pending
 and counts and stage < 2
 
+-- name: only_unanswered
+-- A question that has expired or was withdrawn is not pending.
+and counts and stage < 2 and type = 'message' and actor <> (
+    select subject from consumers where space = $space and id = $1
+) and (
+    select options is not null and answer is null from message_terms
+    where space = $space and message = d.resource limit 1
+)
+
 -- name: of_kind
 -- Without an `or`, so that the index of pending items by kind applies.
 and kind = $8

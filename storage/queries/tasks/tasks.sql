@@ -61,21 +61,25 @@ where space = $space and id = any(array(
 
 -- name: page
 -- Up to $4 tasks after the number $3 whose team has one of $1, with the assignee $5 and the maker
--- $6, each where given. They are in the states $2, or may be by the time $7.
+-- $6, each where given. They are in the states $2, or may be by the time $7. With $8 they are due
+-- by then. resolvers/tasks/board.py fills in the braces, for each direction.
 with narrowed as not materialized (
     select * from tasks
-    where space = $space and seq > $3 and ($1::text[] is null or team && $1)
+    where space = $space and seq {beyond} $3 and ($1::text[] is null or team && $1)
       and ($5::text is null or assignee = $5) and ($6::text is null or maker = $6)
+      and (not $8 or overdue or due_at <= $7 and wake_at <= $7)
 )
 select t.*, @task_weight(t) as weight
 from (
     select found.* from unnest($2::text[]) as wanted (state),
-    lateral (select * from narrowed where state = wanted.state order by seq limit $4) found
+    lateral (
+        select * from narrowed where state = wanted.state order by seq {direction} limit $4
+    ) found
     union all
     (select * from narrowed where wake_at <= $7 and state <> all($2) offset 0)
-    order by seq limit $4
+    order by seq {direction} limit $4
 ) t
-order by seq
+order by seq {direction}
 
 -- name: changes
 -- Up to $4 tasks whose last change is in ($2, $3], and whose team has one of $1 where given.
