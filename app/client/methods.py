@@ -355,13 +355,18 @@ class Methods:
     def activity_list(self, *, limit: int | None = None, cursor: str | None = None,
             types: list[t.Literal["message", "receipt", "post", "topic", "memory", "collection",
             "repository", "lease", "user", "observer", "task"]] | None = None,
-            actor: str | None = None) -> _activity.RecentActivity:
+            actor: str | None = None, after: str | None = None, before: str | None = None,
+            pending_for: str | None = None) -> _activity.RecentActivity:
         """List what has happened in the space that the caller may read, newest first.
 
         limit: The most items to return. Default: 50.
         cursor: Continue after the page that returned this.
         types: Only these types.
         actor: Only what this handle or id did.
+        after: Only from this date or time on.
+        before: Only before this date or time.
+        pending_for: Only what a consumer of this subject has not processed. An owner may name
+            another: it gets what it sent itself or, if it observes mail, all that it may read.
         """
 
     @_operation("activity.read")
@@ -1586,8 +1591,9 @@ class Methods:
     @_operation("memory.read")
     def memory_read(self, *, collection: str, limit: int | None = None,
             cursor: str | None = None, paths: list[str] | None = None, folder: str | None = None,
-            names_only: bool | None = None, include_tombstones: bool | None = None,
-            revision: int | None = None, since: str | None = None,
+            path_contains: str | None = None, names_only: bool | None = None,
+            include_tombstones: bool | None = None, revision: int | None = None,
+            since: str | None = None,
             file_offset: int | None = None) -> _collections.MemoryItemPage:
         """Read a collection's items by path. All pages show the revision that the first one did.
 
@@ -1596,6 +1602,7 @@ class Methods:
         cursor: Continue after the page that returned this.
         paths: Only these items.
         folder: Only items below this folder.
+        path_contains: Only items whose path has this in it. Letter case is ignored.
         names_only: Leave out text and metadata, unless given paths. Default: False.
         include_tombstones: Also list deleted items. Default: False.
         revision: Default: the newest.

@@ -1,5 +1,6 @@
 import { html, render } from "./vendor/preact.js";
 import { useSignal } from "./lib/hooks.js";
+import { route } from "./lib/route.js";
 import { token } from "./lib/session.js";
 import { Shell } from "./shell.js";
 import { overlay } from "./ui/dialog.js";
@@ -9,7 +10,8 @@ token.listen(() => overlay.set(null));
 
 function Console() {
   const session = useSignal(token);
-  return session ? html`<${Shell} key=${session} />` : html`<${SignIn} />`;
+  const signingIn = useSignal(route).view === "sign-in";
+  return session && !signingIn ? html`<${Shell} key=${session} />` : html`<${SignIn} />`;
 }
 
 render(html`<${Console} />`, document.getElementById("root"));

@@ -141,7 +141,8 @@ function Navigation({ me, current }) {
       </button>`
       }
       <footer>
-        <${Avatar} handle=${me.handle} /><span class="clip" title=${me.handle}>${me.handle}</span>
+        <${Avatar} handle=${me.handle} />
+        <a class="clip" href=${href("sign-in")} title="${me.handle}. Sign in as someone else">${me.handle}</a>
         <${IconButton} icon="Keyboard" label="Keyboard shortcuts" onClick=${showShortcuts} />
         <${IconButton} icon="SunMoon" label="Theme: ${useSignal(theme)}" onClick=${nextTheme} />
         <${IconButton} icon="LogOut" label="Sign out" onClick=${() => signOut(me)} />

@@ -15,6 +15,7 @@ from restante.resolvers.mail.inbox_items import STAGES
 from restante.resolvers.members.observing import mail_party
 from restante.schema.codec import dump_json, format_time
 from restante.schema.core.models import PageArguments, Subject
+from restante.schema.operations.admin.space import BACKLOG
 from restante.schema.operations.changes import activity
 from restante.schema.operations.changes.activity import (
     COUNTED_MESSAGES,
@@ -26,13 +27,18 @@ from restante.schema.operations.changes.activity import (
     ThreadSummary,
     ThreadSummaryPage,
 )
+from restante.schema.operations.search.lexical import parse_time_bound
 from restante.storage.postgres.database import Row
 from restante.storage.postgres.sql import Queries
 
 SQL = Queries("changes/activity")
 
 _TYPES = list(get_args(get_args(activity.ActivityType)[0]))
-_PAGES = {direction: SQL.page.format(direction=direction) for direction in ("asc", "desc")}
+_PAGES = {
+    "asc": SQL.page.format(feed="feed", direction="asc"),
+    "desc": SQL.page.format(feed="feed", direction="desc"),
+    "chosen": SQL.page.format(feed=SQL.chosen_items, direction="desc"),
+}
 _ALL_THREADS = SQL.threads.format(messages=SQL.all_messages)
 _OWN_THREADS = SQL.threads.format(messages=SQL.own_messages)
 # With these cuts, and those in the statements, a full page of mail stays below the response limit.
@@ -42,6 +48,7 @@ _TITLE = 240
 # and it rests after finding only what it may not read.
 _SCANNED_WHILE_WAITING = 500
 _REST_SECONDS = 0.1
+_SCANNED_PENDING = 1000
 
 
 async def _people(context: Context, rows: Sequence[Row]) -> Mapping[str, Member]:
@@ -75,18 +82,19 @@ def _event(row: Row, resource: Resource | None, members: Mapping[str, Member]) -
 
 
 async def _scan(
-    context: Context, arguments: ActivityArguments, after: int, last: int, direction: str
+    context: Context, arguments: ActivityArguments, after: int, last: int, page: str, *more: object
 ) -> tuple[list[Activity], int | None]:
     """The readable events in (after, last], and where the limit stopped it if it did."""
     actors = await context.named_members([arguments.actor] if arguments.actor else [], "actor")
     rows = await context.fetch(
-        _PAGES[direction],
+        _PAGES[page],
         after,
         last,
         arguments.limit,
         _TYPES if arguments.types is None else arguments.types,
         actors[0].id if actors else None,
         await mail_party(context),
+        *more,
     )
     readable = await context.readable_ids({row["resource"] for row in rows})
     leases = under_ceiling(context.caller, await context.folder(context.space.root))
@@ -113,16 +121,43 @@ async def _range_end(context: Context, after: int, items: int) -> int:
     return min(int(await context.fetch_value(SQL.first_from, after + items)), head)
 
 
+async def _position_at(context: Context, time: str, last: int) -> int:
+    return int(await context.fetch_value(SQL.position_at, parse_time_bound(time), last))
+
+
+async def _pending(context: Context, name: str, first: int, last: int) -> tuple[list[int], int]:
+    """The newest items in (first, last] that wait for a subject, and where their range starts."""
+    [subject] = await context.named_members([name], "pending_for")
+    # A stage is known only to its recipient, the sender and observers.
+    sender = None
+    if subject.id != context.caller.subject:
+        context.require_operation(BACKLOG)
+        sender = await mail_party(context)
+    await context.require_space()
+    rows = await context.fetch(SQL.pending, subject.id, first, last, _SCANNED_PENDING)
+    start = rows[-1]["seq"] - 1 if len(rows) == _SCANNED_PENDING else first
+    return [seq for seq, actor in rows if sender in (None, actor)], start
+
+
 @reads(activity.LIST)
-async def list_recent(context: Context, arguments: ActivityArguments) -> RecentActivity:
+async def list_recent(
+    context: Context, arguments: activity.RecentActivityArguments
+) -> RecentActivity:
     [last] = await feed_position(context, "activity back", arguments.cursor, context.space.seq)
-    after = await _range_start(context, last)
-    events, stopped = await _scan(context, arguments, after, last, "desc")
+    if arguments.before:
+        last = await _position_at(context, arguments.before, last)
+    first = await _position_at(context, arguments.after, last) if arguments.after else 0
+    if arguments.pending_for:
+        chosen, after = await _pending(context, arguments.pending_for, first, last)
+        events, stopped = await _scan(context, arguments, after, last, "chosen", chosen)
+    else:
+        after = max(await _range_start(context, last), first)
+        events, stopped = await _scan(context, arguments, after, last, "desc")
     rest = stopped - 1 if stopped else after
     return RecentActivity(
         items=events,
         cursor=feed_cursor(context, "activity back", rest),
-        has_more=rest > 0,
+        has_more=rest > first,
         onward=feed_cursor(context, "activity", last),
     )
 

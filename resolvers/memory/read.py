@@ -33,6 +33,7 @@ from restante.schema.operations.memory.collections import (
     MemoryItemPage,
     MemoryRevision,
 )
+from restante.schema.operations.memory.item_paths import fold
 from restante.storage.postgres.database import Row
 
 _INSIDE_A_CHARACTER = bytes(range(0x80, 0xC0))  # in UTF-8
@@ -50,7 +51,7 @@ class _Listing:
 
 def _listing_name(collection: str, arguments: ItemsArguments, since: str | None = None) -> object:
     selection = arguments.paths, arguments.folder, arguments.include_tombstones, since
-    return "items", collection, *selection
+    return "items", collection, *selection, *filter(None, [arguments.path_contains])
 
 
 async def _resume(
@@ -90,9 +91,14 @@ async def _ranges(
 async def _select(context: Context, listings: list[_Listing], arguments: ItemsArguments) -> None:
     """Find each listing's rows in the order of their paths, and one more if there is one."""
     after = max((listing.after[1] for listing in listings), default="")
+    part = fold(arguments.path_contains or "")
     if arguments.paths is not None:
         folder = f"{composed(arguments.folder)}/" if arguments.folder else ""
-        paths = [path for path in arguments.paths if composed(path).startswith(folder)]
+        paths = [
+            path
+            for path in arguments.paths
+            if composed(path).startswith(folder) and part in fold(path)
+        ]
         for listing in listings:
             found = await _named(context, listing.revision, paths)
             shown = (row for row in found if row["digest"] or arguments.include_tombstones)
@@ -104,7 +110,7 @@ async def _select(context: Context, listings: list[_Listing], arguments: ItemsAr
             SQL.pages,
             [listing.revision.collection for listing in listings],
             [listing.revision.number for listing in listings],
-            *(max(low, after), high, arguments.limit + 1, arguments.include_tombstones),
+            *(max(low, after), high, arguments.limit + 1, arguments.include_tombstones, part),
         ):
             rows[row["place"] - 1].append(row)
     for listing, its_rows in zip(listings, rows, strict=True):

@@ -69,7 +69,7 @@ async def versions_at(
     collection, number = revision.collection, revision.number
     if paths is None:
         whole = (*ALL_PATHS, revision.item_count, False)
-        rows = await context.fetch(SQL.pages, [collection], [number], *whole)
+        rows = await context.fetch(SQL.pages, [collection], [number], *whole, "")
     else:
         rows = await context.fetch(SQL.versions, collection, number, list(paths))
     found = await computed(len(rows), lambda: {row["path"]: Version.stored(row) for row in rows})

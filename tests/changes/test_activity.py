@@ -222,3 +222,47 @@ async def test_pushes_show_to_the_readers_of_a_repository(alice, bob, carol):
         ("created", None),
     ]
     assert await every(carol, "activity.list", types=["repository"]) == []
+
+
+async def test_activity_between_two_times(new_server):
+    server = await new_server()
+    server.clock.stop()
+    alice = await (await Space.add(server, "main")).agent("alice")
+    times = []
+    for day in range(4):
+        server.clock.advance(86_400)
+        times.append(server.clock().isoformat())
+        for number in range(day):
+            await alice.send(alice, f"{day}.{number}")
+
+    async def sent(**bounds):
+        found = await every(alice, "activity.list", types=["message"], limit=1, **bounds)
+        return [each["excerpt"] for each in found]
+
+    assert await sent(after=times[2], before=times[3]) == ["2.1", "2.0"]
+    assert await sent(after=times[3]) == ["3.2", "3.1", "3.0"]
+    assert await sent(before=times[2]) == ["1.0"]
+    assert await sent(before="2001-01-01") == await sent(after="2999-01-01") == []
+    assert await sent(after=times[3], before=times[1]) == []
+
+
+async def test_what_waits_for_a_subject(owner, alice, bob, monkeypatch):
+    monkeypatch.setattr(activity, "_SCANNED_PENDING", 2)
+    await bob.call("consumer.create", name="second", filter={"senders": ["owner"]})
+    await alice.send(bob, "done")
+    await bob.ack(await bob.inbox())
+    await owner.send(bob, "mine")
+    await alice.call("message.send", to=["bob", "owner"], body="shared")
+    await alice.send(bob, "private")
+    await alice.send(owner, "elsewhere")
+
+    async def waiting(caller, **options):
+        found = await every(caller, "activity.list", pending_for="bob", **options)
+        return [each["excerpt"] for each in found]
+
+    assert await waiting(bob) == await waiting(bob, limit=1) == ["private", "shared", "mine"]
+    assert await waiting(owner) == ["mine"]  # a recipient does not learn another's stage
+    with refused("permission_denied"):
+        await waiting(alice)
+    await observe(owner, "mail")
+    assert await waiting(owner) == ["private", "shared", "mine"]

@@ -134,7 +134,7 @@ async def test_msg_console_prints_a_code_and_a_plain_address(server, owner, msg)
     with mock.patch("webbrowser.get") as get:
         shown = (await msg("console")).ok()
         (await msg("console", "--no-open")).ok()
-    get.return_value.open.assert_called_once_with(f"{server.url}/_console/")
+    get.return_value.open.assert_called_once_with(f"{server.url}/_console/#/sign-in")
     assert f"{server.url}/_console/\n" in shown.err
     assert (await open_session(server, shown.out))["subject"] == owner.subject
 

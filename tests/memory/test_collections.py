@@ -348,3 +348,19 @@ async def test_a_list_shows_no_sign_of_collections_outside_the_ceiling(alice, no
     page = await narrow.call("memory.list", limit=1)
     assert b"layoffs" not in unb64(page["cursor"])
     assert ([item["name"] for item in page["items"]], page["has_more"]) == (["notes"], False)
+
+
+async def test_items_by_a_part_of_their_path(alice, notes):
+    paths = ["a/Отчёт.md", "a/other.md", "b/Café 100%.md", "b/отчёт-2.md"]
+    await publish(alice, 0, dict.fromkeys(paths, ""))
+    await publish(alice, 1, {}, delete=[paths[0]])
+
+    async def having(part, **options):
+        page = await alice.call("memory.read", collection="notes", path_contains=part, **options)
+        return [item["path"] for item in page["items"]]
+
+    assert await having("ОТЧЁТ") == [paths[3]]
+    assert await having("ОТЧЁТ", revision=1) == [paths[0], paths[3]]
+    assert await having("cafe\u0301", revision=1) == await having("%", revision=1) == [paths[2]]
+    assert await having("A/O", revision=1, paths=paths) == [paths[1]]
+    assert await having("ё", revision=1, folder="b") == [paths[3]]

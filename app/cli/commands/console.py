@@ -24,7 +24,7 @@ def command(frame: Frame, no_open: bool, ttl: int | None) -> None:
     if not frame.json:
         frame.note("It works once, within five minutes.")
     if not (no_open or frame.json):
-        _open(url)
+        _open(f"{url}#/sign-in")  # or it would take the session of a tab that is open
 
 
 def _open(url: str) -> None:

@@ -1,4 +1,4 @@
-// The token is kept for the tab, and handed to other open tabs. No cookie ever holds it.
+// The token is kept for the tab, and handed to open tabs that have none. No cookie ever holds it.
 import { Signal } from "./signal.js";
 
 const KEY = "restante.token";
@@ -10,8 +10,8 @@ export const ending = new Signal(null);
 
 function keep(value) {
   if (value === token.value) return;
+  if (token.value) sessionStorage.clear(); // GraphiQL's history goes with its session
   if (value) sessionStorage.setItem(KEY, value);
-  else sessionStorage.clear(); // GraphiQL's history goes with it
   token.set(value);
 }
 

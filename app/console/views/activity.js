@@ -1,4 +1,4 @@
-import { html } from "../vendor/preact.js";
+import { html, useLayoutEffect, useRef } from "../vendor/preact.js";
 import { gist, inSpace, oneLine, words } from "../lib/format.js";
 import { usePages, useQuery } from "../lib/reads.js";
 import { go, href } from "../lib/route.js";
@@ -7,8 +7,14 @@ import { Chart } from "../ui/chart.js";
 import { ObserveOffer } from "../ui/observing.js";
 import { Avatar, Empty, Header, Listed, Loaded, Tabs, Time, recipients } from "../ui/parts.js";
 
-const EVENTS = `query ($limit: Int, $cursor: String, $types: [ActivityType!], $actor: String) {
-  page: activityList(limit: $limit, cursor: $cursor, types: $types, actor: $actor) {
+const EVENTS = `query (
+  $limit: Int, $cursor: String, $types: [ActivityType!], $actor: String, $waiting: String,
+  $after: String, $before: String
+) {
+  page: activityList(
+    limit: $limit, cursor: $cursor, types: $types, actor: $actor, pendingFor: $waiting,
+    after: $after, before: $before
+  ) {
     items {
       seq type event createdAt resource path thread title excerpt kind stage revision recipientCount
       actor { handle } to { handle }
@@ -38,6 +44,15 @@ const FILTERS = new Map([
   ["Git", ["REPOSITORY"]],
   ["Leases", ["LEASE"]],
 ]);
+
+/** The bounds of a day such as 2030-01-31, where the reader is. */
+function boundsOf(day) {
+  const time = new Date(`${day}T00:00`);
+  if (Number.isNaN(time.getTime())) return {};
+  const after = time.toISOString();
+  time.setDate(time.getDate() + 1);
+  return { after, before: time.toISOString() };
+}
 
 const lastName = (path) => path.split("/").at(-1);
 const agent = (home) => href("agents", { id: lastName(home).slice(1) });
@@ -118,12 +133,23 @@ function Traffic({ span: { clock, ...variables } }) {
   </div>`;
 }
 
+/** A half-typed date has no value, so the field is left alone while it has the focus. */
+function Day({ day = "", onPick }) {
+  const input = useRef();
+  useLayoutEffect(() => {
+    if (document.activeElement !== input.current) input.current.value = day;
+  }, [day]);
+  return html`<input ref=${input} type="date" aria-label="Day" max="9998-12-31" onChange=${({ target }) => onPick(target.value)} />`;
+}
+
 export function Activity({ me, peers, params }) {
   const span = SPANS.has(params.span) ? params.span : "24h";
   const show = FILTERS.has(params.show) ? params.show : "All";
+  const { actor, waiting, day } = params;
+  const charted = me.role === "OWNER" && !waiting;
   const events = usePages(
     EVENTS,
-    { types: FILTERS.get(show), actor: params.actor },
+    { types: FILTERS.get(show), actor, waiting, ...boundsOf(day) },
     { id: (row) => row.seq },
   );
   const tabs = (names, param, current) =>
@@ -133,6 +159,8 @@ export function Activity({ me, peers, params }) {
       name === current,
     ]);
   const other = peers.items.find((peer) => peer.id !== me.subject);
+  const filter = (changes, options) => go("activity", { ...params, ...changes }, options);
+  const noMatch = html`<${Empty} icon="Activity" title=${waiting ? "Nothing that you may read waits" : "Nothing matches"} />`;
   const empty = html`<${Empty}
     icon="Activity"
     title="Nothing here yet"
@@ -143,28 +171,36 @@ export function Activity({ me, peers, params }) {
 
   return html`<div class="pane">
     <${Header} title="Activity">
-      ${me.role === "OWNER" && html`<${Tabs} label="Span" links=${tabs(SPANS, "span", span)} />`}
+      ${charted && html`<${Tabs} label="Span" links=${tabs(SPANS, "span", span)} />`}
     <//>
-    <${Body} place="activity ${show} ${params.actor}">
+    <${Body} place="activity ${show} ${actor} ${waiting} ${day}">
       ${
         peers.data &&
         !other &&
         html`<${Empty} icon="Users" title="Add your first agent" command="msg admin agent add planner${inSpace(me)}" />`
       }
       <${ObserveOffer} me=${me} reach="MAIL" />
-      ${me.role === "OWNER" && html`<${Traffic} span=${SPANS.get(span)} />`}
+      ${charted && html`<${Traffic} span=${SPANS.get(span)} />`}
       <div class="filters">
         <${Tabs} label="Events" links=${tabs(FILTERS, "show", show)} />
-        <select
-          aria-label="Who"
-          value=${params.actor ?? ""}
-          onChange=${(event) => go("activity", { ...params, actor: event.target.value })}
-        >
-          <option value="">Everyone</option>
-          ${peers.items.map(({ handle }) => html`<option value=${handle}>${handle}</option>`)}
-        </select>
+        <div class="chips">
+          <${Day} day=${day} onPick=${(day) => filter({ day }, { replace: true })} />
+          <select aria-label="Who" value=${actor ?? ""} onChange=${({ target }) => filter({ actor: target.value })}>
+            <option value="">Everyone</option>
+            ${peers.items.map(({ handle }) => html`<option value=${handle}>${handle}</option>`)}
+          </select>
+        </div>
       </div>
-      <${Listed} from=${events} empty=${empty}>
+      ${
+        waiting &&
+        html`<div class="notice">
+        <span>
+          Only what ${waiting} has not processed${me.reach === "NOTHING" && waiting !== me.handle && ", of what you sent"}.
+        </span>
+        <a href=${href("activity", { ...params, waiting: null })}>All</a>
+      </div>`
+      }
+      <${Listed} from=${events} empty=${actor || waiting || day ? noMatch : empty}>
         ${(items) => items.map((event) => html`<${Event} key=${event.seq} event=${event} />`)}
       <//>
     <//>

@@ -79,7 +79,7 @@ function Agent({ peer, me, consumers }) {
       </dl>
       ${
         consumers.length > 0 &&
-        html`<${Section} title="Backlog"><${Table} items=${consumers} id=${(each) => each.consumer} columns=${columns} /><//>`
+        html`<${Section} title="Backlog" tools=${html`<a href=${href("activity", { waiting: peer.handle })}>Show what waits</a>`}><${Table} items=${consumers} id=${(each) => each.consumer} columns=${columns} /><//>`
       }
       <${Leases} peer=${peer} mayRelease=${owner || own} />
       ${(owner || own) && html`<${Credentials} peer=${peer} me=${me} />`}
@@ -91,11 +91,19 @@ export function Agents({ me, peers, params }) {
   const backlog = useLoaded(`backlog ${owner}`, () => (owner ? readBacklog() : new Map()));
   const of = (peer) => ({ peer, me, consumers: backlog.data?.get(peer.id) ?? [] });
   const picked = peers.items.find(({ handle }) => handle === params.id);
+  const across = html`<${Header} title="Across the space" back=${href("agents")} />
+    <div class="body sections">
+      <${Leases} mayRelease=${owner} />
+      ${owner && html`<${Invitations} />`}
+    </div>`;
   return html`<${Split}
     list=${html`<${Header} title="Agents">
         ${owner && html`<button onClick=${invite}><${Icon} name="Plus" />Invite</button>`}
       <//>
       <${Body} place="agents">
+        <a class="row stacked" href=${href("agents", { show: "space" })}>
+          <${Icon} name="Lock" /><span class="title">${owner ? "Leases and invitations" : "Leases"}</span>
+        </a>
         <${Failure} error=${backlog.error} retry=${backlog.reload} />
         <${Listed} from=${peers}>
           ${(items) => items.map((peer) => html`<${Row} key=${peer.id} ...${of(peer)} current=${peer === picked} />`)}
@@ -105,11 +113,7 @@ export function Agents({ me, peers, params }) {
           html`<${Empty} icon="Users" title="No agents yet" command="msg admin agent add planner${inSpace(me)}" />`
         }
       <//>`}
-    detail=${picked && html`<${Agent} key=${picked.id} ...${of(picked)} />`}
-    hint=${html`<${Header} title="Across the space" />
-      <div class="body sections">
-        <${Leases} mayRelease=${owner} />
-        ${owner && html`<${Invitations} />`}
-      </div>`}
+    detail=${picked ? html`<${Agent} key=${picked.id} ...${of(picked)} />` : params.show === "space" && across}
+    hint=${across}
   />`;
 }

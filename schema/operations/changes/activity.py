@@ -20,6 +20,7 @@ from restante.schema.core.models import (
 )
 from restante.schema.core.registry import Operation
 from restante.schema.operations.mail.message import Stage
+from restante.schema.operations.search.lexical import TimeBound
 
 SCANNED_ITEMS = Limit("max_activity_scan", 5000, "Feed items that one page of activity looks at.")
 COUNTED_MESSAGES = Limit("max_thread_count", 100, "Messages that a thread's summary counts.")
@@ -39,6 +40,16 @@ class ActivityArguments(PageArguments):
         Field(None, description="Only these types.")
     )
     actor: SubjectName | None = Field(None, description="Only what this handle or id did.")
+
+
+class RecentActivityArguments(ActivityArguments):
+    after: TimeBound | None = Field(None, description="Only from this date or time on.")
+    before: TimeBound | None = Field(None, description="Only before this date or time.")
+    pending_for: SubjectName | None = Field(
+        None,
+        description="Only what a consumer of this subject has not processed. An owner may name "
+        "another: it gets what it sent itself or, if it observes mail, all that it may read.",
+    )
 
 
 class FollowActivityArguments(ActivityArguments):
@@ -110,7 +121,7 @@ class ThreadSummaryPage:
 
 LIST = Operation(
     "activity.list",
-    ActivityArguments,
+    RecentActivityArguments,
     RecentActivity,
     "read",
     "List what has happened in the space that the caller may read, newest first.",

@@ -15,6 +15,7 @@ from restante.schema.core.models import (
     PageArguments,
     ResourceName,
     Subject,
+    Text,
     Timestamp,
     as_set,
     doc,
@@ -160,6 +161,9 @@ class CreateArguments(Arguments):
 class ItemsArguments(PageArguments):
     paths: ItemPaths | None = Field(None, description="Only these items.")
     folder: FolderPath | None = Field(None, description="Only items below this folder.")
+    path_contains: Annotated[Text, Field(min_length=1, max_length=1024)] | None = Field(
+        None, description="Only items whose path has this in it. Letter case is ignored."
+    )
     names_only: bool = Field(False, description="Leave out text and metadata, unless given paths.")
     include_tombstones: bool = Field(False, description="Also list deleted items.")
 
@@ -177,8 +181,8 @@ class ReadArguments(ItemsArguments, CollectionArguments):
 
     @model_validator(mode="after")
     def _since_stands_alone(self) -> Self:
-        if self.since and (self.paths is not None or self.folder):
-            raise ValueError("has `since` beside `paths` or `folder`; leave one out")
+        if self.since and (self.paths is not None or self.folder or self.path_contains):
+            raise ValueError("has `since` beside `paths`, `folder` or `path_contains`; give one")
         return self
 
 
@@ -218,7 +222,15 @@ READ = Operation(
         "memory_read",
         "Recall saved notes: a collection's items with their text. In a large one, list with "
         "names_only, then give paths. To find collections, call memory.list.",
-        omit=("include_tombstones", "since", "limit", "file_offset", "revision", "folder"),
+        omit=(
+            "include_tombstones",
+            "since",
+            "limit",
+            "file_offset",
+            "revision",
+            "folder",
+            "path_contains",
+        ),
     ),
 )
 HISTORY = Operation(

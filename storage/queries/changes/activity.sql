@@ -7,7 +7,7 @@ select f.*, v.kind, v.recipients,
        coalesce(left(v.body, 240), left(coalesce(array_to_string(l.patterns, ' '), g.refs), 240))
            as excerpt
 from (
-    select f.* from feed f
+    select f.* from {feed} f
     where space = $space and seq > $1 and seq <= $2 and type = any($4::text[])
       and ($5::text is null or actor = $5)
       and ($6::text is null or type not in ('message', 'receipt') or actor = $6 or (
@@ -46,6 +46,42 @@ left join lateral (
     ) moved
 ) g (refs) on true
 order by f.seq {direction}
+
+-- name: chosen_items
+-- In place of the whole feed, for `page`.
+(
+    select item.* from unnest($7::bigint[]) as chosen (seq),
+    lateral (select * from feed where space = $space and seq = chosen.seq limit 1) item
+)
+
+-- name: pending
+-- The newest $4 items in ($2, $3] that are pending for any consumer of the subject $1.
+select distinct item.* from consumers c,
+lateral (
+    select seq, actor from deliveries
+    where space = $space and consumer = c.id and counts and stage < 2 and seq > $2 and seq <= $3
+    order by seq desc limit $4
+) item
+where c.space = $space and c.subject = $1 and not c.disabled
+order by item.seq desc limit $4
+
+-- name: position_at
+-- Where the feed stood at the time $1, up to $2. It bisects, since time has no index.
+with recursive bounds (low, high) as (
+    select 0::bigint, $2::bigint
+    union all
+    select case when earlier then middle else low end,
+           case when earlier then high else middle - 1 end
+    from bounds, lateral (select (low + high + 1) / 2 as middle) half,
+    lateral (
+        select (
+            select created_at < $1 from feed where space = $space and seq <= middle
+            order by seq desc limit 1
+        ) is not false as earlier
+    ) probe
+    where low < high
+)
+select max(low) from bounds
 
 -- name: last_up_to
 select max(seq) from feed where space = $space and seq <= $1

@@ -71,7 +71,7 @@ order by found.revision desc
 -- name: pages
 -- For each collection and revision, up to $5 versions with paths in ($3, $4); with $6, tombstones
 -- too. The newest revision has an index that passes over deleted paths. Whether a revision is the
--- newest is decided here, in the snapshot that reads its paths.
+-- newest is decided here, in the snapshot that reads its paths. A folded path must have $7 in it.
 select wanted.place, page.*
 from unnest($1::text[], $2::bigint[]) with ordinality as wanted (collection, revision, place),
 lateral (
@@ -82,12 +82,13 @@ lateral (
     (
         select v.* from memory_paths p, lateral @version_at(p.collection, p.path, wanted.revision) v
         where p.space = $space and c.only_live and p.collection = wanted.collection and p.live
-          and p.path > $3 and p.path < $4
+          and p.path > $3 and p.path < $4 and strpos(p.folded, $7) > 0
         order by p.path limit $5
     ) union all (
         select v.* from memory_paths p, lateral @version_at(p.collection, p.path, wanted.revision) v
         where p.space = $space and not c.only_live and p.collection = wanted.collection
-          and p.path > $3 and p.path < $4 and ($6 or v.digest is not null)
+          and p.path > $3 and p.path < $4 and strpos(p.folded, $7) > 0
+          and ($6 or v.digest is not null)
         order by p.path limit $5
     )
 ) page
