@@ -20,7 +20,7 @@ SEND = """mutation {
 READ = "query { inboxRead { items { message { body } } } }"
 
 for module in pkgutil.walk_packages(restante.__path__, "restante."):
-    if not module.name.endswith("__main__"):
+    if not module.name.endswith(("__main__", ".memory_tool")):  # which needs an optional package
         importlib.import_module(module.name)
 
 for transport in ("http", "graphql", "mcp_http", "path_get"):
