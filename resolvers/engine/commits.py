@@ -2,16 +2,16 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass, field
 from time import perf_counter
 from typing import Any, TypeVar
 
 import asyncpg
 
-from restante.resolvers.engine.context import Lookup
 from restante.resolvers.engine.services import Services
 from restante.resolvers.engine.transaction import SQL, NeedsLockError, RequestKey, SharedTransaction
+from restante.resolvers.engine.transaction import Preload as Preload
 from restante.resolvers.engine.unit import TransactionLostError, Unit
 from restante.schema.core import errors
 from restante.schema.core.limits import QUEUED_WRITES
@@ -19,7 +19,6 @@ from restante.storage.postgres.database import outage
 from restante.storage.postgres.rows import SpaceRow
 
 T = TypeVar("T")
-Preload = Iterable[tuple[Lookup[Any, Any], Iterable[Any]]]
 _Committed = tuple[SharedTransaction, list[Any]]  # and each write's value or exception
 
 _WRITES_PER_TRANSACTION = 128

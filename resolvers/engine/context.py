@@ -116,6 +116,10 @@ class Context:
     async def fetch(self, query: str, /, *arguments: Any) -> list[Row]:
         return await self._sql.fetch(query, *arguments)
 
+    async def select(self, query: str, /, *arguments: Any) -> list[Row]:
+        """The same for a statement that changes nothing, which costs a write no savepoint."""
+        return await self._sql.fetch(query, *arguments)
+
     async def fetch_value(self, query: str, /, *arguments: Any) -> Any:
         """The first column of the first row, or None."""
         rows = await self.fetch(query, *arguments)

@@ -1,7 +1,7 @@
 """One transaction in a space, shared by the requests that were waiting for it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cache
 from typing import Any, NoReturn
 
@@ -16,6 +16,11 @@ from restante.storage.postgres.sql import InSpace, Queries
 SQL, QUOTAS = Queries("engine/commit"), Queries("engine/quotas")
 
 RequestKey = tuple[str, str]  # subject, request id
+# The keys that a write will look up. A function may derive them from the transaction's time, or
+# from what it has found for plain keys.
+Preload = Iterable[
+    tuple[Lookup[Any, Any], Iterable[Any] | Callable[["SharedTransaction"], Iterable[Any]]]
+]
 
 
 @cache
@@ -63,6 +68,7 @@ class SharedTransaction:
         self.found: defaultdict[Lookup[Any, Any], dict[Any, Any]] = defaultdict(dict)
         self.wanted: defaultdict[Lookup[Any, Any], set[Any]] = defaultdict(set)
         self.recipients: set[str] = set()
+        self.given_work: set[int] = set()  # consumers that were delivered a pending item
         self.offers: Counter[str] = Counter()  # tasks that became ready, by taker
         self.charges: Counter[str] = Counter()  # bytes that the last flush adds to quotas' counters
         self.authority_changed = False
@@ -97,13 +103,24 @@ class SharedTransaction:
         transaction.requests = dict.fromkeys(keys)
         return transaction
 
-    async def preload(self, named: Iterable[tuple[Lookup[Any, Any], Iterable[Any]]]) -> None:
+    async def preload(self, named: Preload) -> None:
         """Load the keys that the writes will look up, before there is any row to flush first."""
+        derived: list[tuple[Lookup[Any, Any], Callable[[SharedTransaction], Iterable[Any]]]] = []
         for lookup, keys in named:
-            self.wanted[lookup].update(keys)
+            if callable(keys):
+                derived.append((lookup, keys))
+            else:
+                self.wanted[lookup].update(keys)
+        later = dict(derived)
+        await self._load([lookup for lookup in self.wanted if lookup not in later])
+        for lookup, derive in derived:
+            self.wanted[lookup].update(derive(self))
+        await self._load(later)
+
+    async def _load(self, lookups: Iterable[Lookup[Any, Any]]) -> None:
         sql = InSpace(self.connection, self.space.id)
-        for lookup, keys in self.wanted.items():
-            if keys:
+        for lookup in lookups:
+            if keys := self.wanted[lookup]:
                 self.found[lookup].update(await lookup(sql, list(keys)))
 
     async def quotas_of(self, holders: Collection[str]) -> list[Row]:

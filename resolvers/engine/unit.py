@@ -101,6 +101,10 @@ class Unit(Context):
         self._transaction.found.clear()  # the statement may change any of it
         return await self._sql.fetch(query, *arguments)
 
+    async def select(self, query: str, /, *arguments: Any) -> list[Row]:
+        await self._flush(savepoint=False)
+        return await self._sql.fetch(query, *arguments)
+
     async def change_authority(self, query: str, /, *arguments: Any) -> list[Row]:
         """Run a statement that changes subjects, credentials, consumers, grants or folders."""
         rows = await self.fetch(query, *arguments)
@@ -189,6 +193,8 @@ class Unit(Context):
                 if consumer.filter and not _matches(consumer, type, actor, kind, resource, folder):
                     continue
                 counts = pending or counts_as_pending(consumer, type, actor)
+                if counts:
+                    transaction.given_work.add(consumer.id)
                 item = (weight, type, resource, actor, now, kind, thread)
                 transaction.rows.append(
                     DeliveryRow(self.space.id, consumer.id, seq, 0, counts, *item)

@@ -7,6 +7,7 @@ from restante.resolvers.engine.binding import Waits, writes
 from restante.resolvers.engine.claims import is_claim_id
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.unit import Unit, counts_as_pending
+from restante.resolvers.mail.claimable import Claimable, is_spent, preload, preloaded
 from restante.resolvers.mail.inbox_items import PROCESSED, build_items
 from restante.resolvers.mail.inbox_stages import (
     Delivered,
@@ -22,19 +23,17 @@ from restante.schema.operations.identity.whoami import HeldItem
 from restante.schema.operations.mail import claims as inbox_claims
 from restante.schema.operations.mail.claims import (
     ALREADY_PROCESSED,
-    CLAIM_ATTEMPTS,
     NOT_PARKED,
     ClaimedItem,
     ClaimedItems,
     ClaimRenewal,
     Unparked,
 )
-from restante.storage.postgres.database import Row
-from restante.storage.postgres.rows import ConsumerRow
+from restante.storage.postgres.rows import ClaimRow, ConsumerRow
 
 
 async def _park_spent(unit: Unit, view: InboxView, items: list[Delivered]) -> bool:
-    if spent := [item for item in items if item.claim.attempt >= CLAIM_ATTEMPTS.default]:
+    if spent := [item for item in items if is_spent(item)]:
         await unit.fetch(SQL.park, view.consumer.id, [item.seq for item in spent])
         await tell_senders(unit, view.consumer, spent, "parked")
     return bool(spent)
@@ -55,29 +54,40 @@ async def live_claims(
     ]
 
 
-@writes(inbox_claims.CLAIM, waits=Waits(lambda arguments: arguments.wait))
-async def claim(unit: Unit, arguments: inbox_claims.ClaimArguments) -> ClaimedItems:
-    view = await InboxView.open(unit, arguments)
+async def _read_claimable(unit: Unit, view: InboxView, limit: int) -> Claimable:
     consumer, position, has_more = view.consumer, 0, True
-    rows: list[Row] = []
-    while has_more and not rows:
-        rows, after, has_more = await view.page("unclaimed", position, arguments.limit)
+    while has_more:
+        rows, after, has_more = await view.page("unclaimed", position, limit)
         keys = [(consumer.subject, consumer.name, row["seq"]) for row in rows]
         found = await unit.look_up(delivered, keys)
-        taken = [found[key] for key in keys]
+        items = [found[key] for key in keys]
         if not rows:
             position = after
-        elif await _park_spent(unit, view, taken):
-            rows, has_more = [], True
+        elif await _park_spent(unit, view, items):
+            has_more = True
+        else:
+            return Claimable(rows, items, has_more)
+    [(next_lapse,)] = await unit.select(SQL.next_lapse, consumer.id, unit.now)
+    return Claimable([], [], False, next_lapse)
+
+
+@writes(inbox_claims.CLAIM, preload=preload, waits=Waits(lambda arguments: arguments.wait))
+async def claim(unit: Unit, arguments: inbox_claims.ClaimArguments) -> ClaimedItems:
+    view = await InboxView.open(unit, arguments)
+    found = await preloaded(unit, view, arguments)
+    rows, taken, has_more, lapse = found or await _read_claimable(unit, view, arguments.limit)
     if not rows:
-        unit.changes_at = await unit.fetch_value(SQL.next_lapse, consumer.id, unit.now)
-        unit.took_nothing = True
+        unit.changes_at, unit.took_nothing = lapse, True
         return ClaimedItems(items=[], has_more=False)
 
+    items = await build_items(unit, rows)  # first, since a statement after `add` needs a savepoint
+    until = unit.effect_ends = unit.now + timedelta(seconds=arguments.seconds)
     claims = [item.claim.following(unit.now, arguments.seconds) for item in taken]
-    attempts, nonces, (until, *_) = zip(*claims, strict=True)
-    await unit.fetch(SQL.claim, consumer.id, until, [item.seq for item in taken], attempts, nonces)
-    unit.effect_ends = until
+    consumer = view.consumer
+    for item, (attempt, nonce, _) in zip(taken, claims, strict=True):
+        unit.add(ClaimRow(unit.space.id, consumer.id, item.seq, attempt, until, nonce))
+        held = item._replace(attempt=attempt, nonce=nonce, until=until)
+        unit.remember(delivered, {(consumer.subject, consumer.name, item.seq): held})
     # A replay gives their text.
     unit.needs += [f"{Need.READ.name} {row['id']}" for row in rows]
     return ClaimedItems(
@@ -87,7 +97,7 @@ async def claim(unit: Unit, arguments: inbox_claims.ClaimArguments) -> ClaimedIt
                 attempt=claim.attempt,
                 expires_at=format_time(until),
             )
-            for item, claim in zip(await build_items(unit, rows), claims, strict=True)
+            for item, claim in zip(items, claims, strict=True)
         ],
         has_more=has_more,
     )

@@ -20,7 +20,14 @@ from restante.schema.core import errors
 from restante.schema.operations.mail.claims import ALREADY_PROCESSED, CLAIM_LAPSED, ITEM_CLAIMED
 from restante.schema.operations.mail.inbox import ACK, DEFAULT_CONSUMER, Receipt
 from restante.storage.postgres.database import Row, Sql
-from restante.storage.postgres.rows import CheckpointRow, ConsumerRow, Details, StageChange
+from restante.storage.postgres.rows import (
+    BufferedRow,
+    CheckpointRow,
+    ClaimRow,
+    ConsumerRow,
+    Details,
+    StageChange,
+)
 from restante.storage.postgres.sql import Queries
 
 PROGRESS = Queries("mail/progress")
@@ -49,9 +56,9 @@ class Delivered(NamedTuple):
         return item_id(services, self.seq, self.type, self.resource, self.created_at)
 
 
-@flushes(StageChange, CheckpointRow)
-async def _flush(sql: Sql, stages: list[StageChange], checkpoints: list[CheckpointRow]) -> None:
-    await sql.fetch(PROGRESS.flush, stages, checkpoints)
+@flushes(StageChange, CheckpointRow, ClaimRow)
+async def _flush(sql: Sql, *tables: list[BufferedRow]) -> None:
+    await sql.fetch(PROGRESS.flush, *tables)
 
 
 async def delivered(sql: Sql, keys: list[ItemKey]) -> dict[ItemKey, Delivered]:

@@ -11,12 +11,13 @@ from restante.resolvers.engine.commits import Preload
 from restante.resolvers.engine.context import Context, resource_rows
 from restante.resolvers.engine.history import feed_cursor, feed_position
 from restante.resolvers.engine.paging import PAGE_WEIGHT, fitting
+from restante.resolvers.engine.transaction import SharedTransaction
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.engine.waiting import NothingYetError
 from restante.resolvers.files.records import file_records
 from restante.resolvers.mail.attachments import passed_files
 from restante.resolvers.mail.inbox_items import STAGES, builds
-from restante.resolvers.mail.inbox_stages import finish_answered
+from restante.resolvers.mail.inbox_stages import ItemKey, delivered, finish_answered
 from restante.resolvers.mail.terms import add_terms, check_terms, has_terms, store_terms
 from restante.resolvers.mail.writing import thread_of, write_message
 from restante.resolvers.members import groups
@@ -26,7 +27,7 @@ from restante.schema.codec import dump_json, format_time
 from restante.schema.core import errors
 from restante.schema.core.models import NoArguments, PageArguments, Ref
 from restante.schema.operations.mail import message
-from restante.schema.operations.mail.inbox import RECEIPT_MESSAGE, Receipt
+from restante.schema.operations.mail.inbox import DEFAULT_CONSUMER, RECEIPT_MESSAGE, Receipt
 from restante.schema.operations.mail.message import (
     Message,
     MessagePage,
@@ -51,8 +52,16 @@ _ONWARD = SQL.threads.format(beyond=">", direction="asc")
 _BACKWARDS = SQL.threads.format(beyond="<", direction="desc")
 
 
-def _answered(_: str, arguments: SendArguments) -> Preload:
-    return [(resource_rows, [arguments.reply_to])] if arguments.reply_to else ()
+def _answered(subject: str, arguments: SendArguments) -> Preload:
+    if not arguments.reply_to:
+        return ()
+
+    def to_finish(transaction: SharedTransaction) -> list[ItemKey]:
+        row = transaction.found[resource_rows].get(arguments.reply_to)
+        return [(subject, arguments.consumer or DEFAULT_CONSUMER, row.seq)] if row else []
+
+    answered = (resource_rows, [arguments.reply_to])
+    return [answered, (delivered, to_finish)] if arguments.done else [answered]
 
 
 def _is_plain(arguments: SendArguments) -> bool:

@@ -171,6 +171,15 @@ class CheckpointRow(NamedTuple):
     seq: int
 
 
+class ClaimRow(NamedTuple):
+    space: int
+    consumer: int
+    seq: int
+    attempt: int
+    until: datetime
+    nonce: int
+
+
 class TaskRow(NamedTuple):
     space: int
     id: str

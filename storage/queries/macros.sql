@@ -87,6 +87,13 @@ case when {0}.base is null then {0}.body else (
     where heard.space = $space and heard.consumer = {0}
 )
 
+-- macro: claim_on
+-- The latest claim on the delivery {0}, if it has had one.
+(
+    select attempt, nonce, until from claims
+    where space = $space and consumer = {0}.consumer and seq = {0}.seq limit 1
+)
+
 -- macro: spent
 -- The subject {0}'s request {1} as a row of `requests`, if it is in `spent_requests`. The hash is
 -- that of resolvers/retention/requests.py. Citus would not take `convert_to` in an update.

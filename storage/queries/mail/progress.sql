@@ -10,6 +10,11 @@ with stages as (
         group by place
     ) changed
     where d.space = $space and d.ctid = changed.place
+),
+claimed as (
+    insert into claims select * from unnest($3::claims[])
+    on conflict (space, consumer, seq) do update
+    set attempt = excluded.attempt, nonce = excluded.nonce, until = excluded.until
 )
 insert into checkpoints
 select space, consumer, scope, max(seq) from unnest($2::checkpoints[]) group by 1, 2, 3
