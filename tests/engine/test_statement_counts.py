@@ -5,7 +5,8 @@ A read also shares one statement, for the space's counters, with all that run be
 
 import pytest
 
-from tests.support.batches import statements
+from tests.support.agents import Space
+from tests.support.batches import in_one_transaction, statements
 from tests.support.citus import WORKERS
 
 
@@ -87,7 +88,7 @@ async def lease(me, peer, size):
 
 
 CAPS = {
-    send: 1, reply: 5, ack: 6, inbox: 1, pending: 1, thread: 2, claim: 8, post: 1, search: 3,
+    send: 1, reply: 5, ack: 6, inbox: 1, pending: 1, thread: 2, claim: 6, post: 1, search: 3,
     sync: 3, publish: 12, recall: 4, upload: 18, lease: 8,
 }  # fmt: skip
 if WORKERS:  # on Citus every commit takes the lock first
@@ -103,3 +104,33 @@ async def test_statements_are_few_at_any_size(alice, bob, prepare):
             await alice.call(operation, **arguments)
         counts.append(len(sent))
     assert max(counts[2:]) <= CAPS[prepare], counts
+
+
+async def hand_off_steps(asker, worker):
+    """A send, a claim, a reply with `done` and an ack, each ready to run."""
+    for _ in range(2):
+        await asker.send(worker)
+    [held] = (await worker.call("inbox.claim"))["items"]
+    item = held["item"]
+    await worker.send(asker)
+    return [
+        asker.send(asker),
+        worker.call("inbox.claim"),
+        worker.send(asker, reply_to=item["message"]["id"], done=True, claim=item["item_id"]),
+        asker.ack(await asker.inbox(pending=True)),
+    ]
+
+
+async def test_a_mixed_transaction_costs_the_same_at_any_size(new_server):
+    server, counts = await new_server(), []
+    space = await Space.add(server)
+    pairs = [(await space.agent(f"asker{n}"), await space.agent(f"worker{n}")) for n in range(5)]
+    for size in (5, 1, 5):  # the first fills the caches
+        calls = [call for pair in pairs[:size] for call in await hand_off_steps(*pair)]
+        with statements() as sent:
+            results = await in_one_transaction(server, *calls)
+        assert not [result for result in results if isinstance(result, Exception)]
+        assert all(claimed["items"] for claimed in results[1::4])
+        counts.append(len(sent))
+    assert not [statement for statement in sent if "savepoint" in statement]
+    assert counts[1:] == [8, 8]  # begin, lock, three look-ups, two flushes, commit
