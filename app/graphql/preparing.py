@@ -6,17 +6,17 @@ from typing import Any
 from graphql import GraphQLSchema
 
 from restante.app.graphql.engine import Engine, Prepared
-from restante.app.server.quotas import CHEAP_BYTES, CallerQuota
+from restante.app.server.quotas import CHEAP_BYTES, CallerRation
 
 
 async def prepare(
-    engine: Engine, request: Any, schema: GraphQLSchema, quota: CallerQuota, size: int
+    engine: Engine, request: Any, schema: GraphQLSchema, ration: CallerRation, size: int
 ) -> Prepared:
     """`size` is how many bytes the request came in."""
     if size <= CHEAP_BYTES and engine.knows(request):
         prepared = engine.prepare(request, schema)
     else:
-        prepared = await quota.aside(partial(engine.prepare, request, schema))
+        prepared = await ration.aside(partial(engine.prepare, request, schema))
     if prepared.introspects:
-        await quota.aside(prepared.introspect)
+        await ration.aside(prepared.introspect)
     return prepared

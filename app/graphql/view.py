@@ -10,7 +10,7 @@ from restante.app.graphql.engine import default_engine
 from restante.app.graphql.failures import Entry, entries
 from restante.app.graphql.preparing import prepare
 from restante.app.graphql.websocket import Connection
-from restante.app.http.common import EXECUTOR, bearer, quota_of, read_json, service_url
+from restante.app.http.common import EXECUTOR, bearer, ration_of, read_json, service_url
 from restante.schema.codec import dump_json, parse_json
 from restante.schema.core.errors import CODES, METHOD_NOT_ALLOWED
 from restante.schema.generate.graphql import sdl
@@ -85,7 +85,7 @@ class View:
 
     async def _run(self, request: web.Request, schema: GraphQLSchema) -> dict[str, Any]:
         parameters, size = await _parameters(request), request.content.total_bytes
-        prepared = await prepare(self._engine, parameters, schema, quota_of(request), size)
+        prepared = await prepare(self._engine, parameters, schema, ration_of(request), size)
         if prepared.streams:
             raise graphql_limits.EFFECT_MISMATCH()
         if request.method == "GET" and (prepared.writes or prepared.takes_secret):

@@ -9,7 +9,7 @@ from aiohttp import WSCloseCode, WSMsgType, web
 from restante.app.graphql.engine import Engine, Prepared
 from restante.app.graphql.failures import entries, over
 from restante.app.graphql.preparing import prepare
-from restante.app.server.quotas import QUOTAS
+from restante.app.server.quotas import RATIONS
 from restante.schema.codec import dump_json
 from restante.schema.core.errors import RestanteError
 from restante.schema.core.limits import REQUEST_BYTES
@@ -53,7 +53,7 @@ class Connection:
         self._engine = engine
         self._context = context
         self._request = request
-        self._quota = request.app[QUOTAS].of(context.token, request)
+        self._ration = request.app[RATIONS].of(context.token, request)
         self._held = ExitStack()
         self._acknowledged = False
         self._writing = asyncio.Lock()
@@ -89,7 +89,7 @@ class Connection:
 
     async def _receive(self, text: str) -> None:
         try:
-            message = await self._quota.parse_json(text.encode())
+            message = await self._ration.parse_json(text.encode())
         except RestanteError as error:
             raise _Violation(
                 WSCloseCode.TRY_AGAIN_LATER if error.retryable else 4400, error.code
@@ -116,10 +116,10 @@ class Connection:
         if not isinstance(payload, dict):
             raise _Violation(4400, "The payload of connection_init must be an object")
         self._context.token = _token(payload) or self._context.token
-        quotas = self._request.app[QUOTAS]
-        self._quota = quotas.of(self._context.token, self._request)
+        rations = self._request.app[RATIONS]
+        self._ration = rations.of(self._context.token, self._request)
         try:
-            self._held.enter_context(quotas.websockets.holding(await self._quota.caller()))
+            self._held.enter_context(rations.websockets.holding(await self._ration.caller()))
         except RestanteError as error:
             raise _Violation(WSCloseCode.TRY_AGAIN_LATER, error.message) from None
         self._acknowledged = True
@@ -136,7 +136,7 @@ class Connection:
             return
         engine = self._engine
         try:  # before the next frame is read, so that operations start in order
-            prepared = await prepare(engine, payload, engine.schemas.all, self._quota, size)
+            prepared = await prepare(engine, payload, engine.schemas.all, self._ration, size)
         except Exception as failure:
             await self._send(type="error", id=id, payload=entries(failure))
             return

@@ -7,7 +7,7 @@ from typing import Any
 
 from aiohttp import http, web
 
-from restante.app.server.quotas import QUOTAS, CallerQuota
+from restante.app.server.quotas import RATIONS, CallerRation
 from restante.resolvers.engine.executor import Executor
 from restante.schema.codec import dump_json
 from restante.schema.core import errors
@@ -37,10 +37,10 @@ def bearer(request: web.Request) -> str | None:
     return token.strip()
 
 
-def quota_of(request: web.Request) -> CallerQuota:
+def ration_of(request: web.Request) -> CallerRation:
     """Unlike `bearer` this refuses nothing, since a packet's request may carry any header."""
     token = request.headers.get("Authorization", "").partition(" ")[2].strip()
-    return request.app[QUOTAS].of(token or None, request)
+    return request.app[RATIONS].of(token or None, request)
 
 
 async def read_body(request: web.Request) -> bytes:
@@ -49,7 +49,7 @@ async def read_body(request: web.Request) -> bytes:
             raise web.HTTPRequestEntityTooLarge(REQUEST_BYTES.default, request.content_length or 0)
         if request.content.is_eof():  # all here already, so a timer would only cost time
             return await request.read()
-        with request.app[QUOTAS].bodies.holding(await quota_of(request).caller()):
+        with request.app[RATIONS].bodies.holding(await ration_of(request).caller()):
             async with asyncio.timeout(_BODY_SECONDS):
                 return await request.read()
     except web.HTTPRequestEntityTooLarge:
@@ -74,7 +74,7 @@ async def arriving(request: web.Request) -> AsyncGenerator[bytes]:
 
 
 async def read_json(request: web.Request) -> Any:
-    return await quota_of(request).parse_json(await read_body(request))
+    return await ration_of(request).parse_json(await read_body(request))
 
 
 def json_response(value: Any, status: int = 200) -> web.Response:

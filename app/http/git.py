@@ -17,7 +17,7 @@ from restante.app.http.git_access import (
     token_of,
     writer,
 )
-from restante.app.server.quotas import QUOTAS
+from restante.app.server.quotas import RATIONS
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.failures import as_refusal
 from restante.resolvers.git import serving, wire
@@ -57,9 +57,9 @@ def _check_negotiation(size: int) -> None:
 @asynccontextmanager
 async def _negotiating(request: web.Request, context: Context) -> AsyncIterator[None]:
     """Bounds the reading of what Git asks for, which is held in memory."""
-    quotas = request.app[QUOTAS]
+    rations = request.app[RATIONS]
     try:
-        with quotas.bodies.holding(context.caller.subject or quotas.stranger(request)):
+        with rations.bodies.holding(context.caller.subject or rations.stranger(request)):
             async with asyncio.timeout(_IDLE_SECONDS):
                 yield
     except (EOFError, OSError, web.RequestPayloadError, http.HttpProcessingError):

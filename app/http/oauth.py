@@ -11,19 +11,19 @@ from restante.app.http.common import json_response, respond, service_url
 from restante.schema.core.errors import RestanteError
 from restante.schema.core.result import Result
 from restante.schema.operations.oauth.consent import DOCUMENT_FETCHES
-from restante.storage.postgres.lanes import Quota
+from restante.storage.postgres.lanes import Ration
 
 routes = web.RouteTableDef()
 
 RESOURCE_PATH = "/-/mcp/agent"
-FETCHES = web.AppKey("oauth_fetches", Quota)
+FETCHES = web.AppKey("oauth_fetches", Ration)
 
 _RESOURCE_METADATA = "/.well-known/oauth-protected-resource"
 _AUTH_METHODS = ["none", "client_secret_post", "client_secret_basic"]
 
 
 async def lifespan(app: web.Application) -> AsyncIterator[None]:
-    app[FETCHES] = Quota(DOCUMENT_FETCHES, "metadata documents being fetched")
+    app[FETCHES] = Ration(DOCUMENT_FETCHES, "metadata documents being fetched")
     yield
 
 

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from aiohttp import web
 
 from restante.app.http.answers import INERT, json_answer
-from restante.app.http.common import EXECUTOR, quota_of, respond, service_url
+from restante.app.http.common import EXECUTOR, ration_of, respond, service_url
 from restante.app.http.reading import run_read
 from restante.schema.codec import parse_json, unb64
 from restante.schema.core import errors
@@ -67,7 +67,7 @@ async def _unpack(request: web.Request, segments: list[str]) -> Any:
             case ["j", text]:
                 return parse_json(unb64(text))
             case ["gz", text]:
-                return await quota_of(request).parse_json(_gunzip(unb64(text)))
+                return await ration_of(request).parse_json(_gunzip(unb64(text)))
             case ["token" | "bootstrap", *_]:
                 raise urls.SECURE_CHANNEL_REQUIRED()
     except (ValueError, zlib.error):

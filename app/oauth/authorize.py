@@ -17,7 +17,7 @@ from restante.app.http.console import PAGE_POLICY
 from restante.app.http.oauth import FETCHES, RESOURCE_PATH, same_resource
 from restante.app.oauth.bridge import as_get
 from restante.app.oauth.clients import Client, registered, shown_name
-from restante.app.server.quotas import QUOTAS
+from restante.app.server.quotas import RATIONS
 from restante.resolvers.oauth import redirects
 from restante.resolvers.oauth.documents import Documents, names_a_document
 from restante.resolvers.oauth.seals import AuthorizationRequest, Seals, client_key
@@ -44,7 +44,7 @@ async def _client(request: web.Request) -> Client | None:
     services, client_id = request.app[EXECUTOR].services, request.query.get("client_id", "")
     if not names_a_document(client_id):
         return registered(services.part(Seals), client_id)
-    with request.app[FETCHES].holding(request.app[QUOTAS].stranger(request)):
+    with request.app[FETCHES].holding(request.app[RATIONS].stranger(request)):
         document = await services.part(Documents).get(services, client_id)
     name = shown_name(document.client_name)
     return Client(client_id=client_id, client_name=name, returns_to=document.redirect_uris)

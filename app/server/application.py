@@ -16,7 +16,7 @@ from restante.app.http.access import report_exchange
 from restante.app.http.common import EXECUTOR, SERVICE_URLS
 from restante.app.http.guard import guard, service_urls
 from restante.app.server.connections import accepting
-from restante.app.server.quotas import QUOTAS, Quotas
+from restante.app.server.quotas import RATIONS, Rations
 from restante.app.server.settings import Settings
 from restante.resolvers.admin.ledger_replay import catch_up
 from restante.resolvers.engine.background import run_background
@@ -72,7 +72,7 @@ async def serving(
     await catch_up(executor)
     host, port = settings.host, listener.getsockname()[1]
     app = create_app(executor, service_urls(host, port, settings.public_url))
-    app[QUOTAS] = Quotas(executor.services.database, settings.trusted_proxies or ())
+    app[RATIONS] = Rations(executor.services.database, settings.trusted_proxies or ())
     if executor.services.monitors:
         app.middlewares.insert(0, report_exchange)
     runner = web.AppRunner(app, shutdown_timeout=_DRAIN_SECONDS)

@@ -1,4 +1,4 @@
-"""Each caller's quota of the process, for work done before a request reaches the Executor."""
+"""Each caller's ration of the process, for work done before a request reaches the Executor."""
 
 import asyncio
 import time
@@ -16,7 +16,7 @@ from restante.schema.codec import parse_json
 from restante.schema.core.errors import RestanteError
 from restante.schema.core.limits import ARRIVING_BODIES, COSTLY_REQUESTS, KIB, WEBSOCKETS
 from restante.storage.postgres.database import Database, outage
-from restante.storage.postgres.lanes import Lanes, Quota
+from restante.storage.postgres.lanes import Lanes, Ration
 
 T = TypeVar("T")
 
@@ -26,18 +26,18 @@ _SITE_BITS = 64  # one IPv6 machine may use every address of such a network
 _REST = 3  # after costly work a caller's next waits this many times as long
 
 
-class Quotas:
+class Rations:
     def __init__(self, database: Database, proxies: Sequence[IPv4Network | IPv6Network]) -> None:
         self._proxies = proxies
         self.authenticator = Authenticator(database)
-        self.bodies = Quota(ARRIVING_BODIES, "unfinished request bodies")
-        self.websockets = Quota(WEBSOCKETS, "WebSockets")
-        self.costly = Lanes(1, Quota(COSTLY_REQUESTS, "costly requests in line"))
+        self.bodies = Ration(ARRIVING_BODIES, "unfinished request bodies")
+        self.websockets = Ration(WEBSOCKETS, "WebSockets")
+        self.costly = Lanes(1, Ration(COSTLY_REQUESTS, "costly requests in line"))
         # One thread: Python would run no more at once, and callers take turns in its queue.
         self.thread = ThreadPoolExecutor(1, "costly")
 
-    def of(self, token: str | None, request: web.Request) -> "CallerQuota":
-        return CallerQuota(self, token, request)
+    def of(self, token: str | None, request: web.Request) -> "CallerRation":
+        return CallerRation(self, token, request)
 
     def stranger(self, request: web.Request) -> str:
         """Who a caller without a token counts as: the nearest address that is no trusted proxy.
@@ -61,24 +61,24 @@ class Quotas:
 
 
 @dataclass(slots=True)
-class CallerQuota:
-    quotas: Quotas
+class CallerRation:
+    rations: Rations
     token: str | None
     request: web.Request
 
     async def caller(self) -> str:
         """The token's subject, or else the address. Refusing a token is the Executor's job."""
         try:
-            subject = (await self.quotas.authenticator.bearer(self.token)).subject
+            subject = (await self.rations.authenticator.bearer(self.token)).subject
         except Exception as error:
             if not isinstance(error, RestanteError) and not outage(error):
                 raise
             subject = ""
-        return subject or self.quotas.stranger(self.request)
+        return subject or self.rations.stranger(self.request)
 
     async def aside(self, work: Callable[[], T]) -> T:
         """Run costly work off the event loop, with at most a quarter of the processor."""
-        caller, lanes, loop = await self.caller(), self.quotas.costly, asyncio.get_running_loop()
+        caller, lanes, loop = await self.caller(), self.rations.costly, asyncio.get_running_loop()
         await lanes.enter(caller)
 
         def timed() -> T:
@@ -90,7 +90,7 @@ class CallerQuota:
                 loop.call_soon_threadsafe(loop.call_later, rest, lanes.leave, caller)
 
         # Work that a cancellation took from the queue would never leave the lane.
-        return await asyncio.shield(loop.run_in_executor(self.quotas.thread, timed))
+        return await asyncio.shield(loop.run_in_executor(self.rations.thread, timed))
 
     async def parse_json(self, data: bytes) -> Any:
         # The time goes into values, and each follows one of these; long texts cost next to none.
@@ -99,4 +99,4 @@ class CallerQuota:
         return await self.aside(partial(parse_json, data))
 
 
-QUOTAS = web.AppKey("quotas", Quotas)
+RATIONS = web.AppKey("rations", Rations)

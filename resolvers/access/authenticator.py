@@ -57,7 +57,7 @@ class Authenticator:
     def __init__(
         self, database: Database, principals: dict[bytes | str, Principal] | None = None
     ) -> None:
-        self._database = database.lane("unproven")  # a flood of made-up tokens has one quota
+        self._database = database.lane("unproven")  # a flood of made-up tokens has one ration
         self._principals = {} if principals is None else principals
 
     async def _look_up(self, query: str, key: bytes | str) -> Principal | None:

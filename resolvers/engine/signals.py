@@ -14,7 +14,7 @@ from restante.schema.core.limits import OPEN_WAITS
 from restante.schema.operations.mail.inbox import DEFAULT_CONSUMER
 from restante.storage.postgres import database as db
 from restante.storage.postgres.database import Database
-from restante.storage.postgres.lanes import Quota
+from restante.storage.postgres.lanes import Ration
 from restante.storage.postgres.rows import SpaceRow
 from restante.storage.postgres.sql import InSpace, Queries
 
@@ -73,7 +73,7 @@ def _wake_one(watches: Collection[Watch], taker: str) -> None:
 class Signals:
     def __init__(self, database: Database, *, notify: bool = True) -> None:
         self.closed = False
-        self.waits = Quota(OPEN_WAITS, "open waits")
+        self.waits = Ration(OPEN_WAITS, "open waits")
         # Each is called with the space after any server's commit.
         self.listeners: list[Callable[[int], None]] = []
         self._database = database

@@ -31,16 +31,16 @@ class GitRunner:
     def __init__(self, cache: PackCache) -> None:
         self.cache = cache
         self._places = asyncio.Semaphore(git.TRANSFERS.default)
-        self._quotas: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
+        self._rations: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
 
     @asynccontextmanager
     async def place(self, subject: str) -> AsyncIterator[None]:
         """The right to run Git for a limited time. Anonymous readers count as one subject."""
-        quota = self._quotas.setdefault(subject, asyncio.Semaphore(git.TRANSFERS.default // 2))
+        ration = self._rations.setdefault(subject, asyncio.Semaphore(git.TRANSFERS.default // 2))
         async with AsyncExitStack() as held:
             try:
                 async with asyncio.timeout(git.QUEUE_SECONDS.default):
-                    await held.enter_async_context(quota)
+                    await held.enter_async_context(ration)
                     await held.enter_async_context(self._places)
             except TimeoutError:
                 raise errors.SERVER_BUSY(

@@ -9,7 +9,7 @@ from restante.resolvers.access.cache import AuthorityCache
 from restante.resolvers.search.signs import Signs
 from restante.resolvers.search.topics import Topics
 from restante.schema.operations.search.query import QUEUED_QUESTIONS
-from restante.storage.postgres.lanes import Lanes, Quota
+from restante.storage.postgres.lanes import Lanes, Ration
 
 _QUESTIONS_AT_ONCE = 2  # of one caller, so that its flood leaves the models free for others
 
@@ -19,7 +19,7 @@ class SearchState:
     started_at: datetime  # of two servers with different models, the later one wins
     questions: Lanes = field(
         default_factory=lambda: Lanes(
-            _QUESTIONS_AT_ONCE, Quota(QUEUED_QUESTIONS, "questions in line")
+            _QUESTIONS_AT_ONCE, Ration(QUEUED_QUESTIONS, "questions in line")
         )
     )
     # By the digest of model and text, so that an edit costs only the passages that it changed.

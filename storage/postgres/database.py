@@ -21,7 +21,7 @@ from restante.storage.blobs import BlobStoreUnavailable
 from restante.storage.postgres import citus
 from restante.storage.postgres.connection import CONNECT_SECONDS, connect, target_of
 from restante.storage.postgres.connection import UnusableDatabaseError as UnusableDatabaseError
-from restante.storage.postgres.lanes import Lanes, Quota
+from restante.storage.postgres.lanes import Lanes, Ration
 from restante.storage.postgres.sql import InSpace, Queries
 from restante.storage.postgres.sql import Sql as Sql
 
@@ -130,7 +130,7 @@ class Database:
         # Idle connections kept out of the pool, which costs as much to use as a small statement.
         self._at_hand: list[tuple[Transaction, float]] = []
         self._acquiring = 0
-        self._lanes = Lanes(_LANE_CONNECTIONS, Quota(QUEUED_READS, "reads in line"))
+        self._lanes = Lanes(_LANE_CONNECTIONS, Ration(QUEUED_READS, "reads in line"))
         self._full_at = -math.inf
 
     @property
@@ -145,7 +145,7 @@ class Database:
         return InSpace(self, space)
 
     def lane(self, caller: str) -> Sql:
-        """For a caller's reads, which get only its quota of the connections."""
+        """For a caller's reads, which get only its ration of the connections."""
         return _Lane(self, self._lanes, caller)
 
     async def fetch(

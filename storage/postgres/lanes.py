@@ -1,4 +1,4 @@
-"""Each caller's quota of something scarce, so that a flood holds up only its sender."""
+"""Each caller's ration of something scarce, so that a flood holds up only its sender."""
 
 import asyncio
 from collections import Counter
@@ -11,7 +11,7 @@ from restante.schema.core.limits import Limit
 _QUEUE_SECONDS = 20
 
 
-class Quota:
+class Ration:
     """Counts what each caller holds, and refuses at once what would pass the limit."""
 
     def __init__(self, limit: Limit, things: str) -> None:
@@ -43,16 +43,16 @@ class Quota:
 
 
 class Lanes:
-    """Lets in `width` of a caller's jobs at a time. The rest of its quota wait in line."""
+    """Lets in `width` of a caller's jobs at a time. The rest of its ration wait in line."""
 
-    def __init__(self, width: int, quota: Quota) -> None:
+    def __init__(self, width: int, ration: Ration) -> None:
         self._width = width
-        self._quota = quota
+        self._ration = ration
         self._gates: dict[str, asyncio.Semaphore] = {}
 
     async def enter(self, caller: str) -> None:
         """Call `leave` afterwards, unless this raises."""
-        self._quota.take(caller)
+        self._ration.take(caller)
         gate = self._gates.get(caller) or self._gates.setdefault(
             caller, asyncio.Semaphore(self._width)
         )
@@ -73,6 +73,6 @@ class Lanes:
         self._forget(caller)
 
     def _forget(self, caller: str) -> None:
-        self._quota.give_back(caller)
-        if caller not in self._quota.held:
+        self._ration.give_back(caller)
+        if caller not in self._ration.held:
             del self._gates[caller]

@@ -14,7 +14,7 @@ from restante.app.graphql import engine
 from restante.app.server import quotas
 from restante.schema.codec import b64
 from restante.schema.core import limits
-from restante.storage.postgres.lanes import Lanes, Quota
+from restante.storage.postgres.lanes import Lanes, Ration
 from tests.support.agents import Space, fresh_id, refused
 from tests.support.capped import Wire
 
@@ -153,8 +153,8 @@ async def test_a_client_that_stops_reading_is_dropped_and_loses_nothing(new_serv
 
 
 async def test_a_lane_forgets_callers_who_left_the_line():
-    quota = Quota(limits.QUEUED_READS, "reads")
-    lanes = Lanes(1, quota)
+    ration = Ration(limits.QUEUED_READS, "reads")
+    lanes = Lanes(1, ration)
     await lanes.enter("a")
     leaver, stayer = (asyncio.create_task(lanes.enter("a")) for _ in range(2))
     await asyncio.sleep(0)
@@ -162,7 +162,7 @@ async def test_a_lane_forgets_callers_who_left_the_line():
     lanes.leave("a")
     await stayer
     lanes.leave("a")
-    assert not quota.held
+    assert not ration.held
 
 
 async def test_health_tells_of_a_database_that_turned_read_only(

@@ -27,7 +27,7 @@ async def test_only_what_proxies_added_is_believed(server, monkeypatch, peer, fo
     monkeypatch.setenv("MSG_TRUSTED_PROXIES", "127.0.0.1, 10.0.0.0/24")
     headers = [("X-Forwarded-For", value) for value in forwarded]
     request = make_mocked_request("GET", "/", headers).clone(remote=peer)
-    behind = quotas.Quotas(server.executor.services.database, Settings().trusted_proxies)
+    behind = quotas.Rations(server.executor.services.database, Settings().trusted_proxies)
     assert behind.stranger(request) == f"from {counted}"
 
 
