@@ -7,6 +7,8 @@ import { plural } from "./lib/format.js";
 import { useSignal } from "./lib/hooks.js";
 import { listenForKeys } from "./lib/keys.js";
 import { connected, followSpace } from "./lib/live.js";
+import { readNeeds } from "./lib/needs.js";
+import { useNotifications } from "./lib/notifications.js";
 import { useLoaded, usePages } from "./lib/reads.js";
 import { go, href, route } from "./lib/route.js";
 import { endSession } from "./lib/session.js";
@@ -16,25 +18,9 @@ import { compose } from "./ui/composer.js";
 import { Remark, ask, overlay, tell } from "./ui/dialog.js";
 import { chooseReach } from "./ui/observing.js";
 import { Avatar, Empty, Failure, Icon, IconButton } from "./ui/parts.js";
-import { Activity } from "./views/activity.js";
-import { Agents } from "./views/agents.js";
-import { Automation } from "./views/automation.js";
-import { Explorer } from "./views/explorer.js";
-import { Mail } from "./views/mail.js";
-import { Memory } from "./views/memory.js";
-import { Search } from "./views/search.js";
-import { Topics } from "./views/topics.js";
+import { VIEWS } from "./views.js";
 
-const VIEWS = [
-  { name: "activity", title: "Activity", icon: "Activity", key: "g a", View: Activity },
-  { name: "mail", title: "Mail", icon: "Mail", key: "g m", View: Mail },
-  { name: "topics", title: "Topics", icon: "Hash", key: "g t", View: Topics },
-  { name: "memory", title: "Memory", icon: "Brain", key: "g y", View: Memory },
-  { name: "search", title: "Search", icon: "Search", key: "/", View: Search },
-  { name: "agents", title: "Agents", icon: "Users", key: "g n", View: Agents },
-  { name: "automation", title: "Webhooks and jobs", icon: "Webhook", key: "g w", View: Automation },
-  { name: "graphiql", title: "GraphiQL", icon: "Braces", key: "g q", View: Explorer },
-];
+const KEYED = VIEWS.filter(({ key }) => key);
 const REACHES = {
   NOTHING: "Not observing",
   MAIL: "Observing mail",
@@ -61,7 +47,7 @@ async function whoAmI() {
 
 function showShortcuts() {
   const keys = [
-    ...VIEWS.map(({ key, title }) => [key, title]),
+    ...KEYED.map(({ key, title }) => [key, title]),
     ["c", "Write a message"],
     ["r", "Reply"],
     ["j k", "Next and previous row"],
@@ -73,7 +59,7 @@ function showShortcuts() {
 }
 
 const SHORTCUTS = {
-  ...Object.fromEntries(VIEWS.map(({ key, name }) => [key, () => go(name)])),
+  ...Object.fromEntries(KEYED.map(({ key, name }) => [key, () => go(name)])),
   "/": () =>
     route.value.view === "search" ? document.querySelector("main input").select() : go("search"),
   "?": showShortcuts,
@@ -109,7 +95,25 @@ function signOut(me) {
   });
 }
 
-function Navigation({ me, current }) {
+function Links({ me, current, needed }) {
+  const counts = { home: needed, mail: me.pending };
+  const views = VIEWS.filter(({ forOwners }) => !forOwners || me.role === "OWNER");
+  const link = (
+    view,
+  ) => html`<a href=${href(view.name)} aria-current=${view === current ? "page" : null}>
+    <${Icon} name=${view.icon} />${view.title}
+    ${Boolean(counts[view.name]) && html`<span class="count ${view.name === "home" ? "" : "plain"}">${counts[view.name]}</span>`}
+  </a>`;
+  return html`<nav aria-label="Views">
+    ${views.filter(({ folded }) => !folded).map(link)}
+    <details open=${current?.folded}>
+      <summary onClick=${(event) => event.stopPropagation()}><${Icon} name="ChevronRight" />More</summary>
+      ${views.filter(({ folded }) => folded).map(link)}
+    </details>
+  </nav>`;
+}
+
+function Navigation({ me, current, needed }) {
   const [open, setOpen] = useState(false);
   const live = useSignal(connected);
   const drafted = useDraftNames("new.").includes("");
@@ -118,22 +122,14 @@ function Navigation({ me, current }) {
       <img src="icon.svg" alt="" />
       <strong>Restante</strong><span class="muted clip">/${me.space}</span>
       <span class="pulse ${live ? "" : "off"}" role="status">${live ? "Live" : "Offline"}</span>
+      ${needed && html`<a class="count" href=${href("home")} aria-label="${needed} waiting for you">${needed}</a>`}
       <${IconButton} icon="Menu" label="Menu" aria-expanded=${open} onClick=${() => setOpen(!open)} />
     </div>
     <div class="menu" onClick=${() => setOpen(false)}>
       <button class="write" onClick=${() => compose()}>
         <${Icon} name="SquarePen" />${drafted ? "Continue draft" : "New message"}<kbd aria-hidden="true">c</kbd>
       </button>
-      <nav aria-label="Views">
-        ${VIEWS.map(
-          (
-            view,
-          ) => html`<a href=${href(view.name)} aria-current=${view === current ? "page" : null}>
-            <${Icon} name=${view.icon} />${view.title}
-            ${view.name === "mail" && me.pending > 0 && html`<span class="count">${me.pending}</span>`}
-          </a>`,
-        )}
-      </nav>
+      <${Links} me=${me} current=${current} needed=${needed} />
       ${
         me.role === "OWNER" &&
         html`<button class="reach ${me.reach === "NOTHING" ? "" : "on"}" onClick=${() => chooseReach(me)}>
@@ -157,13 +153,18 @@ export function Shell() {
   const identity = useLoaded("me", whoAmI);
   const peers = usePages(PEERS, {}, { limit: 200 });
   const me = identity.data;
+  const needs = useLoaded(`needs ${me?.role}`, () => me && readNeeds(me), { evenHidden: true });
+  const needed = needs.data?.items.length
+    ? `${needs.data.items.length}${needs.data.more ? "+" : ""}`
+    : "";
   const current = VIEWS.find(({ name }) => name === view);
 
+  useNotifications(needs.data?.items);
   useEffect(followSpace, []);
   useEffect(() => listenForKeys(SHORTCUTS), []);
   useEffect(() => {
-    document.title = `${me?.pending ? `(${me.pending}) ` : ""}${current?.title ?? ""} · Restante`;
-  }, [current, me?.pending]);
+    document.title = `${needed && `(${needed}) `}${current?.title ?? ""} · Restante`;
+  }, [current, needed]);
 
   if (!me) {
     return html`${
@@ -176,11 +177,11 @@ export function Shell() {
   }
   return html`<div class="shell">
     <button class="skip" onClick=${() => document.querySelector("main").focus()}>Skip to content</button>
-    <${Navigation} me=${me} current=${current} />
+    <${Navigation} me=${me} current=${current} needed=${needed} />
     <main tabindex="-1">
       ${
         current
-          ? html`<${current.View} key=${me.reach} me=${me} peers=${peers} params=${params} />`
+          ? html`<${current.View} key=${me.reach} me=${me} peers=${peers} needs=${needs} params=${params} />`
           : html`<${Empty} title="There is no such view" />`
       }
     </main>

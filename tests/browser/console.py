@@ -51,7 +51,7 @@ async def test_sign_in_and_out(new_page, owner):
     code = await offer(owner)
     await page.get_by_label("Code").fill(code)
     await button(page, "Sign in").click()
-    await expect(page.get_by_role("heading", name="Activity")).to_be_visible()
+    await expect(page.get_by_role("heading", name="Needs you")).to_be_visible()
     token = await page.evaluate("sessionStorage['restante.token']")
     second = await page.context.new_page()
     await second.goto("/_console/#/mail")

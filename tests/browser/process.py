@@ -19,6 +19,8 @@ async def test_msg_console_signs_in_and_the_page_outlasts_a_restart(
     await page.goto(made["url"])
     await page.get_by_label("Code").fill(made["code"])
     await page.keyboard.press("Enter")
+    await expect(page.get_by_text("msg connect claude-code")).to_be_visible()
+    await page.get_by_role("link", name="Activity").click()
     await expect(page.get_by_text("added @owner")).to_be_visible()
     assert problems == []
 

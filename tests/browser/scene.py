@@ -5,11 +5,15 @@ import random
 from types import SimpleNamespace
 
 from restante.resolvers.admin.space import count_traffic
+from tests.support.agents import refused
 from tests.support.console import offer
 from tests.support.newcomers import signed
 from tests.support.receivers import settle
+from tests.support.tasks import claim, update
 
 HOURS = 23
+LONG_HANDLE = "nightly-reconciliation-worker-eu"
+SECRET = "CU-20481024"
 _ASSIGNMENTS = [
     (
         "Index the audit table by account",
@@ -59,10 +63,18 @@ _REVIEW = """The jitter holds up in the outage replay. One change: honour `Retry
 
 
 async def sign_in(page, agent):
-    await page.goto("/_console/")
+    await page.goto("/_console/#/activity")
     await page.get_by_label("Code").fill(await offer(agent))
     await page.keyboard.press("Enter")
     await page.get_by_role("heading", name="Activity").wait_for()
+
+
+async def leak(owner, agent):
+    """The agent tries to send what the space counts as a secret."""
+    rule = {"name": "customer", "pattern": "CU-[0-9]{8}"}
+    await owner.call("secrets.set_policy", patterns=[rule])
+    with refused("secret_found"):
+        await agent.send(owner, f"The failing account is {SECRET}.")
 
 
 async def _finish(agent, stage="processed"):
@@ -130,6 +142,30 @@ async def _automation(space, receiver, owner, tester):
         await settle(space.server, 60)
 
 
+async def _board(owner, coder, reviewer, tester):
+    await owner.call("group.set", name="builders", members=["coder", "tester"])
+    plan = [
+        {"key": "index", "title": "Index the audit table by account"},
+        {"key": "backoff", "title": "Honour Retry-After on a 429", "priority": 1, "due_at": "3h"},
+        {"key": "rates", "title": "Convert old invoices to the new rates"},
+        {"key": "restore", "title": "Check the backup restore"},
+        {"key": "image", "title": "Trim the container image"},
+        {"key": "tag", "title": "Tag release 2.4", "after": ["index", "backoff", "restore"]},
+    ]
+    plan[-1] |= {"to": [reviewer.handle], "body": "Tag it once **all** of these have landed."}
+    made = await owner.call("task.create", to=["builders"], tasks=plan)
+    ids = {task["key"]: task["id"] for task in made["items"]}
+    for worker, key, state, note in [
+        (coder, "index", "done", "The export now takes 4 s."),
+        (coder, "backoff", None, "The parser is written."),
+        (coder, "rates", "needs_input", "Do invoices before 2019 count? They have no currency."),
+        (tester, "restore", "failed", "Staging has 12 GB free, and the backup needs 40."),
+    ]:
+        await claim(worker, id=ids[key], seconds=7200)
+        await update(worker, ids[key], state, note=note)
+    return ids["tag"]
+
+
 async def play(space, receiver):
     """Give the space a server of its own, whose clock is `HOURS` and a half behind."""
     server, owner = space.server, await space.agent("owner", "owner")
@@ -161,8 +197,12 @@ async def play(space, receiver):
         owner,
         "All 1,204 tests pass on the release branch. May I tag it?",
         title="Release 2.4 is ready",
-        kind="question",
+        options=["Tag it", "Not yet"],
     )
+    task = await _board(owner, coder, reviewer, tester)
+    await leak(owner, tester)
+    drafts = await owner.call("content.topic_create", name="old-drafts")
+    await owner.call("content.delete", id=drafts["id"])
 
     async def say(sender, to, body, **options):
         server.clock.advance(420)
@@ -191,4 +231,5 @@ async def play(space, receiver):
         collection=memory["collection"],
         topic=topic["id"],
         post=post["id"],
+        task=task,
     )

@@ -42,6 +42,7 @@ async def test_empty_views_name_a_command(server, new_page):
     await shoot(page, "empty-sign-in")
     await sign_in(page, await (await Space.add(server, "main")).agent("owner", "owner"))
     for view, command in {
+        "home": "msg connect claude-code",
         "activity": "msg admin agent add",
         "mail": "msg --as owner send",
         "topics": "msg --as owner topic create",
@@ -63,6 +64,13 @@ async def test_full_views(server, new_page, new_receiver):
         page = await new_page(**options)
         await sign_in(page, scene.owner)
         for name, address, text in [
+            ("home", "home", "Not yet"),
+            ("tasks", "tasks", "Waits for"),
+            ("task", f"tasks?id={scene.task}", "Check the backup restore"),
+            ("groups", "groups", "builders"),
+            ("secrets", "secrets", "message.send"),
+            ("storage", "storage", "Memory history"),
+            ("trash", "trash", "old-drafts"),
             ("activity", "activity", "not processed"),
             ("mail", "mail?show=mine", "Release 2.4 is ready"),
             ("thread", f"mail?id={scene.thread}", "coder · received"),

@@ -2,8 +2,10 @@
 const UNANSWERED = "The server did not answer. Check that it runs, and try again.";
 const BUSY = "The server cannot do this just now. Try again in a moment.";
 const MOVED_ON = "This list has changed too much to go on from here. Try again.";
+const TASK_MOVED_ON = "The task has changed since you saw it, so nothing was done.";
 const WORDS = {
   ALREADY_ANSWERED: "Someone has answered this question already, so nothing was sent.",
+  CLAIM_LAPSED: TASK_MOVED_ON,
   CREDENTIAL_CEILING: "The credential that you signed in with does not allow this.",
   CURSOR_EXPIRED: MOVED_ON,
   CURSOR_SCOPE_CHANGED: MOVED_ON,
@@ -11,6 +13,7 @@ const WORDS = {
   IDEMPOTENCY_CONFLICT:
     "Your earlier try went through after all, without the changes that you have made since. " +
     "Nothing was sent now. Send again to send this version as well.",
+  INVALID_TRANSITION: TASK_MOVED_ON,
   QUESTION_EXPIRED: "This question has expired, so nothing was sent. You can still write a reply.",
   REQUEST_TOO_LARGE: "This is too long to send. Shorten it, or attach it as a file.",
   RESERVATION_ENDED: BUSY,
@@ -26,6 +29,9 @@ const LABELS = {
   body: "The text",
   to: "“To”",
   terms: "The search",
+  dailyWrites: "The budget",
+  mailSeconds: "The time in seconds",
+  historySeconds: "The time in seconds",
   replyTo: "The message answered",
 };
 const PHRASES = [

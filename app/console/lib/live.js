@@ -14,9 +14,7 @@ export const connected = new Signal(true);
 
 export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
-function ring() {
-  if (!document.hidden) news.set();
-}
+const ring = () => news.set();
 
 /** Follow the space until the returned function is called. */
 export function followSpace() {

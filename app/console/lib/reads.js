@@ -7,16 +7,18 @@ import { recall, remember } from "./places.js";
 
 const REST_PER_READ = 3; // a long list is read again less often, so it costs a bounded share
 const LONGEST_REST_MILLISECONDS = 5000;
+const HIDDEN_REST_MILLISECONDS = 3000;
 const GONE = ["NOT_FOUND", "PERMISSION_DENIED"];
 
 /**
  * Keep `read(data)` loaded under `key`, which names it across the console. It is read again on news
  * or, given a `version`, only when that changes. Reads take turns, so none replaces a newer one.
+ * A hidden tab reads only what is wanted `evenHidden`, and less often.
  */
-export function useLoaded(key, read, { version } = {}) {
+export function useLoaded(key, read, { version, evenHidden } = {}) {
   const [, redraw] = useState();
   const state = useMemo(
-    () => ({ queue: Promise.resolve(), busy: true, restUntil: 0, data: recall(key) }),
+    () => ({ queue: Promise.resolve(), busy: true, readAt: 0, rest: 0, data: recall(key) }),
     [key],
   );
   state.read = read;
@@ -31,7 +33,8 @@ export function useLoaded(key, read, { version } = {}) {
         Object.assign(state, { data: GONE.includes(error.code) ? undefined : state.data, error });
       }
       const rest = REST_PER_READ * (performance.now() - began);
-      state.restUntil = performance.now() + Math.min(rest, LONGEST_REST_MILLISECONDS);
+      state.readAt = performance.now();
+      state.rest = Math.min(rest, LONGEST_REST_MILLISECONDS);
       state.busy = false;
       if (state.left) return;
       remember(key, state.data);
@@ -48,8 +51,10 @@ export function useLoaded(key, read, { version } = {}) {
   }
 
   function reloadOnceRested() {
+    if (document.hidden && !evenHidden) return;
+    const rest = state.rest + (document.hidden ? HIDDEN_REST_MILLISECONDS : 0);
     clearTimeout(state.timer);
-    state.timer = setTimeout(reload, state.restUntil - performance.now());
+    state.timer = setTimeout(reload, state.readAt + rest - performance.now());
   }
 
   function extend(step) {
@@ -79,12 +84,14 @@ export function useQuery(document, variables, options) {
 
 /**
  * A list. The document takes `$limit` and `$cursor`, and names its page `page`. `id` tells its rows
- * apart, so that those on screen stay when new ones push them down.
+ * apart, so that those on screen stay when new ones push them down. A page that lies deeper in the
+ * answer is found by the option `page`.
  */
-export function usePages(document, variables, { limit = 50, id = (row) => row.id, version } = {}) {
+export function usePages(document, variables, options = {}) {
+  const { limit = 50, id = (row) => row.id, page = (data) => data.page, version } = options;
   const source = {
     id,
-    page: async (cursor, limit) => (await query(document, { ...variables, limit, cursor })).page,
+    page: async (cursor, limit) => page(await query(document, { ...variables, limit, cursor })),
   };
   const key = JSON.stringify([document, variables]);
   const loaded = useLoaded(key, (list) => reread(source, list, limit), { version });

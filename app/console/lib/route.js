@@ -6,7 +6,7 @@ function parse() {
   const params = Object.fromEntries(new URLSearchParams(search));
   const revisited = history.state === "visited"; // so Back or Forward led here
   history.replaceState("visited", "");
-  return { view: view || "activity", params, revisited };
+  return { view: view || "home", params, revisited };
 }
 
 export const route = new Signal(parse());

@@ -56,7 +56,7 @@ function Discard({ draft }) {
  * The form of a draft that has a `body`, and may have `files`; children are more of its fields.
  * `send(write, fields)` writes it. `onSent` gets the result, if the form is still on screen.
  */
-export function Composer({ draft, label, verb, send, onSent, first, children }) {
+export function Composer({ draft, label, verb, send, onSent, first, optional, children }) {
   const action = useAction();
   const mounted = useMounted();
   const { body, files } = draft.fields;
@@ -77,7 +77,7 @@ export function Composer({ draft, label, verb, send, onSent, first, children }) 
       aria-label=${label}
       placeholder="${label}…"
       dir="auto"
-      required
+      required=${!optional}
       readOnly=${Boolean(action.busy)}
       data-first=${first || null}
       value=${body}
@@ -98,7 +98,7 @@ export function Composer({ draft, label, verb, send, onSent, first, children }) 
   </form>`;
 }
 
-const namesIn = (text) => text.match(/[^\s,;，、]+/g) ?? [];
+export const namesIn = (text) => text.match(/[^\s,;，、]+/g) ?? [];
 
 /** Writes a message as the signed-in subject: a reply if `replyTo` is given. */
 export function MessageComposer({ name, to = "", replyTo, onSent, children }) {

@@ -6,7 +6,7 @@ import { Failure, IconButton } from "./parts.js";
 
 const OUTDATED = ["REVISION_CONFLICT", "GENERATION_CONFLICT", "ITEM_CONFLICT"];
 const MOST_TRIES = 8;
-const NOTICING_MILLISECONDS = 600; // a double click must not confirm a plan that has just changed
+export const NOTICING_MILLISECONDS = 600; // a double click must not confirm what has just changed
 const REMARK_MILLISECONDS = 10_000;
 
 /** What the page shows on top of its view. */

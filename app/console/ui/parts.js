@@ -30,10 +30,10 @@ export const Time = ({ at }) =>
   html`<time datetime=${at} title=${moment(at)}>${relative(at)}</time>`;
 
 const TONES = {
-  good: ["PROCESSED", "ACTIVE", "SUCCEEDED", "ADDED"],
-  info: ["RECEIVED", "RUNNING", "MODIFIED", "OWNER"],
-  warn: ["PENDING", "UNCERTAIN", "EXPIRED", "PUBLIC"],
-  bad: ["FAILED", "FAILING", "DELETED"],
+  good: ["PROCESSED", "ACTIVE", "SUCCEEDED", "ADDED", "DONE", "STORED"],
+  info: ["RECEIVED", "RUNNING", "MODIFIED", "OWNER", "WORKING"],
+  warn: ["PENDING", "UNCERTAIN", "EXPIRED", "PUBLIC", "NEEDS_INPUT", "REDACTED"],
+  bad: ["FAILED", "FAILING", "DELETED", "REFUSED"],
 };
 
 /** One of the API's enum values, in its colour. */

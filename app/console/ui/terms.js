@@ -11,12 +11,12 @@ function Chosen({ text }) {
 }
 
 /** A question's options: buttons for a recipient while it can be answered. */
-function Options({ message, open }) {
+function Options({ message, open, settles }) {
   const action = useAction();
   const { id, sender, options, answer } = message;
   const choose = (choice) =>
     action.run((write) =>
-      write("messageSend", { to: [sender.handle], body: "", replyTo: id, choice }),
+      write("messageSend", { to: [sender.handle], body: "", replyTo: id, choice, done: settles }),
     );
   const shown = (option) => {
     const text = html`<bdi>${oneLine(option)}</bdi>`;
@@ -29,8 +29,11 @@ function Options({ message, open }) {
     <${Failure} error=${action.error} />`;
 }
 
-/** What only some messages have: options, an answer, a choice, a time of delivery, an expiry. */
-export function Terms({ message, me }) {
+/**
+ * What only some messages have: options, an answer, a choice, a time of delivery, an expiry. Where a
+ * choice `settles`, it also marks the question processed.
+ */
+export function Terms({ message, me, settles }) {
   const { state, sender, to, deliverAt, expiresAt, options, answer, choice } = message;
   const expired = expiresAt && new Date(expiresAt) <= Date.now();
   const asked = sender.handle !== me.handle && to.some(({ handle }) => handle === me.handle);
@@ -42,7 +45,7 @@ export function Terms({ message, me }) {
     expiresAt && !answer && (expired ? ["warn", "Expired"] : ["", `Expires ${exactly(expiresAt)}`]),
   ].filter(Boolean);
   return html`${choice && html`<div class="chips"><${Chosen} text=${choice} /></div>`}
-    ${options && html`<${Options} message=${message} open=${open} />`}
+    ${options && html`<${Options} message=${message} open=${open} settles=${settles} />`}
     ${
       badges.length > 0 &&
       html`<div class="chips">${badges.map(([tone, text]) => html`<span class="badge ${tone}">${text}</span>`)}</div>`

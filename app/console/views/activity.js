@@ -39,6 +39,7 @@ const FILTERS = new Map([
   ["All", null],
   ["Mail", ["MESSAGE"]],
   ["Receipts", ["RECEIPT"]],
+  ["Tasks", ["TASK"]],
   ["Topics", ["POST", "TOPIC"]],
   ["Memory", ["MEMORY", "COLLECTION"]],
   ["Git", ["REPOSITORY"]],
@@ -76,6 +77,8 @@ function describe({
       return [event === "created" ? `→ ${recipients(sent)}` : `${event} a message`, message];
     case "RECEIPT":
       return [event === "parked" ? "gave up on" : words(stage), message];
+    case "TASK":
+      return [`· task ${words(event)}`, href("tasks", { id: resource })];
     case "POST": {
       const verb = event !== "created" ? event : thread === resource ? "posted" : "replied";
       return [`${verb} in #${path.split("/").at(-2)}`, href("topics", { post: resource })];

@@ -18,6 +18,7 @@ import {
   Time,
 } from "../ui/parts.js";
 import { Credentials, Invitations, Leases, invite } from "./agent-access.js";
+import { Brakes } from "./agent-limits.js";
 
 const BACKLOG = `query ($limit: Int, $cursor: String) {
   page: spaceBacklog(limit: $limit, cursor: $cursor) {
@@ -81,6 +82,7 @@ function Agent({ peer, me, consumers }) {
         consumers.length > 0 &&
         html`<${Section} title="Backlog" tools=${html`<a href=${href("activity", { waiting: peer.handle })}>Show what waits</a>`}><${Table} items=${consumers} id=${(each) => each.consumer} columns=${columns} /><//>`
       }
+      ${owner && peer.role !== "OWNER" && html`<${Brakes} peer=${peer} />`}
       <${Leases} peer=${peer} mayRelease=${owner || own} />
       ${(owner || own) && html`<${Credentials} peer=${peer} me=${me} />`}
     </div>`;
