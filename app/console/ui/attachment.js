@@ -12,17 +12,30 @@ import { Command, Empty, Failure, Icon, Loaded } from "./parts.js";
 export const FILE = "id name size mediaType";
 const PICTURES = ["image/png", "image/jpeg", "image/gif", "image/webp"]; // SVG is a document
 const LARGEST_PICTURE = 8_000_000;
+const LATEST_PASSAGE = 48_000; // one that starts later may not be whole in the first read
 
-async function preview(file) {
+async function preview(file, offset) {
   if (PICTURES.includes(file.mediaType) && file.size <= LARGEST_PICTURE) {
     return { picture: await readFile(file.id, file.mediaType) };
   }
-  const document = "query ($id: ID!) { fileRead(id: $id) { text nextOffset } }";
-  return (await query(document, { id: file.id })).fileRead;
+  const document = `query ($id: ID!, $offset: Long) {
+    fileRead(id: $id, offset: $offset, length: 65536) { text nextOffset }
+  }`;
+  return (await query(document, { id: file.id, offset })).fileRead;
 }
 
-function Preview({ file }) {
-  const loaded = useLoaded(`preview ${file.id}`, () => preview(file), ONCE);
+/** A file's passage is placed in bytes, and a text's in characters. */
+function inCharacters(sought, text, offset) {
+  const before = new TextEncoder().encode(text).subarray(0, sought.at - offset);
+  return {
+    ...sought,
+    at: [...new TextDecoder("utf-8", { ignoreBOM: true }).decode(before)].length,
+  };
+}
+
+function Preview({ file, sought }) {
+  const offset = sought?.at > LATEST_PASSAGE ? Number(sought.at) : 0;
+  const loaded = useLoaded(`preview ${file.id} ${offset}`, () => preview(file, offset), ONCE);
   const url = useObjectUrl(loaded.data?.picture);
   const action = useAction();
   const [source, sourceButton] = useSource();
@@ -32,7 +45,8 @@ function Preview({ file }) {
         ${({ text, nextOffset }) => {
           if (url) return html`<img src=${url} alt=${file.name} />`;
           if (text == null) return html`<${Empty} icon="File" title="No preview for this file" />`;
-          return html`<${Markdown} text=${text} source=${source || !markdown} />
+          return html`${offset > 0 && html`<p class="muted">The download has the ${size(offset)} before this.</p>`}
+            <${Markdown} text=${text} source=${source || !markdown} sought=${sought?.q && inCharacters(sought, text, offset)} />
             ${nextOffset && html`<p class="muted">The download has the rest.</p>`}`;
         }}
       <//>
@@ -59,7 +73,7 @@ export function Attachment({ file }) {
   </button>`;
 }
 
-export function FileById({ id }) {
+export function FileById({ id, sought }) {
   const loaded = useQuery(`query ($id: ID!) { fileGet(id: $id) { ${FILE} } }`, { id }, ONCE);
-  return html`<${Loaded} from=${loaded}>${(data) => html`<${Preview} file=${data.fileGet} />`}<//>`;
+  return html`<${Loaded} from=${loaded}>${(data) => html`<${Preview} file=${data.fileGet} sought=${sought} />`}<//>`;
 }

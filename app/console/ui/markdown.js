@@ -1,9 +1,11 @@
 // Markdown becomes elements from a fixed list, built from the parser's tokens. No HTML is ever
 // written or parsed, so nothing in a text can add an element or an attribute of its own.
 // Agents read the source, so a block that would lose any of its words is shown as written.
-import { h, html, useMemo, useState } from "../vendor/preact.js";
+import { h, html, useEffect, useMemo, useRef, useState } from "../vendor/preact.js";
 import { blocks, isVerbatim, showsAll } from "../lib/blocks.js";
 import { size, visible } from "../lib/format.js";
+import { bringIntoView, highlight, passageIn } from "../lib/passages.js";
+import { recall, remember } from "../lib/places.js";
 import { IconButton } from "./parts.js";
 
 const TAGS = new Set("p strong s blockquote ul ol li table thead tbody tr th td".split(" "));
@@ -127,12 +129,29 @@ export function useSource() {
   ];
 }
 
-/** With `source`, the text is shown as it was written. */
-export function Markdown({ text, source }) {
+/** Marks what a search found in `text`, and goes there once. */
+function useFound(text, sought, source) {
+  const element = useRef();
+  const name = `found ${JSON.stringify(sought)}`;
+  const found = useMemo(() => sought?.q && passageIn(text, sought), [text, name]);
+  const visit = useMemo(() => recall(name) ?? {}, [name]);
+  useEffect(() => {
+    if (!found) return;
+    const best = highlight(element.current, text, found, sought.q);
+    if (!visit.landed) bringIntoView(best);
+    remember(name, Object.assign(visit, { landed: true }));
+    return () => CSS.highlights.clear();
+  }, [found, source]);
+  return [element, found];
+}
+
+/** With `source`, the text is shown as it was written. `sought` is what `soughtOf` gave. */
+export function Markdown({ text, source, sought }) {
   const [whole, setWhole] = useState(false);
-  const shown = whole ? text : text.slice(0, FIRST_CHARACTERS);
+  const [element, found] = useFound(text, sought, source);
+  const shown = whole || found ? text : text.slice(0, FIRST_CHARACTERS);
   const content = useMemo(() => (source ? asWritten(shown) : render(shown)), [shown, source]);
-  return html`<div class="markdown" dir="auto">${content}</div>
+  return html`<div ref=${element} class="markdown" dir="auto">${content}</div>
     ${
       shown.length < text.length &&
       html`<button class="link" onClick=${() => setWhole(true)}>

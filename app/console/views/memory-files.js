@@ -2,21 +2,19 @@ import { html } from "../vendor/preact.js";
 import { shellWord, size, visible } from "../lib/format.js";
 import { usePlace } from "../lib/places.js";
 import { usePages, useQuery } from "../lib/reads.js";
-import { href } from "../lib/route.js";
+import { href, route } from "../lib/route.js";
 import { FileById } from "../ui/attachment.js";
 import { Body } from "../ui/body.js";
 import { Markdown, useSource } from "../ui/markdown.js";
-import { Empty, Icon, Listed, Loaded, Split } from "../ui/parts.js";
+import { Empty, Icon, IconButton, Listed, Loaded, Split } from "../ui/parts.js";
+import { Drafts, Editor, ITEM, createFile, deleteFile } from "./memory-editor.js";
 
-const NAMES = `query ($id: ID!, $revision: Long, $folder: String, $limit: Int, $cursor: String) {
+const NAMES = `query ($id: ID!, $revision: Long, $part: String, $limit: Int, $cursor: String) {
   page: memoryRead(
-    collection: $id, revision: $revision, folder: $folder, namesOnly: true, limit: $limit, cursor: $cursor
+    collection: $id, revision: $revision, pathContains: $part, namesOnly: true, limit: $limit, cursor: $cursor
   ) {
     items { path size } cursor hasMore
   }
-}`;
-const ITEM = `query ($id: ID!, $revision: Long, $path: String!) {
-  memoryRead(collection: $id, revision: $revision, paths: [$path]) { items { text file size revision } }
 }`;
 
 function treeOf(items) {
@@ -62,7 +60,8 @@ function Tree({ folder, place, depth, link, current }) {
   )}`;
 }
 
-function Item({ id, revision, version, path }) {
+function Item({ id, revision, version, path, writable, editing }) {
+  const sought = route.value.params;
   const [source, sourceButton] = useSource();
   const markdown = /\.(md|markdown)$/i.test(path);
   return html`<${Loaded} from=${useQuery(ITEM, { id, revision, path }, { version })}>
@@ -71,33 +70,36 @@ function Item({ id, revision, version, path }) {
         items: [item],
       },
     }) => {
+      if (writable && editing) return html`<${Editor} id=${id} path=${path} item=${item} />`;
       if (!item) return html`<${Empty} icon="File" title="This revision has no such item" />`;
-      return html`<div class="subbar">
+      return html`<div class="subbar file">
           <bdi class="whole mono">${visible(path)}</bdi>
-          <a href=${href("memory", { id, tab: "history", path, revision: item.revision })}>
-            Changed in revision ${item.revision}
-          </a>
-          ${markdown && sourceButton}
+          <a href=${href("memory", { id, tab: "history", path })}>Its versions</a>
+          ${writable && item.text !== null && html`<a href=${href("memory", { id, path, edit: 1 })}>Edit</a>`}
+          ${writable && html`<button class="link bad" aria-label="Delete this file" onClick=${() => deleteFile(id, path)}>Delete</button>`}
+          ${markdown && item.text && sourceButton}
         </div>
         <${Body} class="document" place="item ${id} ${revision} ${path}">
           ${
             item.text === null
-              ? html`<${FileById} id=${item.file} />`
+              ? html`<${FileById} id=${item.file} sought=${sought} />`
               : item.text === ""
                 ? html`<p class="muted">This file is empty.</p>`
-                : html`<${Markdown} text=${item.text} source=${source || !markdown} />`
+                : html`<${Markdown} text=${item.text} source=${source || !markdown} sought=${sought} />`
           }
         <//>`;
     }}
   <//>`;
 }
 
-export function Files({ collection, path, revision }) {
+export function Files({ collection, path, revision, editing }) {
   const { id, owner, name } = collection;
   const shown = revision ?? collection.revision;
-  const [folder, setFolder] = usePlace(`folder ${id}`, null);
+  const writable = collection.access === "WRITE" && revision === undefined;
+  const [typed, setTyped] = usePlace(`filter ${id}`, "");
+  const part = typed.trim() || null;
   const options = { limit: 200, id: (row) => row.path, version: shown };
-  const names = usePages(NAMES, { id, revision, folder }, options);
+  const names = usePages(NAMES, { id, revision, part }, options);
   const link = (path) => href("memory", { id, revision, path });
   const command = `msg --as ${owner.handle} memory push ./notes ${shellWord(name)}`;
   return html`${
@@ -109,21 +111,17 @@ export function Files({ collection, path, revision }) {
   }
     <${Split}
       narrow
-      list=${html`<${Body} class="tree" place="tree ${id} ${revision} ${folder}">
-        ${
-          (folder || collection.itemCount > 200) &&
-          html`<input
-          aria-label="Folder"
-          placeholder="Only this folder"
-          defaultValue=${folder}
-          onChange=${({ target }) => setFolder(target.value.trim().replace(/^\/|\/$/g, "") || null)}
-        />`
-        }
-        <${Listed} from=${names} empty=${html`<${Empty} title="No items" command=${command} />`}>
-          ${(items) => html`<${Tree} folder=${treeOf(items)} place=${id} depth=${0} link=${link} current=${path} />`}
+      list=${html`<${Body} class="tree" place="tree ${id} ${revision} ${part}">
+        <div class="finder">
+          <input type="search" aria-label="Filter files" placeholder="Part of a name" value=${typed} onInput=${({ target }) => setTyped(target.value)} />
+          ${writable && html`<${IconButton} icon="Plus" label="New file" onClick=${() => createFile(id)} />`}
+        </div>
+        ${writable && html`<${Drafts} id=${id} />`}
+        <${Listed} from=${names} empty=${part ? html`<${Empty} title="No path has that in it" />` : html`<${Empty} title="No items" command=${command} />`}>
+          ${(items) => html`<${Tree} key=${part} folder=${treeOf(items)} place="${id} ${part}" depth=${0} link=${link} current=${path} />`}
         <//>
       <//>`}
-      detail=${path && html`<${Item} key=${path} id=${id} revision=${revision} version=${shown} path=${path} />`}
+      detail=${path && html`<${Item} key=${path} version=${shown} ...${{ id, revision, path, writable, editing }} />`}
       hint=${html`<${Empty} icon="File" title="Pick a file" />`}
     />`;
 }

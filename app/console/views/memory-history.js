@@ -1,10 +1,10 @@
 import { html } from "../vendor/preact.js";
 import { oneLine, visible } from "../lib/format.js";
 import { usePlace } from "../lib/places.js";
-import { ONCE, usePages } from "../lib/reads.js";
+import { ONCE, usePages, useQuery } from "../lib/reads.js";
 import { href } from "../lib/route.js";
 import { Body } from "../ui/body.js";
-import { Empty, Icon, Listed, Split, Time } from "../ui/parts.js";
+import { Empty, Icon, Listed, Loaded, Split, Time } from "../ui/parts.js";
 import { CHANGES, Change } from "./memory-changes.js";
 import { restore, undo } from "./memory-restore.js";
 
@@ -13,12 +13,39 @@ const REVISIONS = `query ($id: ID!, $path: String, $limit: Int, $cursor: String)
     items { revision note added modified deleted createdAt author { handle } } cursor hasMore
   }
 }`;
+const SIZES = `query ($id: ID!, $from: Long, $to: Long, $path: String!) {
+  before: memoryRead(collection: $id, revision: $from, paths: [$path]) { items { size } }
+  after: memoryRead(collection: $id, revision: $to, paths: [$path]) { items { size } }
+}`;
 const OPEN_AT_FIRST = 8;
+
+function AllChanges({ range, draw }) {
+  const changes = usePages(CHANGES, range, { ...ONCE, id: ({ path }) => path });
+  return html`<${Listed} from=${changes} empty=${html`<${Empty} title="The collection began empty" />`}>
+    ${(items) => items.map(draw)}
+  <//>`;
+}
+
+/** Read by its path, since a revision may have changed thousands of others. */
+function FileChange({ range, path, draw }) {
+  return html`<${Loaded} from=${useQuery(SIZES, { ...range, path }, ONCE)}>
+    ${(data) => {
+      const [before, after] = [data.before.items[0], data.after.items[0]];
+      const change = !before ? "ADDED" : after ? "MODIFIED" : "DELETED";
+      return draw({ path, change, oldSize: before?.size ?? 0, newSize: after?.size ?? 0 }, 0);
+    }}
+  <//>`;
+}
 
 function Changes({ collection, revision, path }) {
   const { id } = collection;
-  const range = { from: Math.max(revision - 1, 0), to: revision };
-  const changes = usePages(CHANGES, { id, ...range }, { ...ONCE, id: ({ path }) => path });
+  const range = { id, from: Math.max(revision - 1, 0), to: revision };
+  const draw = (
+    change,
+    index,
+  ) => html`<${Change} key=${change.path} change=${change} unfolded=${index < OPEN_AT_FIRST} ...${range}>
+    <button class="link" onClick=${() => undo(collection, revision, change.path)}>Undo</button>
+  <//>`;
   return html`<div class="subbar">
       <strong class="clip">Revision ${revision}</strong>
       <a href=${href("memory", { id, revision })}>Browse files</a>
@@ -28,20 +55,7 @@ function Changes({ collection, revision, path }) {
       }
     </div>
     <${Body} class="changes" place="changes ${id} ${revision}">
-      <${Listed} from=${changes} empty=${html`<${Empty} title="The collection began empty" />`}>
-        ${(items) =>
-          items.map(
-            (change, index) => html`<${Change}
-              key=${change.path}
-              id=${id}
-              change=${change}
-              unfolded=${path ? change.path === path : index < OPEN_AT_FIRST}
-              ...${range}
-            >
-              <button class="link" onClick=${() => undo(collection, revision, change.path)}>Undo</button>
-            <//>`,
-          )}
-      <//>
+      <${path ? FileChange : AllChanges} range=${range} path=${path} draw=${draw} />
     <//>`;
 }
 

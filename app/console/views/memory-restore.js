@@ -1,9 +1,9 @@
 // Going back in a collection. Each dialog shows what will change as of the newest revision, and the
 // write expects that revision, so nothing goes that was not shown.
-import { applyPatch, structuredPatch } from "../vendor/diff.js";
 import { html, useState } from "../vendor/preact.js";
 import { query } from "../lib/api.js";
 import { plural, shellWord, size, visible } from "../lib/format.js";
+import { withEdit } from "../lib/patches.js";
 import { readAll } from "../lib/reads.js";
 import { go } from "../lib/route.js";
 import { ask, tell } from "../ui/dialog.js";
@@ -136,19 +136,6 @@ export function restore(collection, revision) {
   });
 }
 
-/** The text `now` without the edit from `before` to `after`, unless later edits are in the way. */
-function withoutEdit(before, after, now) {
-  if (![before, after, now].every((item) => item?.text != null)) return undefined;
-  for (const context of [3, 1]) {
-    const patch = structuredPatch("", "", after.text, before.text, "", "", {
-      context,
-      timeout: 300,
-    });
-    const text = patch && applyPatch(now.text, patch, { autoConvertLineEndings: false });
-    if (typeof text === "string") return text;
-  }
-}
-
 /** `now` and `result` are the item, or undefined where there is none. */
 async function planUndo(id, revision, path) {
   const head = await readHead(id);
@@ -156,7 +143,8 @@ async function planUndo(id, revision, path) {
   const read = await query(VERSIONS, { id, paths: [path], ...range });
   const [before, after, now] = [read.before, read.after, read.now].map(({ items }) => items[0]);
   if (same(now, after) || same(now, before)) return { head, now, result: before };
-  const text = withoutEdit(before, after, now);
+  const texts = [now, after, before].map((item) => item?.text ?? null);
+  const text = texts.includes(null) ? undefined : withEdit(...texts);
   if (text === undefined) return { head, now, result: before, later: "lost" };
   const { metadata } = same(now.metadata, after.metadata) ? before : now;
   return { head, now, result: { ...now, text, metadata }, later: "kept" };

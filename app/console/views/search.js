@@ -1,5 +1,6 @@
 import { html, useEffect, useRef } from "../vendor/preact.js";
-import { gist, oneLine, words } from "../lib/format.js";
+import { oneLine, words } from "../lib/format.js";
+import { soughtOf, wordPattern } from "../lib/passages.js";
 import { ONCE, usePages } from "../lib/reads.js";
 import { go, href } from "../lib/route.js";
 import { FileById } from "../ui/attachment.js";
@@ -8,8 +9,8 @@ import { tell } from "../ui/dialog.js";
 import { ObserveOffer } from "../ui/observing.js";
 import { Empty, Header, Icon, Listed, Tabs, Time } from "../ui/parts.js";
 
-const HITS = `query ($terms: String!, $type: HitType, $limit: Int, $cursor: String) {
-  page: searchQuery(terms: $terms, type: $type, limit: $limit, cursor: $cursor) {
+const HITS = `query ($terms: String!, $type: HitType, $mode: QueryMode, $limit: Int, $cursor: String) {
+  page: searchQuery(terms: $terms, type: $type, mode: $mode, limit: $limit, cursor: $cursor) {
     items { id type path title section snippet offset modifiedAt datedAt author { handle } }
     cursor hasMore indexBehind notice notIndexed { path reason }
   }
@@ -22,20 +23,18 @@ const TYPES = [
   ["Files", "FILE"],
   ["Tasks", "TASK"],
 ];
+const MODES = [["Best answers"], ["All with these words", "ALL"]];
 const ICONS = { MESSAGE: "Mail", POST: "Hash", MEMORY: "Brain", FILE: "File", TASK: "Mail" };
 const TYPING_MILLISECONDS = 400;
-const LEAD = 80;
+const LEAD = 160;
 const REASONS = {
   NOT_TEXT: "is not UTF-8 text, so only its name is searched.",
   TOO_LONG: "is long, so only its start is searched.",
   FAILED: "could not be indexed.",
 };
 
-/** The text, cut before and after each of the words that were typed. Short ones count if alone. */
-function atWords(text, terms) {
-  const found = terms.match(/[\p{L}\p{N}]{4,}/gu) ?? terms.match(/[\p{L}\p{N}]{2,}/gu);
-  return found ? text.split(new RegExp(`(${found.join("|")})`, "iu")) : [text];
-}
+/** The text, cut before and after each of the words that were typed. */
+const atWords = (text, terms) => text.split(wordPattern(terms));
 
 /** A row has room for the start of a passage, so it starts near the first match. */
 function fromMatch(text, terms) {
@@ -52,14 +51,14 @@ function Marked({ text, terms }) {
 // A memory item's id is its collection's, a slash and its path.
 const itemPath = (id) => id.slice(id.indexOf("/") + 1);
 
-function opening({ type, id, title }) {
-  if (type === "MESSAGE" || type === "TASK") return { href: href("mail", { message: id }) };
-  if (type === "POST") return { href: href("topics", { post: id }) };
-  if (type === "MEMORY")
-    return { href: href("memory", { id: id.split("/")[0], path: itemPath(id) }) };
+function opening({ type, id, title }, sought) {
+  const link = (view, params) => ({ href: href(view, { ...params, ...sought }) });
+  if (type === "MESSAGE" || type === "TASK") return link("mail", { message: id });
+  if (type === "POST") return link("topics", { post: id });
+  if (type === "MEMORY") return link("memory", { id: id.split("/")[0], path: itemPath(id) });
   function onClick(event) {
     event.preventDefault();
-    tell(oneLine(title), html`<${FileById} id=${id} />`, true);
+    tell(oneLine(title), html`<${FileById} id=${id} sought=${sought} />`, true);
   }
   return { href: location.hash, onClick };
 }
@@ -70,7 +69,7 @@ function Hit({ hit, terms }) {
   const [, , home, , collection] = hit.path.split("/");
   const topic = hit.path.split("/").at(-2);
   const place = { POST: ` in #${topic}`, MEMORY: ` in ${home.slice(1)} / ${collection}` }[hit.type];
-  return html`<a class="row stacked hit" ...${opening(hit)}>
+  return html`<a class="row stacked hit" ...${opening(hit, soughtOf(hit, terms))}>
     <${Icon} name=${ICONS[hit.type]} />
     <span class="lines">
       <span class="line">
@@ -78,15 +77,15 @@ function Hit({ hit, terms }) {
         <${Time} at=${hit.datedAt ?? hit.modifiedAt} />
       </span>
       ${title && html`<span class="whole title"><${Marked} text=${title} terms=${terms} /></span>`}
-      <span class="snippet"><${Marked} text=${gist(fromMatch(hit.snippet, terms))} terms=${terms} /></span>
+      <span class="snippet"><${Marked} text=${fromMatch(oneLine(hit.snippet), terms)} terms=${terms} /></span>
     </span>
   </a>`;
 }
 
 const hitId = ({ id, offset }) => `${id} ${offset}`;
 
-function Hits({ terms, type }) {
-  const hits = usePages(HITS, { terms, type }, { ...ONCE, limit: 20, id: hitId });
+function Hits({ terms, type, mode }) {
+  const hits = usePages(HITS, { terms, type, mode }, { ...ONCE, limit: 20, id: hitId });
   const remarks = [
     hits.data?.indexBehind > 0 && "The newest items are still being indexed.",
     hits.data?.notice,
@@ -117,15 +116,16 @@ export function Search({ me, params }) {
     const search = () => go("search", { ...params, q: target.value }, { replace: true });
     timer.current = setTimeout(search, TYPING_MILLISECONDS);
   }
-  const links = TYPES.map(([name, type]) => [
-    name,
-    href("search", { ...params, type }),
-    type === params.type,
-  ]);
+  const tabs = (choices, param) =>
+    choices.map(([name, value]) => [
+      name,
+      href("search", { ...params, [param]: value }),
+      value === params[param],
+    ]);
 
   return html`<div class="pane">
     <${Header} title="Search" />
-    <${Body} place="search ${terms} ${params.type}">
+    <${Body} place="search ${terms} ${params.type} ${params.mode}">
       <${ObserveOffer} me=${me} reach="MAIL" />
       <div class="filters">
         <input
@@ -136,11 +136,12 @@ export function Search({ me, params }) {
           maxlength="512"
           onInput=${onInput}
         />
-        <${Tabs} label="Types" links=${links} />
+        <${Tabs} label="Types" links=${tabs(TYPES, "type")} />
+        <${Tabs} label="Which" links=${tabs(MODES, "mode")} />
       </div>
       ${
         terms
-          ? html`<${Hits} terms=${terms} type=${params.type} />`
+          ? html`<${Hits} terms=${terms} type=${params.type} mode=${params.mode} />`
           : html`<${Empty} icon="Search" title="Ask memory, mail, posts, tasks and files" command="msg --as ${me.handle} search 'retry limit'" />`
       }
     <//>

@@ -1,6 +1,7 @@
 import { html, useState } from "../vendor/preact.js";
 import { headline, oneLine, plural, visible } from "../lib/format.js";
 import { ONCE, usePages, useQuery } from "../lib/reads.js";
+import { route } from "../lib/route.js";
 import { Attachment, FILE } from "../ui/attachment.js";
 import { MessageComposer } from "../ui/composer.js";
 import { Answering, Conversation } from "../ui/conversation.js";
@@ -68,7 +69,7 @@ function Message({ entry: message, me, opening, wanted, reply }) {
     </header>
     <div class="content">
       ${title && title !== heading && html`<h2 dir="auto">${visible(title)}</h2>`}
-      <${Markdown} text=${message.body} source=${source} />
+      <${Markdown} text=${message.body} source=${source} sought=${wanted && route.value.params} />
       <${Terms} message=${message} me=${me} />
       ${
         attachments.length > 0 &&

@@ -4,7 +4,8 @@ import { useDraft } from "../lib/drafts.js";
 import { gist, headline, visible } from "../lib/format.js";
 import { usePlace } from "../lib/places.js";
 import { useLoaded, usePages, useQuery } from "../lib/reads.js";
-import { go, href } from "../lib/route.js";
+import { go, href, route } from "../lib/route.js";
+import { Arrange } from "../ui/arranging.js";
 import { Attachment, FILE } from "../ui/attachment.js";
 import { Body } from "../ui/body.js";
 import { Composer } from "../ui/composer.js";
@@ -33,7 +34,7 @@ const TOPICS = `query ($id: ID, $limit: Int, $cursor: String) {
   }
 }`;
 const TOPIC =
-  "query ($id: ID!) { topic: contentTopicGet(id: $id) { id path visibility state parent { id } } }";
+  "query ($id: ID!) { topic: contentTopicGet(id: $id) { id name path visibility state owner { id } parent { id } } }";
 const POSTS = `query ($id: ID!, $limit: Int, $cursor: String) {
   page: contentPosts(id: $id, order: NEWEST, limit: $limit, cursor: $cursor) {
     items { ${POST} } cursor hasMore
@@ -69,7 +70,7 @@ function Post({ post, wanted, reply, children }) {
     </header>
     <div class="content">
       ${post.summary && html`<h2 dir="auto">${visible(post.summary)}</h2>`}
-      <${Markdown} text=${post.body} source=${source} />
+      <${Markdown} text=${post.body} source=${source} sought=${wanted && route.value.params} />
       ${
         post.attachments.length > 0 &&
         html`<div class="chips">${post.attachments.map((file) => html`<${Attachment} file=${file} />`)}</div>`
@@ -146,6 +147,17 @@ function Topic({ id, me }) {
   const command = !topic?.archived && `msg --as ${me.handle} post ${topic?.path ?? id} 'Hello'`;
   return html`<${Header} title=${topic?.path ?? "Topic"} back=${href("topics")}>
       ${topic && html`<${State} value=${topic.visibility} />`}
+      ${
+        topic?.parent &&
+        (me.role === "OWNER" || topic.owner?.id === me.subject) &&
+        html`<${Arrange}
+        ...${topic}
+        noun="topic"
+        view="topics"
+        afterRename="Its posts and followers stay. Agents that name it by its path need the new one."
+        holds="all its posts and the topics in it, whoever wrote them"
+      />`
+      }
     <//>
     <${Body} place="topic ${id}">
       <div class="dock top">${topic && html`<${NewPost} topic=${topic} />`}</div>
