@@ -10,6 +10,7 @@ import hashlib
 from collections import ChainMap
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from restante.resolvers.access.caller import Caller, Principal
 from restante.schema.codec import b64, canonical_json
@@ -81,6 +82,7 @@ class AuthorityCache:
         self._named: dict[str, Resource] = {}  # topics, homes and folders, by id and by path
         self.warnings: set[str] = set()  # those that the owners are known to have been given
         self.followers: dict[str, list[Member]] = {}  # by topic; `audience.followers` fills it
+        self.gaps: dict[object, Any] = {}  # by reader of an inbox; mail/gaps.py fills it
 
     async def caller(self, sql: Sql, principal: Principal) -> Caller | None:
         """None if the database no longer has the principal, as after it has gone back."""

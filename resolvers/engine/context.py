@@ -62,6 +62,8 @@ class Context:
     caller = Caller("", "anonymous")
     patient = False  # the caller would rather wait, so a resolver may raise NothingYetError
     interest: Interest | None = None  # set where only some of its deliveries would end a wait
+    # What was done for a write outside the lock. None where nothing can be (preparing.py).
+    prepared: dict[object, Any] | None = None
 
     def __init__(
         self, services: Services, sql: Sql, space: SpaceRow, cache: AuthorityCache, now: datetime

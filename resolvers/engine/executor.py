@@ -19,6 +19,7 @@ from restante.resolvers.engine.failures import as_refusal
 from restante.resolvers.engine.heads import Heads
 from restante.resolvers.engine.monitoring import Answered
 from restante.resolvers.engine.pipeline import Request
+from restante.resolvers.engine.preparing import Turns, UnpreparedError
 from restante.resolvers.engine.projection import check_fields
 from restante.resolvers.engine.rate import WriteRate
 from restante.resolvers.engine.services import Services
@@ -45,6 +46,7 @@ from restante.storage.postgres.rows import RequestRow
 T = TypeVar("T")
 
 _STAGING_ATTEMPTS = 8
+_PREPARATIONS = 40  # of one write. A batch may need one for each consumer that it creates.
 
 
 def _require_proof(operation: AnyOperation, principal: Principal) -> None:
@@ -60,6 +62,7 @@ class Executor:
         self.commits = Commits(services)
         self._authenticator = Authenticator(services.database, services.principals)
         self._declared = {operation.name for operation in BINDINGS}
+        self._turns = Turns(self.commits)
         self._heads = Heads(services.database)
         self._staging_queues: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
@@ -216,6 +219,18 @@ class Executor:
             raise
 
     async def _commit(self, space: int, request: Request) -> Result:
+        request.prepared = {}
+        for _ in range(_PREPARATIONS):
+            try:
+                return await self._commit_once(space, request)
+            except UnpreparedError as needed:
+                context = await self.context(space)
+                await context.admit(request.principal, request.operation)
+                request.prepared[needed.key] = await needed.prepare(context, self._turns)
+        request.prepared = None  # others keep outdating it
+        return await self._commit_once(space, request)
+
+    async def _commit_once(self, space: int, request: Request) -> Result:
         request.fingerprint()  # now, so that it is not computed under the lock
         envelope, signed = await self.commits.submit(
             space,

@@ -60,6 +60,7 @@ class Request:
     patient: bool = False  # would rather wait than get nothing
     children: Sequence["Request"] = ()  # the requests inside it, once they are checked
     verdict: Verdict | None = None  # of the scan for secrets, if it has texts
+    prepared: dict[object, Any] | None = None  # see `Context.prepared`
     _fingerprint: bytes = b""
 
     @property
@@ -160,6 +161,7 @@ async def write(unit: Unit, request: Request) -> tuple[dict[str, Any], bytes]:
     Gives the envelope and the bytes that its receipt will sign, once the commit is through.
     """
     await unit.admit(request.principal, request.operation)
+    unit.prepared = request.prepared
     return await carry_out(unit, request, await unit.stored_request(request.request_id))
 
 

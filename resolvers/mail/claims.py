@@ -144,7 +144,8 @@ async def unpark(unit: Unit, arguments: inbox_claims.UnparkArguments) -> Unparke
     view = await InboxView.open(unit, arguments)
     consumers, seq, resource = await _holders(unit, view, arguments.item_id)
     subjects = {consumer.id: consumer.subject for consumer in consumers}
-    rows = await unit.fetch(SQL.unpark, list(subjects), seq, resource, unit.now)
+    # As a change of authority, since it may bring an item back into a gap (gaps.py).
+    rows = await unit.change_authority(SQL.unpark, list(subjects), seq, resource, unit.now)
     if not rows:
         raise NOT_PARKED(field="item_id")
     for (consumer,) in rows:

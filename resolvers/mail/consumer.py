@@ -4,6 +4,7 @@ from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.paging import fitting_records
 from restante.resolvers.engine.sweeping import sweep_soon
 from restante.resolvers.engine.unit import Unit
+from restante.resolvers.mail.drafts import SQL, Draft
 from restante.schema.core import errors
 from restante.schema.core.limits import CONSUMERS
 from restante.schema.core.models import PageArguments
@@ -11,9 +12,6 @@ from restante.schema.operations.mail import consumer
 from restante.schema.operations.mail.consumer import Consumer, ConsumerPage, Filter, FilterArguments
 from restante.schema.operations.mail.inbox import DEFAULT_CONSUMER
 from restante.storage.postgres.database import Row
-from restante.storage.postgres.sql import Queries
-
-SQL = Queries("mail/consumers")
 
 
 def _consumer(row: Row) -> Consumer:
@@ -47,23 +45,12 @@ async def create(unit: Unit, arguments: consumer.CreateArguments) -> Consumer:
             f"A subject may have {CONSUMERS.default} active consumers. Disable one first."
         )
     chosen = await _with_ids(unit, arguments.filter or FilterArguments())
-    parts = {name: part for name, part in vars(chosen).items() if part is not None}
-    added = await unit.change_authority(SQL.add, me.id, arguments.name, parts)
-    if not added:
+    if await unit.fetch(SQL.named, me.id, arguments.name):
         remedy = ". Use it, or pick" if arguments.name in me.consumers else ", disabled. Pick"
         raise errors.CONSTRAINT_CONFLICT(
             f"You already have a consumer {arguments.name!r}{remedy} another name.", field="name"
         )
-    await unit.fetch(
-        SQL.backfill,
-        added[0]["id"],
-        me.consumers[DEFAULT_CONSUMER].id,
-        chosen.types,
-        chosen.senders,
-        chosen.kinds,
-        chosen.resources,
-        me.id,
-    )
+    await Draft(me.consumers[DEFAULT_CONSUMER], arguments.name, chosen).adopt(unit)
     return Consumer(name=arguments.name, filter=chosen, disabled=False)
 
 

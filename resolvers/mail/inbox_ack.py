@@ -36,16 +36,16 @@ async def _sweep(unit: Unit, view: InboxView, through: str, stage: int) -> tuple
         last = await view.checked_position(
             through, (view.tag(True), view.tag(False), ""), "through"
         )
-    most, after = SWEPT_ITEMS.default, 0
-    while True:
-        bounds = (view.consumer.id, after, last, most + 1, stage, *view.narrowing, unit.now)
-        found = [Delivered(*row) for row in await unit.fetch(SQL.sweep, *bounds)]
+    most, items = SWEPT_ITEMS.default, list[Delivered]()
+    async for run in view.gaps.between(0):
+        bounds = (view.consumer.id, run, last, stage, unit.now)
+        found = [Delivered(*row) for row in await unit.select(SQL.sweep, *bounds)]
         hidden = await view.hidden([(item.type, item.resource) for item in found])
-        items = [item for item in found[:most] if item.resource not in hidden]
-        if items or len(found) <= most:
-            await advance(unit, view.consumer, [(item, stage) for item in items])
-            return len(items), len(found) > most
-        after = found[most - 1].seq
+        items += [item for item in found if item.resource not in hidden]
+        if len(items) > most or run[-1] >= last:
+            break
+    await advance(unit, view.consumer, [(item, stage) for item in items[:most]])
+    return min(len(items), most), len(items) > most
 
 
 @writes(inbox.ACK, preload=_preload, answers_ids_only=True)

@@ -76,14 +76,24 @@ async def read(context: Context, arguments: inbox.ReadArguments) -> InboxPage:
 @reads(inbox.PENDING)
 async def count_pending(context: Context, arguments: inbox.ConsumerArguments) -> PendingCount:
     view = await InboxView.open(context, arguments)
-    most, count, after = PENDING_COUNT.default, 0, 0
-    check_all = not view.sure_types
-    while count <= most:
-        [(scanned, after, unchecked)] = await context.fetch(
-            SQL.pending, view.consumer.id, after, context.space.seq, most + 1, check_all
-        )
-        readable = await context.readable_ids(set(unchecked))
-        count += scanned - sum(id not in readable for id in unchecked)
-        if scanned <= most:
-            break
+    most, consumer, check_all = PENDING_COUNT.default, view.consumer.id, not view.sure_types
+
+    async def readable(scanned: int, unchecked: list[str]) -> int:
+        found = await context.readable_ids(set(unchecked))
+        return scanned - sum(id not in found for id in unchecked)
+
+    count, is_whole = 0, False
+    if not view.gaps.expected:
+        bounds = (consumer, context.space.seq, most + 1, check_all)
+        [(scanned, unchecked)] = await context.fetch(SQL.pending, *bounds)
+        count = await readable(scanned, unchecked)
+        is_whole = scanned <= most or count > most
+    if not is_whole:
+        count = 0
+        async for run in view.gaps.between(0):
+            count += await readable(
+                *(await context.fetch(SQL.pending_among, consumer, run, check_all))[0]
+            )
+            if count > most:
+                break
     return PendingCount(count=min(count, most), more=count > most)

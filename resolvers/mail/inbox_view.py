@@ -11,6 +11,8 @@ from restante.resolvers.engine import history
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.paging import PAGE_WEIGHT
 from restante.resolvers.engine.signals import Interest
+from restante.resolvers.mail.gaps import SQL as GAPS
+from restante.resolvers.mail.gaps import Gaps, Wanted
 from restante.schema.codec import b64, dump_json
 from restante.schema.core import errors
 from restante.schema.operations.mail.inbox import ConsumerArguments, Narrowing
@@ -34,6 +36,15 @@ _PAGES = {
         broadcasts=SQL.with_broadcasts.format(direction=direction) if only == "all" else "",
     )
     for only, direction, of_kind in product(_ONLY, ("asc", "desc"), (False, True))
+}
+# The same for given feed numbers, which come as one more argument.
+_PAGES_AMONG = {
+    only: SQL.page.format(
+        only=f"{_ONLY[only]}\n{GAPS.among.format(place=13 + (only == 'unclaimed'))}",
+        direction="asc",
+        broadcasts="",
+    )
+    for only in _ONLY.keys() - {"all"}
 }
 _HIDDEN_STEP = 1000  # items that one statement steps over where none is readable
 _HIDDEN_STEPS = 10  # in one page
@@ -61,7 +72,7 @@ class InboxView:
     context: Context
     consumer: ConsumerRow
     scope: str
-    narrowing: tuple[str | None, str | None, str | None]  # sender id, thread, kind
+    narrowing: Wanted
     _given: tuple[str | int, int] | None = None  # the mark and position of the caller's cursor
     _last: Row | None = None  # the last item of the page
     # The newest item that retention has taken from this inbox: as the caller's cursor knew it, and
@@ -72,7 +83,7 @@ class InboxView:
     @classmethod
     async def open(cls, context: Context, arguments: ConsumerArguments) -> "InboxView":
         consumer = await context.consumer(arguments.consumer)
-        narrowing: tuple[str | None, str | None, str | None] = _UNNARROWED
+        narrowing: Wanted = _UNNARROWED
         if isinstance(arguments, Narrowing):
             sender, thread = arguments.sender, arguments.thread
             if sender:
@@ -89,6 +100,10 @@ class InboxView:
     def sure_types(self) -> tuple[str, ...]:
         """Mail stays its recipient's for good. Anything else is authorized again when read."""
         return ("message", "receipt") if self.context.caller.ceiling.resources is None else ()
+
+    @property
+    def gaps(self) -> Gaps:
+        return Gaps(self.context, self.consumer.id, self.narrowing)
 
     async def hidden(self, items: Iterable[tuple[str, str]]) -> set[str]:
         """Those resources of (type, resource) pairs that the caller may not read now."""
@@ -111,8 +126,13 @@ class InboxView:
         """
         if self._given and isinstance(self._given[0], int):  # `_rows` checks a mark by itself
             await history.check_mark(self.context, *self._given)
+        has_gaps = only != "all" and not backwards
+        skips = has_gaps and self.gaps.expected
         for _ in range(_HIDDEN_STEPS):
-            found = await self._rows(only, position, backwards, limit, PAGE_WEIGHT, headers)
+            if skips and position is not None:
+                found = await self._rows_between_gaps(only, position, limit, headers)
+            else:
+                found = await self._rows(only, position, backwards, limit, PAGE_WEIGHT, headers)
             rows = found[: bisect(found, False, key=lambda row: not row["fits"])]
             has_more = len(rows) < len(found)
             start = self.context.space.seq if position is None else position  # nothing lies between
@@ -122,7 +142,10 @@ class InboxView:
             rows = [row for row in rows if row["id"] not in hidden] if hidden else rows
             if rows or not has_more:
                 break
-            position = await self._past_hidden(only, position, backwards)
+            if has_gaps and not skips:
+                skips = True
+            else:
+                position = await self._past_hidden(only, position, backwards)
         if not (has_more or backwards) and self.narrowing != _UNNARROWED:
             # So that the next call does not pass over the same items again.
             position = self.context.space.seq
@@ -146,6 +169,7 @@ class InboxView:
         limit: int,
         weight: int,
         headers: bool,
+        among: list[int] | None = None,
     ) -> list[Row]:
         context, space = self.context, self.context.space
         # Nothing past the point at which the caller was authorized.
@@ -153,13 +177,31 @@ class InboxView:
         mark, seq = self._given or (0, 0)
         marked = history.split_mark(mark, seq) if isinstance(mark, str) else (0, 0)
         rows = await context.fetch(
-            _PAGES[only, backwards, self.narrowing[2] is not None],
+            _PAGES[only, backwards, self.narrowing[2] is not None]
+            if among is None
+            else _PAGES_AMONG[only],
             *(self.consumer.id, *span, limit, weight, *self.narrowing, headers),
             *(self.scope, *marked, *([context.now] if only == "unclaimed" else [])),
+            *([] if among is None else [among]),
         )
         if rows and rows[0 if backwards else -1]["seq"] is None:
             raise history.dropped() if marked[0] < space.retained_from else history.lost()
         return rows
+
+    async def _rows_between_gaps(
+        self, only: str, position: int, limit: int, headers: bool
+    ) -> list[Row]:
+        among: list[int] = []
+        async for run in self.gaps.between(position):
+            among += run
+            if len(among) > limit:
+                rows = await self._rows(only, position, False, limit, PAGE_WEIGHT, headers, among)
+                if rows and not rows[-1]["fits"]:
+                    return rows
+                among = [row["seq"] for row in rows]
+        if not among and not self._given:  # a cursor's mark is checked along with the rows
+            return []
+        return await self._rows(only, position, False, limit, PAGE_WEIGHT, headers, among)
 
     async def _past_hidden(self, only: str, position: int, backwards: bool) -> int:
         """A long step towards the next readable item, however small the page is."""

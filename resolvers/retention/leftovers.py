@@ -9,15 +9,21 @@ from restante.storage.postgres.sql import Queries
 
 SQL = Queries("retention/leftovers")
 
+_DRAFT_LIFE = timedelta(hours=1)  # of a consumer whose creation broke off (mail/drafts.py)
+
 
 @sweeps
 async def empty_disabled_consumers(sweep: Sweep) -> None:
+    idle_since = (sweep.now - _DRAFT_LIFE).timestamp()
+    await sweep.turn(lambda unit: unit.fetch(SQL.abandon_drafts, idle_since))
     for id, subject in await sweep.fetch(SQL.disabled):
 
         async def empty(unit: Unit, id: int = id, subject: str = subject) -> int:
             last = await unit.fetch_value(SQL.last_of_first, id, ROWS_IN_A_TURN)
             await unit.fetch(SQL.keep_stages, id, last, subject)
-            return len(await unit.fetch(SQL.empty_consumer, id, last))
+            if not (count := len(await unit.fetch(SQL.empty_consumer, id, last))):
+                await unit.fetch(SQL.remove_draft, id)
+            return count
 
         while count := await sweep.turn(empty):
             sweep.removed["items of disabled consumers"] += count

@@ -94,6 +94,17 @@ case when {0}.base is null then {0}.body else (
     where space = $space and consumer = {0}.consumer and seq = {0}.seq limit 1
 )
 
+-- macro: with_drafts
+-- The consumers {0}, and the drafts into which their subjects' inboxes are being copied.
+{0} || array(
+    select draft.id from unnest({0}) as given (id),
+    lateral (select subject from consumers where space = $space and id = given.id limit 1) its,
+    lateral (
+        select id from consumers where space = $space and subject = its.subject and name >= '~'
+        offset 0
+    ) draft
+)
+
 -- macro: spent
 -- The subject {0}'s request {1} as a row of `requests`, if it is in `spent_requests`. The hash is
 -- that of resolvers/retention/requests.py. Citus would not take `convert_to` in an update.

@@ -82,14 +82,20 @@ and (
 ) is not true
 
 -- name: pending
--- Up to $4 pending items in ($2, $3]. Those that still need authorizing come as resources.
-select count(*) as scanned, max(seq) as last,
-       coalesce(array_agg(resource) filter (where $5 or type <> 'message'), '{}') as unchecked
+-- Up to $3 pending items up to $2. Those that still need authorizing come as resources.
+select count(*) as scanned,
+       coalesce(array_agg(resource) filter (where $4 or type <> 'message'), '{}') as unchecked
 from (
     select seq, type, resource from deliveries
-    where space = $space and consumer = $1 and seq > $2 and seq <= $3 and counts and stage < 2
-    order by seq limit $4
+    where space = $space and consumer = $1 and seq <= $2 and counts and stage < 2
+    order by seq limit $3
 ) pending
+
+-- name: pending_among
+-- The same for the items $2.
+select count(*) as scanned,
+       coalesce(array_agg(resource) filter (where $3 or type <> 'message'), '{}') as unchecked
+from deliveries where space = $space and consumer = $1 and seq = any($2::bigint[])
 
 -- name: items
 -- $1 lists consumers, each with the numbers of the items wanted. `place` counts from 1.
@@ -115,20 +121,16 @@ left join lateral (
 ) claim on true
 
 -- name: sweep
--- Up to $4 pending items in ($2, $3] that are below the stage $5 and not claimed beyond $9.
+-- Those of the items $2 up to $3 that are below the stage $4 and not claimed beyond $5.
 select seq, stage, type, resource, actor, thread, created_at, claim.*
 from deliveries d
 left join lateral (
     select attempt, nonce, until from claims
     where space = $space and consumer = d.consumer and seq = d.seq limit 1
 ) claim on true
-where space = $space and consumer = $1 and seq > $2 and seq <= $3 and counts and stage < 2
-  and stage < $5
-  and ($6::text is null or actor = $6)
-  and ($7::text is null or thread = $7)
-  and ($8::text is null or kind = $8)
-  and (claim.until > $9) is not true
-order by seq limit $4
+where space = $space and consumer = $1 and seq = any($2::bigint[]) and seq <= $3 and stage < $4
+  and (claim.until > $5) is not true
+order by seq
 
 -- name: claim
 insert into claims (space, consumer, until, seq, attempt, nonce)
@@ -172,12 +174,25 @@ returning consumer
 -- name: next_lapse
 select min(until) from claims where space = $space and consumer = $1 and until > $2
 
+-- name: nth_post
+-- A row if the topics $1 hold over $2 posts.
+select post.id from unnest($1::text[]) as topic (id), lateral (
+    select id from resources where space = $space and type = 'post' and parent = topic.id offset 0
+) post
+offset $2 limit 1
+
 -- name: unseen_posts
--- Who has yet to receive a post in the topics $1 or the discussion $2. One post stands for a topic.
-select min(post.id) as post, array_agg(distinct c.subject) as subjects
+-- By topic, who has yet to receive a post in the topics $1 or the discussion $2. With $3, only of
+-- the posts that have a feed item after it.
+select post.parent as topic, array_agg(distinct c.subject) as subjects
 from (
     select id, parent from resources
-    where space = $space and type = 'post' and parent = any($1::text[])
+    where $3::bigint is null and space = $space and type = 'post' and parent = any($1::text[])
+    union all
+    select found.* from feed, lateral (
+        select id, parent from resources where space = $space and id = feed.resource limit 1
+    ) found
+    where space = $space and seq > $3 and type = 'post' and found.parent = any($1)
     union all
     select id, parent from resources where space = $space and id = $2
     union all

@@ -80,4 +80,4 @@ update message_terms set wake_at = deliver_at where space = $space and wake_at =
 
 -- name: stop_pending
 update deliveries set counts = false
-where space = $space and consumer = any($1::bigint[]) and seq = $2 and counts
+where space = $space and consumer = any(@with_drafts($1::bigint[])) and seq = $2 and counts

@@ -1,7 +1,16 @@
+-- name: abandon_drafts
+-- Those that have not grown since $1. Under a new name, no consumer.create can go on with them.
+update consumers set name = '~~' || id::text, filter = '{}'
+where space = $space and name like '~%' and filter -> 'at' < $1
+
+-- name: remove_draft
+delete from consumers where space = $space and id = $1 and name like '~~%'
+
 -- name: disabled
--- Those that still have rows.
+-- Those that still have rows, and abandoned drafts.
 select id, subject from consumers c
-where space = $space and disabled and coalesce(
+where space = $space and disabled and (name < '~' or name like '~~%') and coalesce(
+    nullif(name like '~~%', false),
     (select true from deliveries where space = $space and consumer = c.id order by seq limit 1),
     (select true from listeners where space = $space and consumer = c.id limit 1),
     (select true from checkpoints where space = $space and consumer = c.id limit 1),

@@ -40,7 +40,9 @@ outdated as (
         select found.ctid as place
         from unnest($2::bigint[], $3::bigint[]) as wanted (consumer, seq), lateral (
             select ctid from deliveries
-            where space = $space and consumer = wanted.consumer and seq = wanted.seq limit 1
+            where space = $space and consumer = any(@with_drafts(array[wanted.consumer]))
+              and seq = wanted.seq
+            offset 0
         ) found
     ) item
     where d.space = $space and d.ctid = item.place
