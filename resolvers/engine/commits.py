@@ -13,6 +13,7 @@ from restante.resolvers.engine.services import Services
 from restante.resolvers.engine.transaction import SQL, NeedsLockError, RequestKey, SharedTransaction
 from restante.resolvers.engine.transaction import Preload as Preload
 from restante.resolvers.engine.unit import TransactionLostError, Unit
+from restante.resolvers.engine.unlocked import UnlockedCommits
 from restante.schema.core import errors
 from restante.schema.core.limits import QUEUED_WRITES
 from restante.storage.postgres.database import outage
@@ -56,6 +57,7 @@ class Commits:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._queues: dict[int, _Queue] = {}
+        self._unlocked = UnlockedCommits(services.database)
         self._tasks: set[asyncio.Task[None]] = set()
         self._left_at: dict[int, SpaceRow] = {}  # each space after this process's last commit
         self._contended: set[int] = set()  # spaces that another process also writes to
@@ -137,10 +139,8 @@ class Commits:
         except errors.RestanteError:  # the refusal may be due to stale counters
             return None
         await self._services.hooks.reach("before_commit")
-        try:
-            return (transaction, outcomes) if await transaction.commit_if_at(head) else None
-        except (asyncpg.IntegrityConstraintViolationError, asyncpg.DiskFullError):
-            return None
+        committed = await self._unlocked.commit_if_at(transaction, head)
+        return (transaction, outcomes) if committed else None
 
     async def _commit_locked(self, space: int, writes: list[_QueuedWrite]) -> _Committed:
         services = self._services

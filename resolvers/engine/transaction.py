@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
-from functools import cache
 from typing import Any, NoReturn
 
 from restante.resolvers.access.cache import AuthorityCache
@@ -21,18 +20,6 @@ RequestKey = tuple[str, str]  # subject, request id
 Preload = Iterable[
     tuple[Lookup[Any, Any], Iterable[Any] | Callable[["SharedTransaction"], Iterable[Any]]]
 ]
-
-
-@cache
-def _flush_statement(on_citus: bool, charges_at: int | None) -> str:
-    """`charges_at` numbers the first of two parameters. A space without a quota has neither."""
-    flush = SQL.flush
-    if charges_at:
-        charging = QUOTAS.charging.format(holders=f"${charges_at}", bytes=f"${charges_at + 1}")
-        flush = flush.replace("returning id\n)", charging, 1)
-    # Citus would send `head` to every worker for these conditions. So there every commit takes the
-    # lock first, and needs none.
-    return flush.replace(" where exists (table head)", "") if on_citus else flush
 
 
 async def _quotas(sql: Sql, holders: list[str]) -> dict[str, Row | None]:
@@ -125,7 +112,7 @@ class SharedTransaction:
 
     async def quotas_of(self, holders: Collection[str]) -> list[Row]:
         """Without the charges so far. One statement loads those of all the writes' subjects."""
-        if isinstance(self.connection, _NoTransaction):  # `commit_if_at` checks them
+        if isinstance(self.connection, _NoTransaction):  # `commit_unlocked` checks them
             return []
         found = self.found[_quotas]
         if not all(holder in found for holder in holders):
@@ -133,40 +120,27 @@ class SharedTransaction:
             found.update(await _quotas(InSpace(self.connection, self.space.id), list(wanted)))
         return [found[holder] for holder in holders if found[holder]]
 
-    def _take_rows(self, count: int | None) -> defaultdict[type, list[Any]]:
+    def take_rows(self, count: int | None = None) -> defaultdict[type, list[Any]]:
+        """The first `count` buffered rows, or all, by type."""
         by_type: defaultdict[type, list[Any]] = defaultdict(list)
         for row in self.rows[:count]:
             by_type[type(row)].append(row)
         del self.rows[:count]
         return by_type
 
-    async def _insert(
-        self, sql: Sql, by_type: defaultdict[type, list[Any]], last: bool, *counted_on: int | None
-    ) -> bool:
-        tables = [by_type[table] for table in BUFFERED]
-        arguments = (self.seq, *tables, self.now, *counted_on)
-        charges = (list(self.charges), list(self.charges.values())) if last and self.charges else ()
-        on_citus = self.services.database.on_citus
-        flush = _flush_statement(on_citus, len(arguments) + 1 if charges else None)
-        return bool(await InSpace(sql, self.space.id).fetch(flush, *arguments, *charges))
-
     async def flush(self, count: int | None = None, *, last: bool = False) -> None:
         """Write the first `count` buffered rows, or all."""
-        by_type = self._take_rows(count)
-        if not by_type.keys().isdisjoint(BUFFERED) or (last and self.charges):
-            await self._insert(self.connection, by_type, last, None, None)
+        by_type, sql = self.take_rows(count), InSpace(self.connection, self.space.id)
+        tables = [by_type.pop(each, []) for each in BUFFERED]
+        if any(tables):
+            await sql.fetch(SQL.flush, self.seq, *tables, self.now)
         for flush, types in FLUSHES.items():
             tables = [by_type.pop(each, []) for each in types]
             if any(tables):
-                await flush(InSpace(self.connection, self.space.id), *tables)
-        assert by_type.keys() <= set(BUFFERED), "A type of row lacks its `@flushes`."
-
-    async def commit_if_at(self, head: SpaceRow) -> bool:
-        """Without the lock: write it all in one statement, if the space is still at `head`."""
-        by_type = self._take_rows(None)
-        return by_type.keys() <= set(BUFFERED) and await self._insert(
-            self.services.database, by_type, True, head.authority, head.seq
-        )
+                await flush(sql, *tables)
+        assert not by_type, "A type of row lacks its `@flushes`."
+        if last and self.charges:
+            await sql.fetch(SQL.charge, list(self.charges), list(self.charges.values()))
 
     async def savepoint(self) -> None:
         await self.connection.execute(SQL.next_savepoint if self._has_savepoint else SQL.savepoint)

@@ -31,7 +31,7 @@ ACROSS_SPACES = {
     "admin/scrub": {"spaces"},
     "admin/space": {"uncounted"},
     "blobs/owner": {"some_blobs", "has_blobs_in_flight", "knows_any", "referenced", "discarded"},
-    "engine/commit": {"heads", "writable"},
+    "engine/commit": {"heads", "writable", "commit_unlocked"},
     "engine/history": {"newest_item"},
     "engine/ledger": {"ids", "entries", "space_with_root", "live"},
     "engine/sweeping": {"spaces", "due"},

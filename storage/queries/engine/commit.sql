@@ -12,38 +12,90 @@ rollback to unit
 
 -- name: flush
 -- The arrays come in the order of BUFFERED in storage/postgres/rows.py.
--- A writer without the lock gives the authority and feed number that it counted on. Unless
--- they still hold and its request ids are new, nothing is written and no row is returned.
-with head as (
-    update spaces set seq = $1
-    where id = $space and ($8::bigint is null or (authority, seq) = ($8, $9) and not exists (
-        select from unnest($6::requests[]) new, lateral (
-            select from requests
-            where space = $space and subject = new.subject and request_id = new.request_id limit 1
-        ) used
-    ) and (retained_from = 0 or not exists (
-        select from unnest($6::requests[]) new, lateral @spent(new.subject, new.request_id) used
-    )))
-    returning id
-),
-resources as (
-    insert into resources select * from unnest($2::resources[]) where exists (table head)
-),
-revisions as (
-    insert into revisions select * from unnest($3::revisions[]) where exists (table head)
-),
-feed as (insert into feed select * from unnest($4::feed[]) where exists (table head)),
-deliveries as (
-    insert into deliveries select * from unnest($5::deliveries[]) where exists (table head)
-),
-requests as (insert into requests select * from unnest($6::requests[]) where exists (table head)),
+with head as (update spaces set seq = $1 where id = $space returning id),
+resources as (insert into resources select * from unnest($2::resources[])),
+revisions as (insert into revisions select * from unnest($3::revisions[])),
+feed as (insert into feed select * from unnest($4::feed[])),
+deliveries as (insert into deliveries select * from unnest($5::deliveries[])),
+requests as (insert into requests select * from unnest($6::requests[])),
 presence as (
     update presence set wrote_at = $7
-    where space = $space and exists (table head)
-      and subject = any(array(select subject from unnest($6::requests[])))
+    where space = $space and subject = any(array(select subject from unnest($6::requests[])))
       and (wrote_at is null or wrote_at < $7::timestamptz - interval '1 second')
 )
 table head
+
+-- name: charge
+update quotas set used = used + ($2::bigint[])[array_position($1::text[], holder)]
+where space = $space and holder = any($1::text[])
+
+-- name: commit_unlocked
+-- `flush` and `charge` for writers without the lock, in the spaces $1. They counted on the
+-- authorities $2 and the feed numbers $3, on new request ids, and on room in the quotas. A space
+-- where any of this fails, or which is locked, is left alone and is not returned.
+with free as materialized (
+    select locked.id, wanted.next
+    from unnest($1::integer[], $2::bigint[], $3::bigint[], $4::bigint[])
+         as wanted (id, authority, seq, next),
+    lateral (
+        select id, retained_from from spaces
+        where id = wanted.id and (authority, seq) = (wanted.authority, wanted.seq)
+        for no key update skip locked
+    ) locked
+    where locked.id not in (
+        select new.space from unnest($9::requests[]) new, lateral (
+            select from requests
+            where space = new.space and subject = new.subject and request_id = new.request_id
+            limit 1
+        ) used
+        union all
+        select charge.space
+        from unnest($10::integer[], $11::text[], $12::bigint[]) as charge (space, holder, bytes),
+        lateral (
+            select from quotas
+            where space = charge.space and holder = charge.holder and used + charge.bytes > quota
+            limit 1
+        ) passed
+    ) and (locked.retained_from = 0 or locked.id not in (
+        select new.space from unnest($9::requests[]) new,
+        lateral @spent(new.subject, new.request_id) used
+    ))
+),
+resources as (
+    insert into resources select * from unnest($5::resources[])
+    where space = any(array(select id from free))
+),
+revisions as (
+    insert into revisions select * from unnest($6::revisions[])
+    where space = any(array(select id from free))
+),
+feed as (
+    insert into feed select * from unnest($7::feed[])
+    where space = any(array(select id from free))
+),
+deliveries as (
+    insert into deliveries select * from unnest($8::deliveries[])
+    where space = any(array(select id from free))
+),
+requests as (
+    insert into requests select * from unnest($9::requests[])
+    where space = any(array(select id from free))
+),
+presence as (
+    update presence set wrote_at = $13
+    where space = any(array(select id from free))
+      and (space, subject) in (select space, subject from unnest($9::requests[]))
+      and (wrote_at is null or wrote_at < $13::timestamptz - interval '1 second')
+),
+charged as (
+    update quotas q set used = used + charge.bytes
+    from unnest($10::integer[], $11::text[], $12::bigint[]) as charge (id, holder, bytes)
+    where space = any(array(select id from free))
+      and (space, q.holder) = (charge.id, charge.holder)
+)
+update spaces s set seq = (select next from free where id = s.id)
+where id = any(array(select id from free))
+returning id
 
 -- name: bump_authority
 -- From the clock, so that a database that has gone back cannot repeat a value that is cached.
