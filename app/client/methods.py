@@ -2013,7 +2013,8 @@ class Methods:
         id: The task, or better its `claim`.
         state: `ready` gives it back or reopens it.
         note: Progress, a question or the result.
-        attempt: From the claim. The update is refused if that claim has ended.
+        attempt: From the claim. The update is refused if that claim has ended. A maker gives the
+            one that it saw, 0 if none, so that its change does not hit a later claim.
         seconds: How long the claim lasts from now.
         """
 

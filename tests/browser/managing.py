@@ -48,10 +48,22 @@ async def test_a_task_is_made_once_after_another_and_moves_across_the_board(page
     await expect(section(page, "Done")).to_contain_text("مراجعة الفواتير")
     await section(page, "Ready").get_by_role("link", name="Ship it").click()
     await button(page, "Cancel task…").click()
+    await claim(alice, id=made["id"])  # after the dialog has said that nobody is at work on it
+    await button(page, "Cancel the task").click()
+    await expect(page.get_by_role("alert")).to_contain_text("has changed since you saw it")
+    await page.keyboard.press("Escape")
+    await expect(button(page, "Take back…")).to_be_visible()
+    await button(page, "Cancel task…").click()
     await page.get_by_label("Note, if any").fill("Not this week")
     await confirm(page, "Cancel the task")
     task = await alice.call("task.get", id=made["id"])
     assert (task["state"], task["note"]) == ("cancelled", "Not this week")
+
+    own = (await alice.call("task.create", title="Sign it", to=["owner"]))["id"]
+    await visit(page, f"tasks?id={own}")
+    await button(page, "Mark done…").click()
+    await confirm(page, "Mark done")
+    assert (await alice.call("task.get", id=own))["state"] == "done"
 
 
 async def test_a_group_keeps_what_others_changed(page, owner, alice, bob, carol):
@@ -95,6 +107,7 @@ async def test_an_agent_is_bounded_on_a_phone(new_page, space, owner):
     await button(page, "Menu").click()
     await page.get_by_text("More", exact=True).click()
     await page.get_by_role("link", name="Storage").click()
+    await expect(row(page, "owner")).to_contain_text("0 B")
     await button(row(page, LONG_HANDLE), "Set quota").click()
     await page.get_by_label("At most").fill("2.5")
     await page.get_by_label("Unit").select_option("kB")

@@ -1,4 +1,5 @@
 """The first screen: what waits for a person's decision, and deciding it there."""
+# ruff: noqa: F811
 
 import re
 
@@ -7,6 +8,7 @@ from playwright.async_api import expect
 from tests.browser.acts import PHONE, button, lose_next_answer, shoot, visit
 from tests.browser.scene import LONG_HANDLE, SECRET, leak, sign_in
 from tests.support.agents import refused
+from tests.support.receivers import new_receiver, settle  # noqa: F401
 from tests.support.tasks import claim, update
 
 # A tab in the background, and a record of its notifications.
@@ -142,3 +144,23 @@ async def test_stuck_tasks_are_answered_reopened_and_given_time(page, owner, ali
     await button(page, "Reopen").click()
     await expect(page.get_by_role("alert")).to_contain_text("has changed since you saw it")
     assert (await alice.call("task.get", id=failed))["state"] == "working"
+
+
+async def test_a_failing_webhook_is_stopped(page, new_page, space, owner, alice, new_receiver):
+    receiver = await new_receiver()
+    await space.root("root.outbound_allow", origin=receiver.origin)
+    await alice.call("webhook.subscribe", url=receiver.url, format="text")
+    receiver.script = [503] * 20
+    await alice.send(alice)
+    await settle(space.server)
+    await ask(alice, "Seen with any ceiling?")
+
+    narrow = await new_page()  # which may read neither webhooks, tasks nor the audit
+    operations = ["identity.*", "session.*", "directory.*", "activity.*", "inbox.*", "message.*"]
+    await sign_in(narrow, await owner.with_token(ceiling={"operations": operations}))
+    await expect(narrow).to_have_title("(1) Activity · Restante")
+
+    await visit(page, "home")
+    await button(card(page, "It answered HTTP 503."), "Stop").click()
+    await button(page.get_by_role("dialog"), "Stop").click()
+    await expect(page).to_have_title("(1) Needs you · Restante")

@@ -55,7 +55,7 @@ function Warning({ need: { id, kind, message }, place, peers }) {
   const acknowledge = (write) => write("inboxAck", { items: [{ itemId: id, stage: "PROCESSED" }] });
   return html`<${Need} place=${place} icon="TriangleAlert" title=${message.title} at=${message.createdAt}>
     <p class="muted">
-      ${kind === "loop" ? "That may be real work, so nothing was stopped." : "Its writes are refused until 00:00 UTC."}
+      ${kind === "loop" ? "That may be real work, so nothing was stopped." : "A spent budget refuses writes until the day ends in UTC."}
     </p>
     <footer>
       ${
@@ -80,7 +80,7 @@ function Task({ need: { task }, place, me }) {
 
 function Refusals({ need, place }) {
   return html`<${Need} place=${place} icon="KeyRound" title=${need.summary} at=${need.at}>
-    <p class="muted">Nothing was stored, but the agent has seen it. It matched ${need.rules.join(", ")}.</p>
+    <p class="muted">Nothing was stored, but the agent has seen it. Found: <code>${need.rules.join(", ")}</code></p>
     <footer>
       <${Dismiss} act=${() => dismissRefusals(need)} />
       <a href=${href("secrets")}>See the audit</a>

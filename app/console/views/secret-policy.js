@@ -148,7 +148,7 @@ export function Policy({ policy }) {
           Built-in rules to ignore
           <input
             class="mono"
-            placeholder="restante-share-link"
+            placeholder="None"
             autocomplete="off"
             autocapitalize="none"
             value=${ignore}

@@ -72,7 +72,10 @@ function Used({ stored: { bytes }, quota }) {
     <meter value=${bytes} max=${quota} high=${NEARLY_FULL * quota} optimum="0" />`;
 }
 
-function Usage({ usage, recount }) {
+function Usage({ usage, peers, recount }) {
+  const idle = peers.items
+    .filter(({ id }) => !usage.subjects.some(({ subject }) => subject.id === id))
+    .map((subject) => ({ subject, stored: { bytes: 0 } }));
   const subjectColumns = {
     Agent: (each) => html`<bdi>${each.subject.handle}</bdi>`,
     Stores: (each) => html`<${Used} ...${each} />`,
@@ -93,7 +96,7 @@ function Usage({ usage, recount }) {
       </dl>
     <//>
     <${Section} title="By agent">
-      <${Table} items=${usage.subjects} id=${({ subject }) => subject.id} columns=${subjectColumns} />
+      <${Table} items=${[...usage.subjects, ...idle]} id=${({ subject }) => subject.id} columns=${subjectColumns} />
     <//>
     ${
       usage.largest.length > 0 &&
@@ -103,7 +106,7 @@ function Usage({ usage, recount }) {
     }`;
 }
 
-export function Storage() {
+export function Storage({ peers }) {
   const [version, setVersion] = useState(0); // a count reads the whole space, so news starts none
   const counted = useQuery(USAGE, {}, { version });
   const recount = () => setVersion((last) => last + 1);
@@ -113,7 +116,7 @@ export function Storage() {
     <//>
     <${Body} place="storage" class="sections readable">
       <${Retention} />
-      <${Loaded} from=${counted}>${({ usage }) => html`<${Usage} usage=${usage} recount=${recount} />`}<//>
+      <${Loaded} from=${counted}>${({ usage }) => html`<${Usage} usage=${usage} peers=${peers} recount=${recount} />`}<//>
     <//>
   </div>`;
 }

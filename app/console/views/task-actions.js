@@ -12,7 +12,7 @@ import { Markdown } from "../ui/markdown.js";
 const EXTENSIONS = { "1h": "An hour", "4h": "Four hours", "1d": "A day", "7d": "A week" };
 
 /** The attempt that was shown, so that a change meant for one worker never hits the next. */
-const asShown = ({ id, attempt }) => ({ id, attempt: attempt || null });
+const asShown = ({ id, attempt }) => ({ id, attempt });
 const Title = ({ task }) => html`<p><strong><bdi>${visible(task.title)}</bdi></strong></p>`;
 
 function Answer({ task }) {
@@ -62,6 +62,15 @@ const ACTIONS = [
     begin: (task) => tell(`Answer ${task.assignee.handle}`, html`<${Answer} task=${task} />`, true),
   },
   {
+    label: "Mark done…",
+    offered: ({ state, to }, me) => state === "READY" && to.includes(me.handle),
+    begin: (task) =>
+      confirmMove(task, "DONE", "That is final, and frees the tasks after it.", {
+        title: "Have you done this task?",
+        verb: "Mark done",
+      }),
+  },
+  {
     label: "Reopen…",
     offered: ({ state }) => state === "FAILED" || state === "CANCELLED",
     begin: (task) =>
@@ -109,7 +118,7 @@ const ACTIONS = [
 ];
 
 export function TaskActions({ task, me }) {
-  return ACTIONS.filter(({ offered }) => manages(me, task) && offered(task)).map(
+  return ACTIONS.filter(({ offered }) => manages(me, task) && offered(task, me)).map(
     ({ label, primary, begin }) =>
       html`<button key=${label} class=${primary ? "primary" : ""} onClick=${() => begin(task)}>${label}</button>`,
   );

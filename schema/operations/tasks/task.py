@@ -90,8 +90,10 @@ class UpdateArguments(TaskFields):
     id: ResourceName = Field(description="The task, or better its `claim`.")
     state: NewState | None = Field(None, description="`ready` gives it back or reopens it.")
     note: Text | None = Field(None, description="Progress, a question or the result.")
-    attempt: Annotated[int, Field(ge=1, lt=2**31)] | None = Field(
-        None, description="From the claim. The update is refused if that claim has ended."
+    attempt: Annotated[int, Field(ge=0, lt=2**31)] | None = Field(
+        None,
+        description="From the claim. The update is refused if that claim has ended. A maker gives "
+        "the one that it saw, 0 if none, so that its change does not hit a later claim.",
     )
     seconds: ClaimSeconds | None = Field(None, description="How long the claim lasts from now.")
 
