@@ -156,9 +156,11 @@ async def test_a_failing_webhook_is_stopped(page, new_page, space, owner, alice,
     await ask(alice, "Seen with any ceiling?")
 
     narrow = await new_page()  # which may read neither webhooks, tasks nor the audit
-    operations = ["identity.*", "session.*", "directory.*", "activity.*", "inbox.*", "message.*"]
-    await sign_in(narrow, await owner.with_token(ceiling={"operations": operations}))
-    await expect(narrow).to_have_title("(1) Activity · Restante")
+    operations = ["identity.*", "directory.*", "activity.*", "inbox.*", "message.*"]
+    token = (await owner.with_token(ceiling={"operations": operations})).token
+    await narrow.add_init_script(f"sessionStorage['restante.token'] = '{token}'")
+    await visit(narrow, "home")
+    await expect(narrow).to_have_title("(1) Needs you · Restante")
 
     await visit(page, "home")
     await button(card(page, "It answered HTTP 503."), "Stop").click()
