@@ -1,13 +1,13 @@
 """Ed25519 keys, their ids, and signatures bound to a purpose."""
 
 import hashlib
-import os
 
 from nacl import bindings
 from nacl.exceptions import CryptoError
 
-from restante.schema.codec import b64, unb64
+from restante.schema.codec import unb64
 from restante.schema.core.records import Signature
+from restante.schema.signer import Signer
 from restante.schema.wire import key_id as key_id
 from restante.schema.wire import signed_bytes as signed_bytes
 
@@ -17,16 +17,9 @@ def subject_id(public_key: bytes) -> str:
     return "u_" + hashlib.sha256(b"msg-subject-v1\0" + public_key).hexdigest()[:32]
 
 
-class SigningKey:
-    def __init__(self, seed: bytes | None = None) -> None:
-        self.seed = os.urandom(32) if seed is None else seed
-        self.public_key, self._secret = bindings.crypto_sign_seed_keypair(self.seed)
-        self.id = key_id(self.public_key)
-
+class SigningKey(Signer):
     def sign(self, purpose: str, content: bytes) -> Signature:
-        signed = bindings.crypto_sign(signed_bytes(purpose, content), self._secret)
-        value = b64(signed[: bindings.crypto_sign_BYTES])
-        return Signature(key_id=self.id, algorithm="ed25519", value=value)
+        return Signature(**self.signature(purpose, content))
 
 
 def verify(public_key: bytes, purpose: str, content: bytes, signature: str) -> bool:

@@ -10,20 +10,21 @@ import re
 import time
 from typing import Any
 
-from nacl import bindings
-
 from restante import __version__
 from restante.schema import wire
+from restante.schema.signer import Signer
 
 # URLs that `address.secure_url` would leave as they are.
-_PLAIN_URL = r"https://[a-z0-9.-]+(:(?!443$)[1-9]\d{0,3})?|http://127\.0\.0\.1:[1-9]\d{2,4}"
+_PLAIN_URL = (
+    r"https://[a-z0-9.-]+(:(?!443$)[1-9]\d*)?|http://(127\.0\.0\.1|localhost|\[::1]):[1-9]\d{2,4}"
+)
 
 
 class RefusedError(Exception):
     """The server answered with an error."""
 
     def __init__(self, envelope: dict[str, Any]) -> None:
-        self.envelope = envelope
+        self.retryable = bool(envelope["error"].get("retryable"))
         self.code: str = envelope["error"]["code"]
         super().__init__(f"{envelope['error'].get('message')} [{self.code}]")
 
@@ -88,11 +89,7 @@ class LeanClient:
             expires_at=time.strftime("%Y-%m-%dT%H:%M:%S.000000Z", expiry),
             **members,
         )
-        public_key, secret = bindings.crypto_sign_seed_keypair(seed)
-        content = wire.signed_bytes("request", wire.signature_input(packet))
-        value = wire.b64(bindings.crypto_sign(content, secret)[: bindings.crypto_sign_BYTES])
-        signature = {"key_id": wire.key_id(public_key), "algorithm": "ed25519", "value": value}
-        return packet | {"proof": {"signature": signature, "certificates": []}}
+        return packet | {"proof": Signer(seed).proof(packet)}
 
     def request(
         self,

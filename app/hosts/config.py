@@ -31,7 +31,8 @@ _VARIABLES = ("env", "environment")
 def program() -> list[str]:
     """This installation's `msg`, in a form that needs no PATH."""
     beside = shutil.which("msg", path=str(Path(sys.executable).parent))
-    return [beside] if beside else [sys.executable, "-m", "restante.app.cli"]
+    # Without -P, a module of the project in which the host starts it would replace Python's own.
+    return [beside] if beside else [sys.executable, "-P", "-m", "restante.app.cli"]
 
 
 def entry_for(host: Host, agents: Sequence[Profile]) -> Entry:

@@ -10,9 +10,11 @@ from typing import Any
 from restante.app.client.profiles import config_folder
 from restante.app.hosts import config, jsonc
 from restante.app.hosts.hook.dialects import DIALECTS
+from restante.schema.core.errors import RestanteError
 
 _SECONDS = 10
 _WAKE_SECONDS = 7 * 86400
+_PLUGIN_MARK = b"Written by `msg connect opencode --write`"
 _OURS = re.compile(r"""(msg(\.exe)?'?|restante\.app\.cli) hook [a-z-]+ --config-dir """, re.I)
 
 
@@ -36,11 +38,10 @@ def _groups(host: str) -> Iterator[tuple[str, dict[str, Any]]]:
             continue
         # Codex allows 3 s at a session's end, and Gemini counts milliseconds.
         timeout = 3 if moment == "end" else _SECONDS * 1000 if host == "gemini" else _SECONDS
-        hooks = [{"type": "command", "command": command, "timeout": timeout}]
-        if (host, moment) == ("claude-code", "stop"):
-            waiter = {"command": f"{command} --wake", "timeout": _WAKE_SECONDS, "asyncRewake": True}
-            hooks.append(hooks[0] | waiter)
-        yield event, group | {"hooks": hooks}
+        hook = {"type": "command", "command": command, "timeout": timeout}
+        waiter = {"command": f"{command} --wake", "timeout": _WAKE_SECONDS, "asyncRewake": True}
+        wakes = (host, moment) == ("claude-code", "stop")
+        yield event, group | {"hooks": [hook, hook | waiter] if wakes else [hook]}
 
 
 def _places(text: str, event: str) -> list[jsonc.Keys]:
@@ -87,10 +88,15 @@ def _remove(host: str, text: str) -> str:
 def with_hooks(host: str, old: bytes, name: object = None) -> bytes:
     if host != "opencode":
         return config.edited(old, lambda text: _add(host, text), name)
+    if old.strip() and _PLUGIN_MARK not in old:
+        message = f"{name} is left as it was: it is your own plugin. Rename it, and try again."
+        raise RestanteError("invalid_host_config", message)
     plugin = files("restante.app.hosts").joinpath("opencode.js").read_text("utf-8")
     plugin = plugin.replace("EDIT_TOOLS", json.dumps(DIALECTS[host].edit_tools))
     return plugin.replace("COMMAND", json.dumps(_words(host))).encode()
 
 
 def without_hooks(host: str, old: bytes, name: object = None) -> bytes:
-    return b"" if host == "opencode" else config.edited(old, lambda text: _remove(host, text), name)
+    if host == "opencode":
+        return b"" if _PLUGIN_MARK in old else old
+    return config.edited(old, lambda text: _remove(host, text), name)

@@ -62,7 +62,7 @@ export const Restante = async ({ client, directory }) => {
     "tool.execute.after": async ({ sessionID }, result) => {
       if (!result || !(await isMain(sessionID))) return;
       wentOn.delete(sessionID);
-      const text = await hook("news", sessionID);
+      const text = await hook("news", sessionID, { tool_response: result.content ?? result.output });
       if (!text) return;
       // An MCP tool's result comes in the protocol's form.
       if (Array.isArray(result.content)) result.content.push({ type: "text", text });

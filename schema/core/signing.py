@@ -5,7 +5,7 @@ from typing import Any
 
 from restante.schema.codec import format_time
 from restante.schema.keys import SigningKey
-from restante.schema.wire import signature_input, unsigned_packet
+from restante.schema.wire import unsigned_packet
 
 
 def make_packet(
@@ -36,6 +36,5 @@ def make_packet(
         source=source,
     )
     if key:
-        signature = key.sign("request", signature_input(packet))
-        packet["proof"] = {"signature": vars(signature), "certificates": []}
+        packet["proof"] = key.proof(packet)
     return packet

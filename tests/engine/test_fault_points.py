@@ -171,4 +171,5 @@ def test_each_of_the_fourteen_has_a_test():
 def test_nothing_in_the_product_arms_a_fault_point():
     for folder in ("app", "resolvers", "storage", "schema"):
         for path in (ROOT / folder).rglob("*.py"):
-            assert set(re.findall(r"\bhooks\.(\w+)", path.read_text())) <= {"reach"}, path
+            used = re.findall(r"(?<!/)\bhooks\.(\w+)", path.read_text())  # not `.codex/hooks.json`
+            assert set(used) <= {"reach"}, path

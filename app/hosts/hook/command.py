@@ -80,7 +80,8 @@ class _Hook:
             return ""
         if moment == "start" or session.get("unbriefed"):
             return self._briefing(server, session)
-        return Pending(server, session).news()
+        result = self.event.get("tool_response") or self.event.get("tool_output")
+        return Pending(server, session).news(result)
 
     def _stop(self, server: Server, session: Session) -> str:
         text = ""

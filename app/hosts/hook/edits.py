@@ -1,8 +1,8 @@
 """Why a host may not edit some files: another subject's lease covers one."""
 
-import json
 import os
 
+from restante.app.hosts.hook.quoting import NOTICE, quoted
 from restante.app.hosts.hook.server import Server
 
 _PAGE = 200
@@ -27,10 +27,10 @@ def refusal(server: Server, paths: list[str], project: str) -> str:
     spelt = map(trees.spell, [*paths, *map(os.path.realpath, paths)])
     for held in held_paths(dict.fromkeys(filter(None, spelt), True), others):
         lease, holder = held["lease"], held["lease"]["holder"]["handle"]
-        reason = json.dumps(lease["reason"], ensure_ascii=False)
+        reason = lease["reason"] and f" The holder's reason: {quoted(lease['reason'])}. {NOTICE}"
         return (
-            f"Restante: {held['path']} is leased by @{holder} until {lease['expires_at'][:19]}Z"
-            + (f", who gave the reason {reason}" if lease["reason"] else "")
-            + f". Do not change it by other means. Write to @{holder}, or do other work first."
+            f"Restante: {held['path']} is leased by @{holder} until {lease['expires_at'][:19]}Z."
+            f"{reason or ''} Do not change the file by other means. "
+            f"Write to @{holder}, or do other work first."
         )
     return ""

@@ -66,6 +66,8 @@ class Pending:
             self._session.set("position", json.dumps(self._end))
         return untold
 
-    def news(self) -> str:
-        untold = self.take_untold()
+    def news(self, tool_result: object = None) -> str:
+        """What the model has just read in `tool_result` is no news."""
+        shown = str(tool_result) if self.items else ""
+        untold = [item for item in self.take_untold() if item["item_id"] not in shown]
         return f"Restante, new for you: {describe(untold, self.more)}" if untold else ""

@@ -52,7 +52,7 @@ def await_news(server: Server, session: Session, ticket: str, host_process: int)
         try:
             pending = Pending(server, session, wait=_POLL_SECONDS)
         except (OSError, RefusedError) as error:
-            if isinstance(error, RefusedError) and not error.envelope["error"].get("retryable"):
+            if isinstance(error, RefusedError) and not error.retryable:
                 raise
             time.sleep(_RETRY_SECONDS)
             continue
