@@ -19,6 +19,7 @@ from restante.app.mcp.present import (
 from restante.app.mcp.shorten import Window, find_window
 from restante.app.mcp.tolerance import SpellPath, Tolerance, without_host_arguments
 from restante.app.mcp.toolbox import (
+    EXPECTED_GENERATIONS,
     WHOLE_ENVELOPE,
     Toolbox,
     ToolCall,
@@ -44,6 +45,7 @@ _FIRST_LIMIT = 20
 _FULL_BYTES = RESULT_BYTES * 2 / 3
 # A write cannot be run again for fewer items. This many fit, each with the start of its text.
 _MOST_HANDED_OUT = 5
+_PAIRS = {"type": "array"}
 _THREAD = {"type": "string", "description": "In place of id: a message or task, for its thread."}
 
 
@@ -55,6 +57,7 @@ class _CallArguments(Arguments):
     operation: str
     arguments: Any = None
     request_id: Any = None
+    expected_generations: Any = None
     offset: Any = None
     field: Any = None
 
@@ -151,7 +154,10 @@ class AgentTools(Toolbox):
             elif inside not in (None, request_id):
                 message = "There are two request ids. Give one, beside 'arguments'."
                 raise errors.INVALID_ARGUMENT(message, field="request_id")
+        generations = _take(arguments, "expected_generations") or given.expected_generations
         arguments = await Tolerance(call, self._spell_path).arguments(operation, arguments)
+        if generations:  # the host's come first, as with the request id
+            call.meta = {EXPECTED_GENERATIONS: coerce(generations, _PAIRS)} | call.meta
         return await self._run(call, operation, arguments, request_id, given.field, given.offset)
 
     def _named(self, name: str) -> AnyOperation:

@@ -204,7 +204,8 @@ async def edit(unit: Unit, arguments: EditPostArguments, text: str | None) -> Wr
     expected = [await unit.find(name) for name, _ in unit.expected_generations]
     if not any(found and found.id == row.id for found in expected):
         raise posts.EXPECTED_GENERATION_REQUIRED(
-            "Send the post's id and the generation that you read in expected_generations.",
+            "Send the post's id and the generation that you read in expected_generations, "
+            "as [[id, generation]].",
             field="expected_generations",
         )
     if arguments.expected_revision != row.revision:

@@ -2,7 +2,7 @@
 
 from difflib import get_close_matches
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
@@ -21,13 +21,21 @@ def _start_of(value: Any) -> Any:
     return [_start_of(member) for member in value[:_SAMPLE]] if isinstance(value, list) else value
 
 
-def _instead_of(path: str, model: type[BaseModel]) -> str:
-    known = list(model.model_fields)
-    if close := get_close_matches(path, known, 1):
+def _models_in(annotation: Any) -> list[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return [annotation]
+    return [model for part in get_args(annotation) for model in _models_in(part)]
+
+
+def _instead_of(location: tuple[int | str, ...], model: type[BaseModel]) -> str:
+    """Names the fields of that place, since a misspelt one may be a guard that must not go."""
+    fields = model.model_fields
+    for step in location[:-1]:
+        if step in fields and (inner := _models_in(fields[str(step)].annotation)):
+            fields = {name: field for each in inner for name, field in each.model_fields.items()}
+    if close := get_close_matches(str(location[-1])[:200], list(fields), 1):
         return f"Did you mean {close[0]!r}?"
-    if "." in path or not known:  # the fields at hand are only those of the top level
-        return "Leave it out."
-    return f"The fields are {', '.join(known)}."
+    return f"The fields are {', '.join(fields)}." if fields else "Leave it out."
 
 
 def validate(model: type[M], value: Any, code: ErrorCode) -> M:
@@ -49,7 +57,7 @@ def validate(model: type[M], value: Any, code: ErrorCode) -> M:
             case "missing":
                 message = f"{name} is required. Add it."
             case "extra_forbidden":
-                message = f"{name} is not a known field. {_instead_of(path, model)}"
+                message = f"{name} is not a known field. {_instead_of(problem['loc'], model)}"
             case "value_error":
                 message = f"{name} {problem['ctx']['error']}."
             case "model_type" | "dict_type":

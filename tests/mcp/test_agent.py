@@ -114,6 +114,30 @@ async def test_expected_generations_are_honoured(tool, alice, bob):
         assert result["error"]["code"] == code
 
 
+@pytest.mark.parametrize("inside", [True, False])
+async def test_a_model_can_edit_the_post_that_it_read(tool, alice, inside):
+    parent = (await alice.call("content.topic_create", name="plans"))["id"]
+    id = (await alice.call("content.post_create", parent=parent, body="old"))["id"]
+    post = (await tool(alice, "read", id=id))["data"]
+
+    async def edit(**guard):
+        arguments = {"id": id, "expected_revision": post["revision"], "body": "new"}
+        given = {"arguments": arguments | guard} if inside else {"arguments": arguments} | guard
+        return await tool(alice, "call", operation="content.post_edit", request_id="1", **given)
+
+    assert "[[id, generation]]" in (await edit())["error"]["message"]
+    stale = await edit(expected_generations=[[id, 99]])
+    assert stale["error"]["code"] == "generation_conflict"
+    assert (await edit(expected_generations=[[id, post["generation"]]]))["data"]["generation"] == 2
+
+
+async def test_a_misspelt_guard_is_not_to_be_left_out(tool, alice):
+    item = {"path": "a.md", "text": "new", "expected_digest": f"sha256:{'0' * 12}"}
+    result = await tool(alice, "memory_write", collection="notes", items=[item], request_id="1")
+    message = result["error"]["message"].partition("known field")[2]
+    assert "digest" in message and "Leave it out" not in message
+
+
 async def test_values_may_arrive_as_strings(tool, alice, bob):
     await tool(alice, "send", to='["bob"]', body="[1]", metadata='{"n": "1"}', request_id="1")
     await tool(alice, "send", to="bob", body="2", request_id="2")
