@@ -202,6 +202,8 @@ async def retire(unit: Unit, subject: str) -> None:
     await unit.change_authority(SQL.retire, subject, unit.now)
     await unit.fetch(SQL.end_observing, subject)
     await unit.fetch(SQL.end_work, subject, None, None)
+    for (app,) in await unit.fetch(SQL.approved_apps, subject, unit.now):
+        await revoke(unit, app)
 
 
 async def set_role(unit: Unit, subject: str, role: str) -> None:

@@ -84,6 +84,30 @@ async def test_what_else_ends_it(space, owner, app, how):
     assert (await app.refresh(tokens))["error"] == "invalid_grant"
 
 
+async def test_it_ends_when_its_approver_is_retired(space, owner, app):
+    leaver = await space.agent("leaver", "owner")
+    theirs, kept = await app.connect(leaver), await app.connect(owner, handle="other")
+    await signed(owner, "member.retire", {"subject": "leaver"})
+    with refused("credential_revoked"):
+        await app.tool(theirs)
+    assert (await app.refresh(theirs))["error"] == "invalid_grant"
+    await app.tool(kept)
+
+
+async def test_an_owners_app_that_is_held_to_its_home_manages_nothing(owner, alice, app):
+    tokens = await app.connect(owner, handle="owner", create=False, reach="home")
+    for operation, arguments in (
+        ("retention.set", {"mail_seconds": 10**7}),
+        ("secrets.set_policy", {"personal": []}),
+        ("member.pause", {"subject": "alice"}),
+        *((name, {}) for name in ("secrets.audit", "space.backlog", "space.usage")),
+        *((name, {}) for name in ("space.jobs", "space.traffic", "space.webhooks")),
+    ):
+        call = {"operation": operation, "arguments": arguments, "request_id": fresh_id()}
+        with refused("credential_ceiling"):
+            await app.tool(tokens, "call", **call)
+
+
 async def test_a_routine_key_rotation_keeps_it(owner, app):
     tokens = await app.connect(owner)
     arguments = trading(owner) | {"keep_derived": True}

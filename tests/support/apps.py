@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from yarl import URL
 
+from restante.app.mcp.toolbox import WHOLE_ENVELOPE
 from restante.schema.codec import b64
 from tests.support.agents import unwrap
 from tests.support.newcomers import signed
@@ -92,7 +93,7 @@ class App:
 
     async def tool(self, tokens, name="whoami", /, **arguments):
         call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call"}
-        call["params"] = {"name": name, "arguments": arguments}
+        call["params"] = {"name": name, "arguments": arguments, "_meta": {WHOLE_ENVELOPE: True}}
         headers = {"Authorization": f"Bearer {tokens['access_token']}"}
         async with self.server.http.post("/-/mcp/agent", json=call, headers=headers) as answer:
             body = await answer.json()

@@ -188,6 +188,12 @@ where purpose = 'temporary' and expires_at <= $1 order by expires_at limit 20
 -- Its credentials are not marked revoked, since `caller` checks the subject too.
 update subjects set retired_at = $2 where space = $space and id = $1 and retired_at is null
 
+-- name: approved_apps
+-- The live apps that the subject $1 let be another agent.
+select id from credentials
+where space = $space and purpose = 'app' and expires_at > $2 and revoked_at is null
+  and terms ->> 'approver' = $1 and subject <> $1
+
 -- name: end_observing
 -- Only an owner may observe, and the right does not come back with the role.
 delete from grants where space = $space and grantee = $1 and resource in ('~mail', '~memory')
