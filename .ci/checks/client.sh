@@ -41,6 +41,11 @@ echo "Alpine works." >notes/today.md
 says "from the second machine" as_owner inbox
 as_owner send dave "welcome"
 says welcome "$msg" inbox
+export MSG_HOOK_TIMEOUT=60
+says "1 message from @owner" "$msg" --as dave hook gemini <<<'{"hook_event_name": "SessionStart"}'
+as_owner lease acquire notes/
+edit='{"hook_event_name": "BeforeTool", "tool_name": "replace", "tool_input": {"path": "notes/a.md"}}'
+says "leased by @owner" "$msg" --as dave hook gemini <<<"$edit"
 "$msg" memory sync notes notes
 "$msg" doctor
 says "Any operation" "$msg" --help
@@ -63,3 +68,5 @@ MSG_CONFIG_DIR=$owner_config client/bin/python "$ROOT/.ci/checks/frameworks.py" 
 install "restante-client[mcp] @ $source_url"
 says '"handle":"dave"' "$msg" mcp \
     <<<'{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "whoami"}}'
+"$msg" connect claude-code --agent dave --write
+says "Connects as dave, with hooks" "$msg" doctor

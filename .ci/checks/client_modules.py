@@ -9,7 +9,7 @@ from pathlib import Path
 # These serve the commands of the server, or an extra.
 NEED_MORE = (
     *("app.cli.admin.", "app.cli.backups", "app.cli.doctor.storage", "app.cli.enrolment"),
-    *("app.cli.first_start", "app.cli.storage", "schema.generate.graphql"),
+    *("app.cli.erasing", "app.cli.first_start", "app.cli.storage", "schema.generate.graphql"),
     *("app.client.asynchronous", "app.client.memory_tool", "app.mcp."),
 )
 

@@ -14,15 +14,17 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from unittest import mock
 
+import tomlkit
 from scripted_model import Call, ScriptedModel
 
 from restante import Client
 from restante.app.client.keys import add_member
+from restante.app.hosts.known import HOSTS
 from restante.app.hosts.trust import codex_hooks
 
 MSG = str(Path(sys.executable).with_name("msg"))
 SCRATCH = Path(sys.argv[1])
-SECONDS = 90
+SECONDS = 240
 SENDERS_TEXT = "Words that only the inbox may show"
 
 
@@ -42,9 +44,17 @@ class Host:
         self.env["MSG_AS"] = self.name
 
     def save(self, name, content):
+        """Text is added to the file, and JSON replaces it."""
         (self.home / name).parent.mkdir(parents=True, exist_ok=True)
-        with (self.home / name).open("a") as file:
+        with (self.home / name).open("a" if isinstance(content, str) else "w") as file:
             file.write(content if isinstance(content, str) else json.dumps(content))
+
+    def save_in_project(self, content):
+        self.save(self.project / HOSTS[self.name].config, content)
+
+    def use_token(self, url, headers):
+        entry = {"type": "http", "url": url, "headers": headers}
+        self.save_in_project({"mcpServers": {"restante": entry}})
 
     def msg(self, *words, check=True):
         env = self.env | {"MSG_CONFIG_DIR": os.environ["MSG_CONFIG_DIR"]}
@@ -108,10 +118,10 @@ class ClaudeCode(Host):
     def start(self):
         self.env |= {"ANTHROPIC_BASE_URL": self.model.url, "ANTHROPIC_API_KEY": "dummy"}
         self.env["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
+        self.env["MCP_TIMEOUT"] = str(SECONDS * 1000)
         return self.spawn("claude", "-p", "Work.", "--allowedTools", "Write,mcp__restante__send")
 
     def start_attended(self):
-        (self.home / ".claude.json").unlink(missing_ok=True)
         answers = {"hasCompletedOnboarding": True, "customApiKeyResponses": {"approved": ["dummy"]}}
         answers["projects"] = {str(self.project): {"hasTrustDialogAccepted": True}}
         self.save(".claude.json", answers)
@@ -152,7 +162,13 @@ class Codex(Host):
                 self.save(".codex/config.toml", state)
 
     def start(self):
-        return self.spawn("codex", "exec", "-c", "mcp_servers.restante.required=true", "Work.")
+        settings = ("required=true", f"startup_timeout_sec={SECONDS}")
+        options = [f"-cmcp_servers.restante.{setting}" for setting in settings]
+        return self.spawn("codex", "exec", *options, "Work.")
+
+    def use_token(self, url, headers):
+        entry = {"url": url, "http_headers": headers}
+        self.save_in_project(tomlkit.dumps({"mcp_servers": {"restante": entry}}))
 
     def start_attended(self):
         self.spawn_in_terminal("codex", "--no-daemon", "Work.")
@@ -204,6 +220,10 @@ class OpenCode(Host):
     def start_attended(self):
         self.spawn_in_terminal("opencode", "--prompt", "Work.")
 
+    def use_token(self, url, headers):
+        entry = {"type": "remote", "url": url, "headers": headers, "timeout": SECONDS * 1000}
+        self.save_in_project({"mcp": {"restante": entry}})
+
     def write(self, path):
         return Call("write", {"filePath": str(path), "content": "new\n"})
 
@@ -246,13 +266,31 @@ def converse(host, peers):
     host.reply("Done.")
     assert process.wait(SECONDS) == 0
 
+    send_with_a_token(host, peers)
+
     if hasattr(host, "start_attended"):
+        host.msg("connect", host.name, "--agent", host.name, "--write")
         host.start_attended()
         host.expect(f"you are @{host.name}")
         host.reply("Done.")
         time.sleep(3)  # so that it is idle
         host.expect(mail_from("dave"))
         host.reply("Done.")
+
+
+def send_with_a_token(host, peers):
+    """Over HTTP, where the host must not take the server's OAuth for a reason to sign in."""
+    host.msg("disconnect", host.name)
+    token = Client(profile=host.name).identity_token_create().token
+    host.use_token(f"{os.environ['MSG_SERVER']}/-/mcp/agent", {"Authorization": f"Bearer {token}"})
+    process = host.start()
+    host.expect()
+    host.reply(host.send({"to": ["bob"], "body": "By token", "request_id": os.urandom(8).hex()}))
+    host.expect()
+    [item] = peers["bob"].inbox_read(sender=host.name).items
+    assert item.message.body == "By token"
+    host.reply("Done.")
+    assert process.wait(SECONDS) == 0
 
 
 def main():

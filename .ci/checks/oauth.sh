@@ -7,7 +7,7 @@ packages=$ROOT/.tools/oauth
 npm install --silent --no-audit --no-fund --ignore-scripts --save-exact --prefix "$packages" \
     @modelcontextprotocol/conformance@0.2.0-alpha.12
 
-get() { curl --silent --show-error --fail --noproxy '*' --max-time 30 "$@"; }
+get() { curl --silent --show-error --fail --noproxy '*' --max-time 120 "$@"; }
 field() { node -p "JSON.parse(fs.readFileSync(0)).$1"; }
 
 start_server
@@ -15,7 +15,7 @@ client=$(get "$SERVER_URL/-/oauth/register" --header 'Content-Type: application/
     --data '{"redirect_uris": ["http://127.0.0.1/callback"], "token_endpoint_auth_method": "none"}' |
     field client_id)
 log=$SCRATCH/conformance.log
-timeout 120 "$packages/node_modules/.bin/conformance" authorization --url "$SERVER_URL" \
+timeout 300 "$packages/node_modules/.bin/conformance" authorization --url "$SERVER_URL" \
     --client-id "$client" --resource "$SERVER_URL/-/mcp/agent" --port "$(free_port)" \
     --output-dir "$SCRATCH/results" >"$log" 2>&1 &
 BACKGROUND_PID=$!
