@@ -89,14 +89,13 @@ async def test_item_ids_claims_consumers_and_fences_are_not_used_again(server, a
 
 
 async def test_caches_hold_nothing_of_the_lost_history(server, new_server, space, alice):
-    other = await new_server()
     put_back = await take_snapshot(server)
     lost = await space.agent("lost")
     await alice.send(lost, "so that it is cached")
     stranger = await (await Space.add(server, "added")).agent("stranger")
     await stranger.inbox()
     await put_back()
-    await Space(other, space.name).agent("new")  # as many changes of authority
+    await Space(await new_server(), space.name).agent("new")  # as many changes of authority
     for agent in (stranger, lost):
         with pytest.raises(RestanteError):
             await agent.inbox()

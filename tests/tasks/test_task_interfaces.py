@@ -55,7 +55,7 @@ async def test_the_agent_tools(tool, team):
     [task], [cut] = taken["data"]["items"], taken["shortened"]
     rest = await tool(team.w1, cut["read_on"]["tool"], **cut["read_on"]["arguments"])
     assert body.startswith(task["body"] + rest["data"]["body"])
-    done = await tool(team.w1, "task_update", task_id=task["claim"], state="done", request_id="3")
+    done = await tool(team.w1, "task_update", task_id=task["id"], state="done", request_id="3")
     assert done["data"]["state"] == "done"
 
 
