@@ -31,6 +31,7 @@ async def marked(page):
 async def test_a_hit_opens_at_its_words(new_page, owner, alice):
     await alice.send(owner, long_text(150))
     await alice.call("content.post_create", parent=f"/{alice.space.name}", body=long_text(150))
+    await alice.call("task.create", to=["owner"], title="Tune it", body=long_text(150))
     await owner.call("file.upload", name="log.txt", text=long_text(900))
     await owner.call("file.upload", name="short.txt", text=long_text(100))
     await owner.call("memory.create", name="notes")
@@ -39,7 +40,8 @@ async def test_a_hit_opens_at_its_words(new_page, owner, alice):
     await sign_in(page, owner)
     question = "search?q=How many attempts does the gateway allow%3F"
 
-    for kind, place in [("MESSAGE", 0), ("POST", 0), ("FILE", 0), ("FILE", 1), ("MEMORY", 0)]:
+    places = [("MESSAGE", 0), ("POST", 0), ("TASK", 0), ("FILE", 0), ("FILE", 1), ("MEMORY", 0)]
+    for kind, place in places:
         await visit(page, f"{question}&type={kind}")
         hit = page.locator(".hit").filter(has_text="Пароль от шлюза").nth(place)
         await expect(hit).to_be_visible()

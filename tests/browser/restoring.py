@@ -92,7 +92,7 @@ async def test_a_write_leaves_the_tree_and_the_diff_as_they_are(page, notes):
     await notes.write({"a/folded.md": "", **{f"b/{n:02}.md": "x" for n in range(60)}})
     await visit(page, f"memory?id={notes.id}&path=a/folded.md")
     await expect(page.get_by_text("This file is empty")).to_be_visible()
-    await page.locator("summary").first.click()
+    await page.locator(".tree summary").first.click()
     last = page.get_by_role("link", name="59.md")
     await last.scroll_into_view_if_needed()
     await notes.write({"b/60.md": "x"})

@@ -14,6 +14,7 @@ const WORDS = {
     "Your earlier try went through after all, without the changes that you have made since. " +
     "Nothing was sent now. Send again to send this version as well.",
   INVALID_TRANSITION: TASK_MOVED_ON,
+  ITEM_CONFLICT: "The file had been changed meanwhile, so nothing was saved. Your text is kept.",
   QUESTION_EXPIRED: "This question has expired, so nothing was sent. You can still write a reply.",
   REQUEST_TOO_LARGE: "This is too long to send. Shorten it, or attach it as a file.",
   RESERVATION_ENDED: BUSY,

@@ -56,7 +56,17 @@ function Discard({ draft }) {
  * The form of a draft that has a `body`, and may have `files`; children are more of its fields.
  * `send(write, fields)` writes it. `onSent` gets the result, if the form is still on screen.
  */
-export function Composer({ draft, label, verb, send, onSent, first, optional, children }) {
+export function Composer({
+  draft,
+  label,
+  verb,
+  send,
+  onSent,
+  first,
+  optional,
+  done = "Sent",
+  children,
+}) {
   const action = useAction();
   const mounted = useMounted();
   const { body, files } = draft.fields;
@@ -67,7 +77,7 @@ export function Composer({ draft, label, verb, send, onSent, first, optional, ch
       const attachments = files && (await attachedIds(draft));
       const sent = await draft.submit((write, fields) => send(write, { ...fields, attachments }));
       if (mounted.current) onSent?.(sent);
-      else remark.set({ text: "Sent." });
+      else remark.set({ text: `${done}.` });
     });
   }
 
@@ -87,7 +97,7 @@ export function Composer({ draft, label, verb, send, onSent, first, optional, ch
     ${
       draft.tried &&
       !action.busy &&
-      html`<p class="notice">This may have been sent already. Send it again: it will not arrive twice.</p>`
+      html`<p class="notice">This may have been ${done.toLowerCase()} already. Try again: nothing is done twice.</p>`
     }
     <footer>
       ${files && html`<${Attaching} draft=${draft} />`}

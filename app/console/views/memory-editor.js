@@ -64,7 +64,7 @@ export function Editor({ id, path, item }) {
     </div>
     <div class="body editor">
       ${outdated && html`<${Conflict} draft=${draft} item=${item} />`}
-      <${Composer} optional draft=${draft} label="Text" verb="Save" send=${save} onSent=${() => go("memory", { id, path }, { replace: true })} />
+      <${Composer} optional draft=${draft} label="Text" verb="Save" done="Saved" send=${save} onSent=${() => go("memory", { id, path }, { replace: true })} />
     </div>`;
 }
 

@@ -24,7 +24,13 @@ const TYPES = [
   ["Tasks", "TASK"],
 ];
 const MODES = [["Best answers"], ["All with these words", "ALL"]];
-const ICONS = { MESSAGE: "Mail", POST: "Hash", MEMORY: "Brain", FILE: "File", TASK: "Mail" };
+const ICONS = {
+  MESSAGE: "Mail",
+  POST: "Hash",
+  MEMORY: "Brain",
+  FILE: "File",
+  TASK: "SquareKanban",
+};
 const TYPING_MILLISECONDS = 400;
 const LEAD = 160;
 const REASONS = {
@@ -53,7 +59,8 @@ const itemPath = (id) => id.slice(id.indexOf("/") + 1);
 
 function opening({ type, id, title }, sought) {
   const link = (view, params) => ({ href: href(view, { ...params, ...sought }) });
-  if (type === "MESSAGE" || type === "TASK") return link("mail", { message: id });
+  if (type === "MESSAGE") return link("mail", { message: id });
+  if (type === "TASK") return link("tasks", { id });
   if (type === "POST") return link("topics", { post: id });
   if (type === "MEMORY") return link("memory", { id: id.split("/")[0], path: itemPath(id) });
   function onClick(event) {

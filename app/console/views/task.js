@@ -1,7 +1,7 @@
 import { html } from "../vendor/preact.js";
 import { headline, number, oneLine, visible } from "../lib/format.js";
 import { usePages, useQuery } from "../lib/reads.js";
-import { href } from "../lib/route.js";
+import { href, route } from "../lib/route.js";
 import { TASK } from "../lib/tasks.js";
 import { Attachment, FILE } from "../ui/attachment.js";
 import { Body } from "../ui/body.js";
@@ -58,7 +58,7 @@ function Details({ task, me }) {
       <div><dt>Changed</dt><dd><${Time} at=${modifiedAt} /></dd></div>
       ${expiresAt && html`<div><dt>Claim lapses</dt><dd><${Time} at=${expiresAt} /></dd></div>`}
     </dl>
-    ${body && html`<${Markdown} text=${body} />`}
+    ${body && html`<${Markdown} text=${body} sought=${route.value.params} />`}
     ${
       attachments.length > 0 &&
       html`<div class="chips">${attachments.map((file) => html`<${Attachment} file=${file} />`)}</div>`
