@@ -134,6 +134,7 @@ def writes_after(
     also_when: Callable[[A], object] | None = None,
     one_statement: Callable[[A], object] | None = None,
     locate: Locate[A] | None = None,
+    preload: Callable[[str, A], Preload] | None = None,
 ) -> Callable[[PreparedWriter[A, T | None, R]], PreparedWriter[A, T | None, R]]: ...
 def writes_after(
     prepare: Prepare[A, T],
@@ -143,6 +144,7 @@ def writes_after(
     also_when: Callable[[A], object] | None = None,
     one_statement: Callable[[A], object] | None = None,
     locate: Locate[A] | None = None,
+    preload: Callable[[str, A], Preload] | None = None,
 ) -> Callable[[PreparedWriter[A, Any, R]], PreparedWriter[A, Any, R]]:
     """Bind a write that uses the blob store: `resolve(unit, arguments, prepared)`.
 
@@ -156,6 +158,7 @@ def writes_after(
         BINDINGS[operation] = Binding(
             resolve,
             locate,
+            preload,
             prepare=prepare,
             prepare_when=when,
             prepare_also_when=also_when,

@@ -83,7 +83,7 @@ async def _as_attachment(context: Context, name: str) -> str | None:
     return next(iter(await context.readable_ids([id for (id,) in rows])), None)
 
 
-def _has_name(resource: Resource, name: str) -> bool:
+def has_name(resource: Resource, name: str) -> bool:
     """Whether `name` is its id or its path, which may start at a home."""
     path = resource.path
     below_space = path[1:].partition("/")[2]
@@ -96,7 +96,7 @@ async def _usable(
     context: Context, name: str, guess: Resource | None, field: str, passing_on: bool
 ) -> Resource:
     try:
-        found = guess if guess and _has_name(guess, name) else await context.find(name)
+        found = guess if guess and has_name(guess, name) else await context.find(name)
         file = await context.authorize(found, name, types=_FILE, field=field)
         if passing_on:
             await context.require_passable(file, field)

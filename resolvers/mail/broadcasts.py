@@ -6,15 +6,36 @@ One gets a row in `deliveries` only when it is acknowledged.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
+from itertools import groupby
+from operator import attrgetter
+from typing import NamedTuple
 
 from restante.resolvers.access.cache import Member, Resource
+from restante.resolvers.engine.buffering import flushes
 from restante.resolvers.engine.unit import Unit
 from restante.storage.postgres.rows import Details
-from restante.storage.postgres.sql import Queries
+from restante.storage.postgres.sql import Queries, Sql
 
 SQL = Queries("mail/broadcasts")
 
 _FEW_READERS = 32
+
+
+class _Broadcast(NamedTuple):
+    resource: str
+    listeners: list[int]
+    seq: int
+    weight: int
+    actor: str
+    created_at: datetime
+
+
+@flushes(_Broadcast)
+async def _flush(sql: Sql, broadcasts: list[_Broadcast]) -> None:
+    broadcasts.sort(key=attrgetter("resource"))
+    for heard, items in groupby(broadcasts, key=attrgetter("resource", "listeners")):
+        await sql.fetch(SQL.add, *heard, *zip(*(item[2:] for item in items), strict=True))
 
 
 async def announce_revision(
@@ -24,7 +45,7 @@ async def announce_revision(
     if len(to) > _FEW_READERS:
         listeners = [c.id for each in to for c in each.consumers.values() if not c.filter]
         item = (unit.next_seq, weight, unit.caller.subject, unit.now)
-        await unit.fetch(SQL.add, collection.id, listeners, *item)
+        unit.add(_Broadcast(collection.id, listeners, *item))
         to = [
             replace(each, consumers={name: c for name, c in each.consumers.items() if c.filter})
             for each in to

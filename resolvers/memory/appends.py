@@ -5,6 +5,7 @@ blobs with the version before.
 """
 
 from collections.abc import Collection, Mapping
+from typing import NamedTuple
 
 from restante.resolvers.engine.staging import Staging
 from restante.resolvers.engine.unit import Unit
@@ -12,24 +13,46 @@ from restante.resolvers.files import contents
 from restante.resolvers.files.records import stored_files
 from restante.resolvers.memory.heads import SQL
 from restante.resolvers.memory.versions import Version
-from restante.schema.codec import digest
+from restante.schema.codec import digest, dump_json
 from restante.storage.postgres.rows import ExtentRow
 
 _WORTH_JOINING = 2048  # bytes
+# A text is stored whole again after so many additions, or after one for each so many bytes.
+_MOST_APPENDS, _BYTES_PER_APPEND = 200, 400
 _SMALLEST_SHARED_BLOB = 2048
 _MOST_BLOBS = 64
 
 VersionKey = tuple[str, str, int]  # collection, path, revision
 
 
-def addition(before: Version, after: Version) -> str | None:
-    """What `after` has beyond `before`, if it starts with all of that. The digest tells."""
-    if after.text is None or after.file or before.file:
-        return None
-    if not _WORTH_JOINING <= before.size <= after.size:
-        return None
-    data = after.text.encode()
+class Body(NamedTuple):
+    """A version's text as the database holds it."""
+
+    text: str | None
+    weight: int = 0  # the size of the whole text as JSON
+    appends: int | None = None  # set if `text` is only an addition: how many there then are
+
+
+def _addition(before: Version, text: str) -> str | None:
+    """What the text has beyond `before`, if it starts with all of that."""
+    if before.text is not None:
+        return text[len(before.text) :] if text.startswith(before.text) else None
+    data = text.encode()
     return data[before.size :].decode() if digest(data[: before.size]) == before.digest else None
+
+
+def body_of(before: Version, after: Version) -> Body:
+    if after.text is None or after.file:
+        return Body(None)
+    weight, appends = len(dump_json(after.text)), (before.appends or 0) + 1
+    if (
+        not before.file
+        and _WORTH_JOINING <= before.size <= after.size
+        and appends <= min(after.size // _BYTES_PER_APPEND, _MOST_APPENDS)
+        and (added := _addition(before, after.text)) is not None
+    ):
+        return Body(added, weight, appends)
+    return Body(after.text, weight)
 
 
 async def _shared_extents(staging: Staging, before: Version, after: Version) -> list[ExtentRow]:

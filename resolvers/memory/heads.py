@@ -22,6 +22,7 @@ from restante.storage.postgres.sql import Queries
 SQL = Queries("memory/collections")
 
 _ID = re.compile(r"[a-z]+_[0-9a-f]{32}")
+_IN_A_HOME = re.compile(r"(?:/[^/@]+/|/?)@([^/]+)/memory/([^/]+)")
 _NAME_LENGTH = 64
 _NAME_RULE = (
     f"up to {_NAME_LENGTH} letters, digits, `_`, `.` and `-`, starting with neither of the last two"
@@ -57,20 +58,31 @@ class Head:
         return self.resource.id
 
 
-def _as_resource_name(context: Context, name: str) -> str:
+def as_resource_name(context: Context, name: str) -> str:
     """The id or path that a `collection` argument stands for."""
     if _ID.fullmatch(name):
         return name
     if not name.startswith(("/", "@")):
         name = f"@{context.caller.handle}/memory/{name}"
+    return _canonical(name)
+
+
+def _canonical(name: str) -> str:
     return unicodedata.normalize("NFC", name.lower()).removesuffix("/")
+
+
+def home_and_name(subject: str, name: str) -> tuple[str, str]:
+    """What a `collection` argument likely means, as the lookup of `newest.py` takes it."""
+    if match := _IN_A_HOME.fullmatch(_canonical(name)):
+        return match[1], match[2]
+    return ("", name) if _ID.fullmatch(name) else (subject, _canonical(name))
 
 
 async def heads_of(context: Context, resources: Collection[Resource]) -> dict[str, Head]:
     by_id = {resource.id: resource for resource in resources}
     return {
         id: Head(by_id[id], description, Revision(id, *revision))
-        for description, id, *revision in await context.fetch(SQL.heads, list(by_id))
+        for description, id, *revision in await context.select(SQL.heads, list(by_id))
     }
 
 
@@ -81,14 +93,14 @@ async def readable_heads(context: Context, ids: Collection[str]) -> list[Head]:
 
 async def open_collection(context: Context, name: str, need: Need = Need.READ) -> Head:
     resource = await context.resource(
-        _as_resource_name(context, name), need, types=("collection",), field="collection"
+        as_resource_name(context, name), need, types=("collection",), field="collection"
     )
     return (await heads_of(context, [resource]))[resource.id]
 
 
-def _own_name(context: Context, name: str) -> str | None:
+def own_name(context: Context, name: str) -> str | None:
     """The last part of `name`, if it means a place in the caller's own memory folder."""
-    path = _as_resource_name(context, name).removeprefix(f"/{context.space.name}/")
+    path = as_resource_name(context, name).removeprefix(f"/{context.space.name}/")
     before, folder, own = path.removeprefix("/").partition(f"@{context.caller.handle}/memory/")
     return own if folder and not before else None
 
@@ -112,7 +124,7 @@ async def create_collection(unit: Unit, name: str, description: str | None, fiel
     me, now = unit.caller.subject, unit.now
     folder = await unit.folder(home_folder(me, "memory"))
     await unit.require(folder, Need.WRITE, field)
-    own = _own_name(unit, name)
+    own = own_name(unit, name)
     if own is None or not _is_name(own):
         raise errors.INVALID_ARGUMENT(
             f"{quoted(name)} cannot name a collection of yours. Use {_NAME_RULE}.", field=field
@@ -128,12 +140,6 @@ async def create_collection(unit: Unit, name: str, description: str | None, fiel
     unit.add(row)
     await unit.fetch(SQL.create, id, description, first.id, me, now)
     return Head(Resource(row, folder), description, first)
-
-
-async def open_or_create(unit: Unit, name: str) -> Head:
-    if _own_name(unit, name) is not None and not await unit.find(_as_resource_name(unit, name)):
-        return await create_collection(unit, name, None, "collection")
-    return await open_collection(unit, name, Need.WRITE)
 
 
 async def numbered(context: Context, head: Head, number: int | None, field: str) -> Revision:

@@ -49,7 +49,7 @@ async def _step(context: Context, collection: str, walks: dict[str, _Walk]) -> d
         return guesses, [*asked], [*map(fold, {each[0][1:] for each in guesses.values()})]
 
     guesses, *asked = await computed(len(walks), questions)
-    rows = await context.fetch(SQL.spellings, collection, *asked)
+    rows = await context.select(SQL.spellings, collection, *asked)
 
     def answers() -> dict[str, _Walk]:
         stored = {f"/{path}" for path, live in rows if not live}

@@ -20,7 +20,7 @@ ALL_PATHS = ("", "\U0010ffff" * 257)
 
 
 class Version(NamedTuple):
-    """What a path holds. Its last three fields only say where a new one's content is."""
+    """What a path holds. The fields from `text` on only say where its content is."""
 
     digest: str | None
     size: int = 0
@@ -29,11 +29,15 @@ class Version(NamedTuple):
     text: str | None = None
     metadata: str | None = None
     source: int | None = None  # the revision of a stored version that supplies what is left out
+    base: int | None = None  # these two are a stored version's columns
+    appends: int | None = None
 
     @classmethod
-    def stored(cls, row: Row) -> "Version":
+    def stored(cls, row: Row, text: str | None = None) -> "Version":
+        if not row["digest"]:
+            return TOMBSTONE
         facts = row["digest"], row["size"], row["file"], row["metadata_digest"]
-        return cls(*facts, source=row["revision"]) if row["digest"] else TOMBSTONE
+        return cls(*facts, text, None, row["revision"], row["base"], row["appends"])
 
     @classmethod
     def of_text(cls, text: str) -> "Version":
@@ -65,12 +69,8 @@ async def computed(items: int, work: Callable[[], T]) -> T:
 async def versions_at(
     context: Context, revision: Revision, paths: Collection[str] | None = None
 ) -> dict[str, Version]:
-    """What these paths hold, or else every item."""
-    collection, number = revision.collection, revision.number
-    if paths is None:
-        whole = (*ALL_PATHS, revision.item_count, False)
-        rows = await context.fetch(SQL.pages, [collection], [number], *whole, "")
-    else:
-        rows = await context.fetch(SQL.versions, collection, number, list(paths))
+    """What these paths hold, or else every item of what must be the newest revision."""
+    named = None if paths is None else list(paths)
+    rows = await context.select(SQL.versions, revision.collection, revision.number, named)
     found = await computed(len(rows), lambda: {row["path"]: Version.stored(row) for row in rows})
     return dict.fromkeys(paths or (), TOMBSTONE) | found

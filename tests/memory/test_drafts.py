@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
+from restante.resolvers.memory import newest
 from restante.resolvers.memory.heads import SQL
 from restante.resolvers.memory.versions import FEW_ITEMS
 from restante.schema.codec import digest
@@ -54,8 +55,8 @@ async def test_mail_passes_a_draft_which_is_only_stored_under_the_lock(server, a
         async with drafted(server, write(alice)):
             await alice.send(bob)
             sent.clear()
-    assert SQL.put_versions in sent
-    assert {SQL.versions, SQL.pages, SQL.changes, SQL.neighbours}.isdisjoint(sent)
+    assert newest.SQL.store in sent
+    assert {SQL.versions, SQL.changes, newest.SQL.neighbours}.isdisjoint(sent)
 
 
 @pytest.mark.parametrize("write", LARGE_WRITES)

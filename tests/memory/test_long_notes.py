@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from restante.resolvers.memory import write as memory_write
+from restante.resolvers.memory import staged_edits
 from restante.schema.codec import digest
 from restante.schema.core.limits import TEXT_BYTES
 from tests.mcp.test_agent import read_all, tool  # noqa: F401
@@ -111,7 +111,7 @@ async def test_what_cannot_be_edited_is_refused_whole(alice, monkeypatch):
         await alice.call("batch.atomic", requests=[child])
     assert "outside the batch" in caught.value.message
     monkeypatch.setattr(
-        memory_write, "EDITED_BYTES", SimpleNamespace(default=2 * len(PART.encode()))
+        staged_edits, "EDITED_BYTES", SimpleNamespace(default=2 * len(PART.encode()))
     )
     with refused("limit_exceeded"):
         await write(alice, {"append": "x"})

@@ -95,8 +95,17 @@ lateral (
 order by wanted.place, page.path collate "C"
 
 -- name: versions
--- The given paths at revision $2, with tombstones.
-select v.* from unnest($3::text[]) as wanted (path), lateral @version_at($1, wanted.path, $2) v
+-- The paths $3 at revision $2, with tombstones. Null stands for those that are live now.
+select v.* from (
+    select unnest($3::text[]) collate "C" as path
+    union all
+    select path from memory_paths where space = $space and $3 is null and collection = $1 and live
+) wanted, lateral (
+    select path, revision, digest, size, file, metadata_digest, weight, base, appends
+    from memory_versions
+    where space = $space and collection = $1 and path = wanted.path and revision <= $2
+    order by revision desc limit 1
+) v
 
 -- name: spellings
 -- Those of $2 that ever were an item or a folder, and the live one that each of $3 is folded from.
@@ -165,43 +174,6 @@ lateral (
 ) found
 order by wanted.place
 
--- name: put_paths
--- The paths $2 come or go.
-insert into memory_paths
-select $space, $1::text, * from unnest($2::text[], $3::boolean[], $4::text[])
-on conflict (space, collection, path) do update set live = excluded.live
-
--- name: put_versions
--- What a version leaves out of body and metadata comes from the path's version at `source`.
--- Only one that continues its text has `added`, which is then stored alone. After 200 of those, or
--- one for each 400 bytes, the text is stored whole again.
-insert into memory_versions
-select $space, $1, path, $2, digest, size, file, metadata_digest,
-       coalesce(octet_length(to_json(whole.body)::text), 0)
-           + coalesce(octet_length(whole.metadata), 0),
-       case when joined.base is null then whole.body else added end, whole.metadata,
-       joined.base, joined.appends
-from unnest(
-    $3::text[], $4::text[], $5::bigint[], $6::text[], $7::text[], $8::text[], $9::text[],
-    $10::bigint[], $11::text[]
-) as given (path, digest, size, file, metadata_digest, body, metadata, source, added)
-left join lateral (
-    select coalesce(base, revision) as base, coalesce(appends, 0) + 1 as appends
-    from memory_versions
-    where space = $space and given.added is not null and collection = $1 and path = given.path
-    order by revision desc limit 1
-) joined on joined.appends <= least(given.size / 400, 200)
-left join lateral (
-    select @version_text(v) as body, metadata from memory_versions v
-    where space = $space and given.source is not null
-      and collection = $1 and path = given.path and revision = given.source
-    limit 1
-) kept on true,
-lateral (
-    select case when file is null then coalesce(given.body, kept.body) end as body,
-           coalesce(given.metadata, kept.metadata) as metadata
-) whole
-
 -- name: continuations
 -- The versions that are stored as an addition to one of the versions ($1, $2, $3).
 select wanted.collection, wanted.path, next.revision
@@ -226,29 +198,5 @@ from (
 where v.space = $space and v.collection = $1 and v.path = $2 and v.revision >= $3
   and v.base = whole.base
 
--- name: neighbours
--- The live paths at and on either side of each folded path.
-select distinct near.path from unnest($2::text[]) as new (folded),
-lateral (
-    (
-        select path from memory_paths
-        where space = $space and collection = $1 and live and folded < new.folded
-        order by folded desc limit 1
-    ) union all (
-        select path from memory_paths
-        where space = $space and collection = $1 and live and folded >= new.folded
-        order by folded limit 2
-    )
-) near
-
 -- name: adopt_files
 update resources set owner = null where space = $space and id = any($1::text[])
-
--- name: advance
-with revision as (
-    insert into memory_revisions values ($space, $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
-), collection as (
-    update collections set revision = $2 where space = $space and id = $1
-)
-update resources set revision = $3, modified_at = $5, generation = generation + 1
-where space = $space and id = $1
