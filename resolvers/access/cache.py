@@ -81,7 +81,8 @@ class AuthorityCache:
         self._folders: dict[str, Resource] = {}
         self._named: dict[str, Resource] = {}  # topics, homes and folders, by id and by path
         self.warnings: set[str] = set()  # those that the owners are known to have been given
-        self.followers: dict[str, list[Member]] = {}  # by topic; `audience.followers` fills it
+        # Who is told of news in a topic or a collection. `members/audience.py` fills it.
+        self.followers: dict[str, list[Member]] = {}
         self.gaps: dict[object, Any] = {}  # by reader of an inbox; mail/gaps.py fills it
 
     async def caller(self, sql: Sql, principal: Principal) -> Caller | None:

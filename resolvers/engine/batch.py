@@ -119,6 +119,7 @@ async def _run_children(unit: Unit, _: AtomicArguments, children: Sequence[Reque
     """If one fails, the whole batch fails, and the unit undoes all that came before."""
     parent, needs, size = unit.caller, unit.needs, 0
     results: list[dict[str, Any]] = []
+    unit.batch = [child.redacted for child in children]
     keys = [(parent.subject, child.request_id) for child in children]
     found = await unit.look_up(_stored, keys)
     earlier = [found.get(key) for key in keys]

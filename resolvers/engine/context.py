@@ -1,6 +1,6 @@
 """What a resolver works with: the caller, its space, and authorized access to what is in it."""
 
-from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from difflib import get_close_matches
 from typing import Any, TypeVar
@@ -64,6 +64,7 @@ class Context:
     interest: Interest | None = None  # set where only some of its deliveries would end a wait
     # What was done for a write outside the lock. None where nothing can be (preparing.py).
     prepared: dict[object, Any] | None = None
+    batch: Sequence[object] = ()  # in an atomic batch, the arguments of all its requests
 
     def __init__(
         self, services: Services, sql: Sql, space: SpaceRow, cache: AuthorityCache, now: datetime

@@ -19,14 +19,14 @@ def edited_in_part(arguments: WriteArguments) -> dict[str, int]:
     return {path: i for path, i in first.items() if edits[i].text is None and not edits[i].delete}
 
 
-def takes_long(edits: Iterable[Edit], old: Mapping[str, Version]) -> bool:
-    """Whether the edits would pass over too much text to be applied under the space's lock."""
+def takes_long(edits: Iterable[Edit], old: Mapping[str, Version], writes: int) -> bool:
+    """Whether so many writes like this would pass over too much text to run under the lock."""
     sizes, passed = {path: version.size for path, version in old.items()}, 0
     for edit in edits:
         if edit.path in sizes:
             passed += sizes[edit.path] if edit.text is None and not edit.delete else 0
             sizes[edit.path] += len(edit.text or edit.append or edit.new or "")
-    return passed > _QUICK_BYTES
+    return passed * writes > _QUICK_BYTES
 
 
 def apply_edits(arguments: WriteArguments, old: Mapping[str, Version]) -> dict[str, Version]:

@@ -15,7 +15,7 @@ from restante.resolvers.engine.staging import Staging
 from restante.resolvers.files import contents
 from restante.resolvers.files.records import stored_files
 from restante.resolvers.memory.appends import Body, body_of, store_long_notes
-from restante.resolvers.memory.edits import apply_edits, edited_in_part, takes_long
+from restante.resolvers.memory.edits import apply_edits, edited_in_part
 from restante.resolvers.memory.heads import SQL, Head, open_collection
 from restante.resolvers.memory.spellings import paths_to_write
 from restante.resolvers.memory.versions import TOMBSTONE, Version, versions_at
@@ -151,31 +151,31 @@ def _follow_through(writes: list[_Write], items: dict[str, Version]) -> None:
                     old = new._replace(appends=outcome.body.appends)
 
 
-async def _stage_in_collection(context: Context, head: Head | None, writes: list[_Write]) -> None:
+async def _apply_ahead(context: Context, head: Head | None, writes: list[_Write]) -> None:
     old = await _versions(context, head, {path for write in writes for path in write.staged})
-    if takes_long([edit for write in writes for edit in write.arguments.items], old):
-        paths = list(old)
-        for first in range(0, len(paths), _NOTES_AT_ONCE):
-            some = {path: old[path] for path in paths[first : first + _NOTES_AT_ONCE]}
-            await asyncio.to_thread(
-                _follow_through, writes, await with_texts(context, head, some, some)
-            )
+    paths = list(old)
+    for first in range(0, len(paths), _NOTES_AT_ONCE):
+        some = {path: old[path] for path in paths[first : first + _NOTES_AT_ONCE]}
+        await asyncio.to_thread(
+            _follow_through, writes, await with_texts(context, head, some, some)
+        )
 
 
-async def stage_in_batch(context: Context, batch: Sequence[WriteArguments]) -> list[Staged]:
+async def apply_ahead(context: Context, batch: Sequence[WriteArguments]) -> Sequence[Staged]:
     """Each write starts from what those before it make. A refusal is left to the write itself."""
     staged: list[dict[str, Outcome | None]] = [{} for _ in batch]
-    if any(map(edited_in_part, batch)):
-        with suppress(RestanteError, LookupError, ValueError):  # the last two if a sweep came by
-            names = {arguments.collection for arguments in batch}
-            heads = {name: await _head_if_any(context, name) for name in names}
-            by_collection: defaultdict[str, list[_Write]] = defaultdict(list)
-            for given, its_own in zip(batch, staged, strict=True):
-                arguments = await respelt(context, head := heads[given.collection], given)
-                its_own.update(dict.fromkeys(edit.path for edit in arguments.items))
-                by_collection[head.id if head else given.collection].append(
-                    _Write(arguments, its_own)
-                )
-            for writes in by_collection.values():
-                await _stage_in_collection(context, heads[writes[0].arguments.collection], writes)
-    return list(staged)
+    heads: dict[str, Head | None] = {}  # by id, or by name if it is yet to be made
+    writes: defaultdict[str, list[_Write]] = defaultdict(list)
+    opened: dict[str, Head | None] = {}
+    with suppress(RestanteError):
+        for given, its_own in zip(batch, staged, strict=True):
+            if (name := given.collection) not in opened:
+                opened[name] = await _head_if_any(context, name)
+            arguments = await respelt(context, head := opened[name], given)
+            its_own.update(dict.fromkeys(edit.path for edit in arguments.items))
+            heads[key := head.id if head else name] = head
+            writes[key].append(_Write(arguments, its_own))
+    with suppress(ValueError):  # a sweep has taken a version between two statements
+        for key, head in heads.items():
+            await _apply_ahead(context, head, writes[key])
+    return staged

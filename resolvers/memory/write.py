@@ -4,6 +4,8 @@ from itertools import chain
 
 from restante.resolvers.engine.binding import writes_after
 from restante.resolvers.engine.commits import Preload
+from restante.resolvers.engine.context import Context
+from restante.resolvers.engine.preparing import Turns, UnpreparedError
 from restante.resolvers.engine.staging import NeedsStagingError
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.files import contents
@@ -16,6 +18,7 @@ from restante.resolvers.memory.heads import Head
 from restante.resolvers.memory.staged_edits import (
     Outcome,
     Staged,
+    apply_ahead,
     is_long,
     respelt,
     stage,
@@ -30,21 +33,41 @@ from restante.schema.operations.memory.revisions import (
     WriteArguments,
 )
 
+_TRIES_AHEAD = 3  # if others change the items each time, the edits are applied under the lock
 
-def _still_valid(staged: Staged | None, old: dict[str, Version]) -> dict[str, Outcome]:
+
+def _ready(
+    unit: Unit, arguments: WriteArguments, old: dict[str, Version], staged: Staged | None
+) -> dict[str, Outcome]:
+    """What was worked out before the lock was taken, and still holds."""
+    _, ahead = (unit.prepared or {}).get(apply_ahead, (0, {}))
+    staged = staged or ahead.get(id(arguments))
     if not staged or staged.keys() != old.keys():
         return {}
     return {path: made for path, made in staged.items() if made and made.follows(old[path])}
 
 
+def _leave_lock_if_long(unit: Unit, arguments: WriteArguments, old: dict[str, Version]) -> None:
+    """The edits are then applied outside it, with those of the batch's other writes."""
+    batch = [each for each in unit.batch if isinstance(each, WriteArguments)] or [arguments]
+    if unit.prepared is None or not takes_long(arguments.items, old, len(batch)):
+        return
+    tries, _ = unit.prepared.get(apply_ahead, (0, {}))
+
+    async def prepare(context: Context, _: Turns) -> object:
+        return tries + 1, dict(zip(map(id, batch), await apply_ahead(context, batch), strict=True))
+
+    if tries < _TRIES_AHEAD:
+        raise UnpreparedError(prepare, apply_ahead)
+
+
 async def _edited(
-    unit: Unit, head: Head, arguments: WriteArguments, old: dict[str, Version], may_stage: bool
+    unit: Unit, head: Head, arguments: WriteArguments, old: dict[str, Version]
 ) -> dict[str, Version]:
     """What the edits make of the items in `old`."""
-    if may_stage and takes_long(arguments.items, old):
-        raise NeedsStagingError(head.id, "These edits take long")
     in_part = edited_in_part(arguments)
     if not any(old[path].file for path in old if path in in_part):
+        _leave_lock_if_long(unit, arguments, old)
         new = apply_edits(arguments, await with_texts(unit, head, old, in_part))
         if not any(map(is_long, new.values())):
             return new
@@ -75,9 +98,9 @@ async def write(unit: Unit, arguments: WriteArguments, staged: Staged | None) ->
     arguments = await respelt(unit, head, arguments)
     paths = sorted({edit.path for edit in arguments.items})
     old, near = await newest.items_now(unit, head, paths, edited_in_part(arguments))
-    ready = _still_valid(staged, old)
+    ready = _ready(unit, arguments, old, staged)
     others = {path: old[path] for path in paths if path not in ready}
-    new = await _edited(unit, head, arguments, others, may_stage=staged is None)
+    new = await _edited(unit, head, arguments, others)
     if extents := list(chain.from_iterable(outcome.extents for outcome in ready.values())):
         await contents.keep(unit, extents)
     new |= {path: _adopted(unit, head, path, ready[path], old[path]) for path in ready}

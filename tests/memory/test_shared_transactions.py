@@ -4,8 +4,11 @@ import json
 
 import pytest
 
+from restante.resolvers.memory import write as memory_write
+from restante.resolvers.memory.edits import apply_edits
+from restante.resolvers.memory.staged_edits import apply_ahead
 from restante.schema.codec import digest
-from tests.support.agents import fresh_id
+from tests.support.agents import fresh_id, refused
 from tests.support.batches import in_one_transaction, statements
 from tests.support.files import upload
 from tests.support.memory import all_pages, publish, share, texts
@@ -166,3 +169,61 @@ async def test_an_append_after_a_files_own_text_keeps_that_text(alice):
     await publish(alice, 1, [{"path": "f", "file": (await upload(alice, b"same"))["id"]}])
     await write(alice, {"path": "f", "text": "same"}, {"path": "f", "append": "!"})
     assert (await texts(alice))["f"] == "same!"
+
+
+LONG = "a line\r\n" * 20_000
+
+
+def batch_of(edits):
+    """A write for each list of edits."""
+    return [
+        {
+            "operation": "memory.write",
+            "request_id": fresh_id(),
+            "arguments": {"collection": "notes", "items": items, "as_lines": True},
+        }
+        for items in edits
+    ]
+
+
+@pytest.fixture
+async def long_notes(alice):
+    await write(alice, {"path": "a", "text": LONG})
+    await publish(alice, 2, [{"path": "b", "text": LONG, "metadata": {"kept": True}}])
+
+
+@pytest.mark.parametrize("meanwhile", ["", "other"])
+async def test_long_edits_are_applied_outside_the_lock(
+    alice, bob, long_notes, monkeypatch, meanwhile
+):
+    under_lock, interruptions = [], [meanwhile]
+
+    def noting(arguments, old):
+        under_lock.extend(old)
+        return apply_edits(arguments, old)
+
+    async def interrupted(context, batch):
+        staged = await apply_ahead(context, batch)
+        if interruptions:  # this would wait for good if the lock were held
+            await write(bob, {"path": "a", "append": interruptions.pop()})
+            under_lock.clear()
+        return staged
+
+    monkeypatch.setattr(memory_write, "apply_edits", noting)
+    monkeypatch.setattr(memory_write, "apply_ahead", interrupted)
+    requests = batch_of([{"path": path, "append": str(n)} for path in "aab"] for n in range(8))
+    await alice.call("batch.atomic", requests=requests)
+    assert not under_lock
+    a, b, _ = await all_pages(alice, "memory.read")
+    lines = [str(n) for n in range(8)]
+    assert a["text"] == LONG + "\r\n".join(filter(None, [meanwhile, *sorted(lines * 2)]))
+    assert (b["text"], b["metadata"]) == (LONG + "\r\n".join(lines), {"kept": True})
+    assert [item["digest"] for item in (a, b)] == [digest(i["text"].encode()) for i in (a, b)]
+
+
+async def test_a_fault_amid_long_edits_is_reported_in_its_place(alice, long_notes):
+    appends = [[{"path": "a", "append": "x"}] * 4] * 4
+    requests = batch_of([*appends, [{"path": "a", "old": "absent", "new": ""}]])
+    with refused("batch_aborted", "requests.4"):
+        await alice.call("batch.atomic", requests=requests)
+    assert (await texts(alice))["a"] == LONG
