@@ -8,13 +8,14 @@ from restante.resolvers.engine.unit import Unit
 # Each table, and its column with the id of the item.
 _TABLES = {"feed": "resource", "resources": "id", "revisions": "resource", "deliveries": "resource"}
 _COPY = """
-insert into {table} select copy.* from {table} original, generate_series($2::bigint, $3) as number,
+insert into {table} select copy.* from (
+    select * from {table} where space = $space and {column} = $1 {which}
+) original, generate_series($2::bigint, $3) as number,
 lateral (select md5(number || $1)) made (hex),
-lateral jsonb_populate_record(original, jsonb_strip_nulls(jsonb_build_object(
+lateral jsonb_populate_record(null::{table}, to_jsonb(original) || jsonb_strip_nulls(jsonb_build_object(
     'id', 'v_' || hex, 'revision', {revision}, 'name', hex, 'seq', number, 'revision_seq', number,
     'text_seq', number, 'queued_seq', number, 'changed_seq', number
-)) || jsonb_build_object('{column}', 'r_' || hex)) copy
-where original.space = $space and original.{column} = $1"""
+)) || jsonb_build_object('{column}', 'r_' || hex)) copy"""
 
 
 async def multiply(
@@ -30,7 +31,8 @@ async def multiply(
         first, last = unit.next_seq, unit.space.seq + count
         for table, column in tables.items():
             revision = "'v_' || hex" if table == "resources" else "null::text"
-            statement = _COPY.format(table=table, column=column, revision=revision)
+            which = "order by seq desc limit 1" if table == "feed" else ""
+            statement = _COPY.format(table=table, column=column, revision=revision, which=which)
             await unit.fetch(statement, id, first, last)
         await unit.fetch("update spaces set seq = $1 where id = $space", last)
         unit.transaction.seq = last

@@ -46,6 +46,13 @@ def reserve_port() -> int:
     return int(holder.getsockname()[1])
 
 
+async def indexed(executor: Executor, serving: Callable[[], bool] = lambda: True) -> None:
+    """Wait for the search index, whose work would otherwise fall into the next measurement."""
+    for lane in ("notes", "mail"):
+        while serving() and await executor.services.database.fetch(SEARCH.spaces_behind, lane):
+            await asyncio.sleep(0.05)
+
+
 @dataclass
 class Server:
     url: str
@@ -67,13 +74,7 @@ class Server:
         return Agent(self, space, handle, added.subject, key, issued.token)
 
     async def indexed(self) -> None:
-        """Wait for the search index, whose work would otherwise fall into the next measurement."""
-        database = self.executor.services.database
-        for lane in ("notes", "mail"):
-            while self.process.returncode is None and await database.fetch(
-                SEARCH.spaces_behind, lane
-            ):
-                await asyncio.sleep(0.05)
+        await indexed(self.executor, lambda: self.process.returncode is None)
 
     def _cpu_seconds(self) -> dict[int, float]:
         database, seconds = self.database_url.partition("?")[0].rpartition("/")[2], {}

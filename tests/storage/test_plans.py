@@ -78,6 +78,7 @@ def statements():
         yield "filled", name, list_statement(name, "asc", "v.author")
     filled = [*inbox_view._PAGES.values(), *activity._PAGES.values(), message._ONWARD]
     filled += [activity._ALL_THREADS, activity._OWN_THREADS, post_read._PAGE]
+    filled += inbox_view._PAGES_AMONG.values()
     for statement in [*filled, post_read._AT_REVISIONS, board._ONWARD, board._BACKWARD]:
         yield "filled", statement[:60], statement
 

@@ -170,7 +170,7 @@ async def _leases(scene: Scene) -> Action:
         return [f"src/{folder}/file{number}.py" for number in range(32)]
 
     for number in range(scene.lab.size(4400 // 32)):
-        if number % 20 == 0:
+        if number % 8 == 0:
             holder = await scene.server.agent(f"holder{number}", scene.bob.space)
         await holder.call("lease.acquire", patterns=paths(f"part{number}"))
 
