@@ -12,7 +12,8 @@ insert into {table} select copy.* from (
     select * from {table} where space = $space and {column} = $1 {which}
 ) original, generate_series($2::bigint, $3) as number,
 lateral (select md5(number || $1)) made (hex),
-lateral jsonb_populate_record(null::{table}, to_jsonb(original) || jsonb_strip_nulls(jsonb_build_object(
+lateral jsonb_populate_record(null::{table}, to_jsonb(original)
+|| jsonb_strip_nulls(jsonb_build_object(
     'id', 'v_' || hex, 'revision', {revision}, 'name', hex, 'seq', number, 'revision_seq', number,
     'text_seq', number, 'queued_seq', number, 'changed_seq', number
 )) || jsonb_build_object('{column}', 'r_' || hex)) copy"""

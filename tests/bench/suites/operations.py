@@ -64,9 +64,7 @@ class Stopwatch(Monitor):
         **rest: Any,
     ) -> Any:
         """With the signature of `Tour.write`."""
-        send = TOUR.ways_to_call(agent, operation)[0] if operation in TOUR.WRITES else None
-        if send is None:
-            return await self.time(operation, lambda: agent.call(operation, **rest))
+        send = TOUR.transports.rest_bearer if agent.token else TOUR.transports.rest_token_packet
         request = (agent, operation, rest, AGENTS.fresh_id())
         return (await self.time(operation, lambda: send(*request, **around or {})))[0]
 
@@ -220,7 +218,7 @@ async def _reads(watch: Stopwatch, place: Place) -> None:
     await call(carol, "inbox.read", pending=True, sender="bob")
     await call(carol, "inbox.read", sender="bob")
     request = await (await TOUR.App.registered(alice.server)).request()
-    await call(alice, "oauth.choices", request=request)
+    await call(replace(alice, token=""), "oauth.choices", request=request)
 
 
 async def _outbound(watch: Stopwatch, place: Place, receiver: Any) -> None:
