@@ -22,7 +22,8 @@ export function Avatar({ handle }) {
 
 /** The recipients of a row, of which the API gives the first few and the number. */
 export function recipients({ to, recipientCount }) {
-  const named = to.map(({ handle }) => handle).join(", ");
+  if (!to.length) return "on a task"; // its text and notes are for all who read it
+  const named = `→ ${to.map(({ handle }) => handle).join(", ")}`;
   return recipientCount > to.length ? `${named} and ${recipientCount - to.length} more` : named;
 }
 

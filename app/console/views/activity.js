@@ -74,7 +74,7 @@ function describe({
   const message = href("mail", { id: thread, message: resource });
   switch (type) {
     case "MESSAGE":
-      return [event === "created" ? `→ ${recipients(sent)}` : `${event} a message`, message];
+      return [event === "created" ? recipients(sent) : `${event} a message`, message];
     case "RECEIPT":
       return [event === "parked" ? "gave up on" : words(stage), message];
     case "TASK":

@@ -60,7 +60,7 @@ function Threads({ me, peers, params }) {
             ...${item}
             to=${href("mail", { id: item.thread })}
             current=${item.thread === params.id}
-            people="→ ${recipients(item)}"
+            people=${recipients(item)}
             count=${item.messages}
             drafted=${drafted.has(item.thread)}
             at=${item.createdAt}
