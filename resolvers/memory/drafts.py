@@ -92,9 +92,7 @@ async def _refuse_collisions(context: Context, draft: Draft, near: Collection[st
     if draft.item_count == len(added):
         near = []
     elif near is None or deleted:
-        folded = [*added.values(), *deleted.values()]
-        rows = await context.select(newest.SQL.neighbours, [draft.head.id] * len(folded), folded)
-        near = await computed(len(rows), lambda: {path for (paths,) in rows for path in paths})
+        near = await newest.neighbours(context, draft.head, [*added.values(), *deleted.values()])
     found = await computed(
         len(added) + len(near),
         lambda: collisions({*added, *(path for path in near if path not in deleted)}),
@@ -132,18 +130,20 @@ async def draft_revision(
 
 async def _with_own_files(unit: Unit, head: Head, draft: Draft) -> list[Change]:
     """An item's file lies below its collection and has no owner, so just its readers gain it."""
-    changes, uploads = list(draft.changes), set[str]()
-    for index, file in draft.files.items():
-        row, version = file.resource.row, changes[index].version
-        name = version.path.rpartition("/")[2]
-        if (row.parent, composed(file.name)) != (head.id, composed(name)):
-            id = share_file(unit, file, head.resource, name=name).id
-            changes[index] = changes[index]._replace(version=version._replace(file=id))
-        elif row.owner and row.id not in uploads:
-            uploads.add(row.id)
-            unit.publish("file", "created", row.id, head.resource)  # for all but its uploader
-    if uploads:
-        await unit.fetch(SQL.adopt_files, list(uploads))
+    changes, files, adopted = list(draft.changes), list(draft.files.items()), set[str]()
+    for first in range(0, len(files), FEW_ITEMS):  # the event loop serves others in between
+        uploads = []
+        for index, file in files[first : first + FEW_ITEMS]:
+            row, version = file.resource.row, changes[index].version
+            name = version.path.rpartition("/")[2]
+            if (row.parent, composed(file.name)) != (head.id, composed(name)):
+                id = share_file(unit, file, head.resource, name=name).id
+                changes[index] = changes[index]._replace(version=version._replace(file=id))
+            elif row.owner and row.id not in adopted:
+                adopted.add(row.id)
+                uploads.append(row.id)
+                unit.publish("file", "created", row.id, head.resource)  # for all but its uploader
+        await unit.fetch(SQL.adopt_files, uploads)
     return changes
 
 

@@ -3,12 +3,12 @@
 What the transaction has changed since is kept beside what was loaded, and takes precedence.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from restante.resolvers.access.authorizer import Need
-from restante.resolvers.engine.context import resource_rows
+from restante.resolvers.engine.context import Context, resource_rows
 from restante.resolvers.engine.transaction import Preload, SharedTransaction
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.files.records import has_name
@@ -21,7 +21,7 @@ from restante.resolvers.memory.heads import (
     open_collection,
     own_name,
 )
-from restante.resolvers.memory.versions import TOMBSTONE, Version
+from restante.resolvers.memory.versions import FEW_ITEMS, Version
 from restante.schema.core.limits import MIB
 from restante.schema.operations.memory.item_paths import fold
 from restante.storage.postgres.rows import ResourceRow
@@ -77,16 +77,22 @@ async def _heads(sql: Sql, names: list[Name]) -> dict[Name, _StoredHead | None]:
 
 async def _items(sql: Sql, keys: list[_ItemKey]) -> dict[_ItemKey, _Item]:
     share = _TEXT_BYTES // max(sum(key.with_text for key in keys), 1)
-    wanted = [(id, path, share if with_text else None) for id, path, with_text in keys]
-    versions = dict.fromkeys(keys, TOMBSTONE)
-    for row in await sql.fetch(SQL.items, *zip(*wanted, strict=True)):
-        versions[keys[row["place"] - 1]] = Version.stored(row, row["text"])
-    near = {}
-    if free := [key for key in keys if not versions[key].digest]:
-        ids, folded = [key.collection for key in free], [fold(key.path) for key in free]
-        rows = await sql.fetch(SQL.neighbours, ids, folded)
-        near = {key: paths for key, (paths,) in zip(free, rows, strict=True)}
-    return {key: _Item(version, near.get(key, [])) for key, version in versions.items()}
+    wanted = [(id, fold(path), path, share if with_text else None) for id, path, with_text in keys]
+    rows = await sql.fetch(SQL.items, *zip(*wanted, strict=True))
+    return {
+        key: _Item(Version.stored(row, row["text"]), row["near"] or [])
+        for key, row in zip(keys, rows, strict=True)
+    }
+
+
+async def neighbours(context: Context, head: Head, folded: Sequence[str | None]) -> set[str]:
+    """The live paths at and on either side of these."""
+    near: set[str] = set()
+    for first in range(0, len(folded), FEW_ITEMS):
+        some = folded[first : first + FEW_ITEMS]
+        for row in await context.select(SQL.items, [head.id] * len(some), some, [], []):
+            near.update(row["near"])
+    return near
 
 
 async def _changes(sql: Sql, ids: list[str]) -> dict[str, _Changes]:

@@ -19,7 +19,7 @@ from restante.resolvers.memory.heads import (
     refer_to,
 )
 from restante.resolvers.memory.spellings import all_spellings
-from restante.resolvers.memory.versions import ALL_PATHS, change_kind
+from restante.resolvers.memory.versions import change_kind
 from restante.schema.core import errors
 from restante.schema.core.names import composed
 from restante.schema.operations.files.file import FILE_READ_BYTES
@@ -36,6 +36,8 @@ from restante.schema.operations.memory.collections import (
 from restante.schema.operations.memory.item_paths import fold
 from restante.storage.postgres.database import Row
 
+# No path sorts outside these: none is empty, and this code point is not a character.
+_ALL_PATHS = ("", "\U0010ffff" * 257)
 _INSIDE_A_CHARACTER = bytes(range(0x80, 0xC0))  # in UTF-8
 
 
@@ -81,7 +83,7 @@ async def _ranges(
 ) -> list[tuple[str, str]]:
     """The bounds, in order, between which the folder's paths lie."""
     if not folder:
-        return [ALL_PATHS]
+        return [_ALL_PATHS]
     spelt: set[str] = set()
     for collection in {listing.revision.collection for listing in listings}:
         spelt.update(await all_spellings(context, collection, [folder]))

@@ -15,8 +15,6 @@ T = TypeVar("T")
 
 # Work on more items than this should hold up neither the event loop nor the space.
 FEW_ITEMS = 500
-# No path sorts outside these: none is empty, and this code point is not a character.
-ALL_PATHS = ("", "\U0010ffff" * 257)
 
 
 class Version(NamedTuple):

@@ -56,7 +56,7 @@ async def test_mail_passes_a_draft_which_is_only_stored_under_the_lock(server, a
             await alice.send(bob)
             sent.clear()
     assert newest.SQL.store in sent
-    assert {SQL.versions, SQL.changes, newest.SQL.neighbours}.isdisjoint(sent)
+    assert {SQL.versions, SQL.changes, newest.SQL.items}.isdisjoint(sent)
 
 
 @pytest.mark.parametrize("write", LARGE_WRITES)

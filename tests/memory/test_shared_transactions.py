@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from restante.resolvers.mail import broadcasts
 from restante.resolvers.memory import write as memory_write
 from restante.resolvers.memory.edits import apply_edits
 from restante.resolvers.memory.staged_edits import apply_ahead
@@ -58,8 +59,8 @@ async def test_usual_writes_cost_the_same_statements_in_any_number(server, alice
         return len(sent)
 
     await cost(1)  # fills the caches
-    # Begin, lock, heads, items, neighbours, the engine's rows, memory's rows, commit.
-    assert await cost(1) == await cost(12) <= 8
+    # Begin, lock, heads, items, the engine's rows, memory's rows, commit.
+    assert await cost(1) == await cost(12) <= 7
 
 
 async def test_appends_under_any_name_follow_each_other(server, alice, bob, carol, notes):
@@ -227,3 +228,12 @@ async def test_a_fault_amid_long_edits_is_reported_in_its_place(alice, long_note
     with refused("batch_aborted", "requests.4"):
         await alice.call("batch.atomic", requests=requests)
     assert (await texts(alice))["a"] == LONG
+
+
+async def test_writes_with_a_wide_audience_add_one_statement(server, alice, bob, monkeypatch):
+    monkeypatch.setattr(broadcasts, "_FEW_READERS", 0)
+    await write(alice, {"append": "x"})
+    with statements() as sent:
+        await in_one_transaction(server, *(write(alice, {"append": "x"}) for _ in range(5)))
+    assert len(sent) <= 8
+    assert [item["memory"]["revision"] for item in await bob.inbox()][-6:] == list(range(2, 8))

@@ -20,31 +20,31 @@ lateral (
 ) newest
 
 -- name: items
--- The newest versions of the paths $2 in the collections $1, with the texts of up to $3 bytes.
-select wanted.place, v.revision, v.digest, v.size, v.file, v.metadata_digest, v.base, v.appends,
-       case when v.size <= wanted.text_bytes then @version_text(v) end as text
-from unnest($1::text[], $2::text[], $3::bigint[]) with ordinality
-    as wanted (collection, path, text_bytes, place),
-lateral (
+-- The newest versions of the paths $3 in the collections $1, with the texts of up to $4 bytes.
+-- Where a path is free or null: the live ones at and on either side of its folded form $2.
+select v.revision, v.digest, v.size, v.file, v.metadata_digest, v.base, v.appends,
+       case when v.size <= wanted.text_bytes then @version_text(v) end as text,
+       case when v.digest is null then array(
+           (
+               select path from memory_paths
+               where space = $space and collection = wanted.collection and live
+                 and folded < wanted.folded
+               order by folded desc limit 1
+           ) union all (
+               select path from memory_paths
+               where space = $space and collection = wanted.collection and live
+                 and folded >= wanted.folded
+               order by folded limit 2
+           )
+       ) end as near
+from unnest($1::text[], $2::text[], $3::text[], $4::bigint[]) with ordinality
+    as wanted (collection, folded, path, text_bytes, place)
+left join lateral (
     select * from memory_versions
     where space = $space and collection = wanted.collection and path = wanted.path
     order by revision desc limit 1
-) v
-
--- name: neighbours
--- In the collections $1, the live paths at and on either side of the folded paths $2.
-select array(
-    (
-        select path from memory_paths
-        where space = $space and collection = new.collection and live and folded < new.folded
-        order by folded desc limit 1
-    ) union all (
-        select path from memory_paths
-        where space = $space and collection = new.collection and live and folded >= new.folded
-        order by folded limit 2
-    )
-) from unnest($1::text[], $2::text[]) with ordinality as new (collection, folded, place)
-order by place
+) v on true
+order by wanted.place
 
 -- name: store
 -- The collections $1 move to the revisions $2, whose ids are $3, and to the generations $4.
