@@ -1,5 +1,6 @@
 """A space's policy, and what it finds in a text."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -14,6 +15,9 @@ _LONG_WORD = b"x" * 16
 _PUNCTUATION = bytes.maketrans(b",()[]{}<>*&|!?#\0" + bytes(range(128, 256)), b" " * 144)
 _CONTEXT = 200  # bytes, in which a rule may look for a word such as the service's name
 _BETWEEN = b"\n;\n"
+_UUID_OR_HASH = re.compile(rb"[0-9a-fA-F-]+")
+_CALLED_A_KEY = re.compile(rb"(?i)key|token|secret|passw|credential|bearer|auth(?!or\b)")
+_NAME_BYTES = 64  # before a value, in which it is called something
 _ENDINGS = (b". ", b".\n", b".\r", b'."', b": ", b":\n", b"\\n", b"\\r", b"\\t")
 
 
@@ -66,6 +70,15 @@ def _without_punctuation(data: bytes) -> bytes:
     return data[:-1]
 
 
+def _is_an_id(data: bytes, start: int, end: int, rule: str) -> bool:
+    """Some rules take any UUID or hash beside a service's name, as of a deploy or a commit."""
+    return bool(
+        _UUID_OR_HASH.fullmatch(data, start, end)
+        and not _needs_no_keyword(rule)
+        and not _CALLED_A_KEY.search(data, max(start - _NAME_BYTES, 0), start)
+    )
+
+
 def _credentials(data: bytes) -> Iterator[Match]:
     """One scan takes the stretch with long words twice: in its context, and without punctuation."""
     shape = data.translate(_NOT_BLANK)
@@ -78,6 +91,8 @@ def _credentials(data: bytes) -> Iterator[Match]:
     shift = first - len(whole) - len(_BETWEEN)
     for is_ours, rules in ((True, _our_credentials()), (False, KINGFISHER)):
         for start, end, rule in rules.find(both):
+            if not is_ours and _is_an_id(both, start, end, rule):
+                continue
             if start < len(whole):
                 yield Match(begin + start, begin + min(end, len(whole)), rule)
             elif start + shift >= first and (is_ours or _needs_no_keyword(rule)):

@@ -38,6 +38,7 @@ def _minted(name: str, prefix: str) -> Rule:
     return Rule(name, rf"\b(?P<secret>{prefix}_[\w-]{{40}})(?:[^\w-]|$)", _looks_random)
 
 
+_PLACEHOLDER_WORDS = (b"pass", b"secret", b"token", b"change", b"example")
 _PEM = "PRIVATE KEY(?: BLOCK)?-----"
 
 # What Kingfisher lacks, or finds only in some surroundings.
@@ -70,12 +71,12 @@ CREDENTIALS = (
         r"[A-Za-z0-9+/=]*(?:(?:[\s>]|\\[nr])+[A-Za-z0-9+/=]{16,})*)",
     ),
     Rule(
-        "password-in-url",
-        r"://[\w.%+-]*:(?P<secret>[\w.%+~!*=-]{12,200})@[\w\[]",
+        "password-in-url",  # before a host, which the digest in `image:tag@sha256:…` is not
+        r"://[\w.%+-]*:(?P<secret>[\w.%+~!*=-]{12,200})@(?:\[|[\w.-]+(?::\d{1,5}\b|[^\w.:-]|:\W|:?$))",
         lambda password: (
             len(set(password)) >= 10
             and any(48 <= byte <= 57 for byte in password)
-            and not any(word in password.lower() for word in (b"pass", b"secret", b"token"))
+            and not any(word in password.lower() for word in _PLACEHOLDER_WORDS)
         ),
     ),
 )

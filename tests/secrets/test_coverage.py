@@ -53,12 +53,29 @@ def test_a_secret_is_told_from_its_surroundings_and_from_placeholders():
         assert redact(data, Policy().find(data)).startswith(text[:14])
     for text in [
         "postgres://app:${DATABASE_PASSWORD}@db and postgres://app:my-password-123@db",
+        "postgres://app:changeme12345@db",
+        "uses: docker://alpine:3.18.4-bookworm@sha256:" + "0" * 64,
         "msg_" + "x" * 40,
         "msg_this_is_a_very_long_name_of_forty_letter",
         "AKIA" + "IOSFODNN7EXAMPLE",
         "-----BEGIN PRIVATE " + "KEY-----" * 30_000,  # which Kingfisher's rule would take long on
     ]:
         assert Policy().find(text.encode()) == []
+
+
+@pytest.mark.parametrize(
+    ("service", "value"),
+    [
+        ("heroku", "eabbcc53-80a2-463a-90e1-2d35385c8f69"),
+        ("datadog", "db2109a49080e1f28be05118977366ed"),
+        ("cloudflare", "73728811b109b3c2367f475a09ef94956ebb0200"),
+    ],
+)
+def test_a_uuid_or_hash_beside_a_services_name_counts_only_if_it_is_called_a_key(service, value):
+    for text in ("{} deploy: {}\n", '"{}_commit": "{}"', "{}_request_id={} "):
+        assert Policy().find(text.format(service, value).encode()) == []
+    for text in ("{}_key = {}\n", "The token for {}: {}\n"):
+        assert Policy().find(text.format(service, value).encode())
 
 
 def test_personal_data():
