@@ -20,6 +20,7 @@ from tests.support.cli import msg  # noqa: F401
 from tests.support.git import Repo, basic, git  # noqa: F401
 from tests.support.memory import machine, publish, share, texts  # noqa: F401
 from tests.support.receivers import new_receiver, settle  # noqa: F401
+from tests.support.snapshots import take_snapshot
 
 SECRET = "hunter2xyzzy"
 
@@ -221,7 +222,7 @@ async def test_a_memory_item_and_then_its_collection(site, purge, alice, bob, ma
 
     await purge(notes, "--item", "env")
     await retries.check(site)
-    assert await texts(alice, revision=2) == {"env": "", "ok": "1"}
+    assert [*(await texts(alice, revision=2)).values()] == ["1", ""]
     assert await laptop.run() == {"env": "deleted_local"}
     assert len(await bob.inbox(consumer="memory")) == 3
 
@@ -230,6 +231,30 @@ async def test_a_memory_item_and_then_its_collection(site, purge, alice, bob, ma
     await purge(notes)
     assert await laptop.run() == {"big.bin": "deleted_local", "ok": "deleted_local"}
     assert (await alice.call("memory.get", collection="notes"))["size"] == 0
+
+
+@pytest.mark.parametrize("whole", [False, True])
+async def test_an_items_path_goes_too(site, server, purge, alice, machine, whole):
+    retries, laptop, away, path = Retries(), machine(alice), machine(alice), f"{SECRET}/a.md"
+    items = [{"path": path, "text": "text"}, {"path": "ok", "text": "1"}]
+    written = await retries.call(alice, "memory.write", collection="notes", items=items)
+    await away.run()
+    await publish(alice, 1, [], delete=[path])
+    laptop.write({path: b"\xff"})
+    await laptop.run()
+    put_back = await take_snapshot(server)
+
+    target = [written["collection"], *([] if whole else ["--item", path])]
+    await purge(*target)
+    await retries.check(site)
+    (await site.admin("purge", *target, "--yes", "--no-rewrite")).ok()  # as for a later rewrite
+    await put_back()
+    left = {} if whole else {"ok": b"1"}
+    for folder in (laptop, away):
+        await folder.run()
+        assert folder.files == left
+    await retries.check(site)
+    assert [*await texts(alice)] == [*left]
 
 
 async def test_an_item_that_later_manifests_repeat_unchanged(purge, alice):

@@ -1,10 +1,19 @@
+import os
 from collections import Counter
 from itertools import groupby
 
 from restante.resolvers.access.cache import TREE, Resource
 from restante.resolvers.access.caller import Caller
+from restante.resolvers.admin.item_paths import replace_paths
 from restante.resolvers.admin.purge.results import NO_BYTES, Traces, rewrite_results
-from restante.resolvers.admin.purge.targets import SQL, ItemVersion, Targets, find_targets
+from restante.resolvers.admin.purge.targets import (
+    SQL,
+    ItemVersion,
+    Targets,
+    find_targets,
+    item_hash,
+    item_with_hash,
+)
 from restante.resolvers.engine.binding import reads, writes
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.locate import space_of
@@ -120,20 +129,23 @@ async def purge(unit: Unit, arguments: PurgeArguments) -> Purge:
         return Purge(type="job", resources=1, blobs=0, results=0)
     targets = await find_targets(unit, arguments)
     files = [each.id for each in targets.resources if each.row.type == "file"]
-    await unit.record("purge", targets.named.id, arguments.item, arguments.keep_attachments, files)
+    hash = arguments.item and item_hash(targets.named.id, arguments.item)
+    await unit.record("purge", targets.named.id, hash, arguments.keep_attachments, files)
     return await _purge(unit, targets, arguments.item)
 
 
 async def purge_again(
-    unit: Unit, id: str, item: str | None, keep_attachments: bool, files: list[str]
+    unit: Unit, id: str, hash: str | None, keep_attachments: bool, files: list[str]
 ) -> None:
     """In an older copy. It may lack what was named, and still have files with the same bytes."""
     if _is_job(id):
         await unit.fetch(SQL.empty_job, id, PURGED)
         return
     done: set[str] = set()
-    named = PurgeArguments(id=id, item=item, keep_attachments=keep_attachments)
-    for arguments in (named, *(PurgeArguments(id=file) for file in files)):
+    purges = [PurgeArguments(id=file) for file in files]
+    if (item := hash and await item_with_hash(unit, id, hash)) or not hash:
+        purges.insert(0, PurgeArguments(id=id, item=item, keep_attachments=keep_attachments))
+    for arguments in purges:
         if arguments.id in done:
             continue
         try:
@@ -154,6 +166,9 @@ async def _purge(unit: Unit, targets: Targets, item: str | None) -> Purge:
         traces.ids.add(targets.named.id)
     if targets.versions:
         await _empty_items(unit, targets.versions, traces)
+    if new := {path: f"purged-{os.urandom(8).hex()}" for path in targets.paths}:
+        await replace_paths(unit, targets.named.id, new)
+        traces.paths[targets.named.id] = new
     items = {(version.collection, version.path) for version in targets.versions}
     results = await rewrite_results(unit, traces)
     await recount_soon(unit)

@@ -37,6 +37,7 @@ class Traces:
     digests: set[str] = field(default_factory=set)
     collections: set[str] = field(default_factory=set)
     revisions: set[tuple[str, int]] = field(default_factory=set)  # whose notes are gone
+    paths: dict[str, dict[str, str]] = field(default_factory=dict)  # by collection: old to new
 
     def _wipe(self, members: dict[str, Any], id: str = "") -> None:
         def text(name: str) -> str:
@@ -56,6 +57,9 @@ class Traces:
             for file in members.get("attachments") or ():
                 if isinstance(file, dict):  # a projection has only their ids
                     file["path"] = f"{members['path']}/{file['id']}"
+        if new := self.paths.get(text("collection")):
+            for item in members.get("items") or ():
+                item["path"] = new.get(item["path"], item["path"])
         if text("digest") in self.digests:
             members["digest"] = NO_BYTES
         if text("note") and (
@@ -78,7 +82,7 @@ class Traces:
 
 
 async def rewrite_results(unit: Unit, traces: Traces) -> int:
-    rewritten, named = 0, list(traces.ids | traces.collections | traces.choices)
+    rewritten, named = 0, list(traces.ids | traces.collections | traces.choices | {*traces.paths})
     for key in await unit.fetch(SQL.results_naming, named):
         row = RequestRow(*(await unit.fetch(COMMIT.stored_request, *key))[0])
         traces.wipe(envelope := json.loads(stored := stored_json(row)))

@@ -4,15 +4,15 @@ import json
 import os
 
 from restante.resolvers.access.caller import Caller
+from restante.resolvers.admin.item_paths import replace_paths
 from restante.resolvers.admin.scrub.secret import Secret
 from restante.resolvers.admin.scrub.tables import SQL, Fields, Table
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.memory.drafts import revise
 from restante.resolvers.memory.heads import heads_of
 from restante.resolvers.memory.versions import versions_at
-from restante.resolvers.search.unindex import reindex, unindex_versions
+from restante.resolvers.search.unindex import reindex
 from restante.schema.codec import canonical_json, digest
-from restante.schema.operations.memory.item_paths import fold
 
 _NOTE = "Scrubbed by the server's operator"
 
@@ -42,10 +42,8 @@ async def rewrite_version(unit: Unit, table: Table, row: Fields, new: Fields) ->
 
 
 async def rename(unit: Unit, secret: Secret, table: Table, collection: str, path: str) -> None:
-    """The old path leaves no tombstone. A sync notices that it has an item too many."""
     new = secret.name(path)
-    numbers = [n for (n,) in await unit.fetch(SQL.rename_path, collection, path, new, fold(new))]
-    await unindex_versions(unit, [(collection, path, number) for number in numbers])
+    numbers = await replace_paths(unit, collection, {path: new})
     row = await table.row(unit, (collection, new, max(numbers))) if numbers else None
     if row and row["digest"]:
         await rewrite_version(unit, table, row, {})

@@ -12,9 +12,9 @@ select id from resources where space = $space and thread = $1 order by seq
 select distinct source from sources where space = $space and resource = $1 and revision >= $2
 
 -- name: versions_of
--- The versions in the collection $1, or only those of the paths $2.
+-- Those of the paths $2 in the collection $1.
 select collection, path, revision, file from memory_versions
-where space = $space and collection = $1 and ($2::text[] is null or path = any($2))
+where space = $space and collection = $1 and path in (select unnest($2::text[]))
   and digest is not null
 
 -- name: file_digests
@@ -143,6 +143,28 @@ with targets as (
     update resources set generation = generation + 1 where space = $space and id = any($1::text[])
 )
 select digest from targets
+
+-- name: paths
+select path from memory_paths where space = $space and collection = $1
+
+-- name: item_was_purged
+-- Whether the ledger has a purge in the collection $1, of the item with the hash $2.
+select true from ledger
+where space = $space and entry ->> 'kind' = 'purge' and entry -> 'names' ->> 0 = $1
+  and entry -> 'names' ->> 1 = $2
+limit 1
+
+-- name: replace_paths
+-- In the collection $1, the paths $2 become $3, which fold to $4. Gives each version's old key.
+with paths as (
+    update memory_paths p set path = named.new, folded = named.folded
+    from unnest($2::text[], $3::text[], $4::text[]) as named (old, new, folded)
+    where p.space = $space and p.collection = $1 and p.path = named.old
+)
+update memory_versions v set path = named.new
+from unnest($2::text[], $3::text[]) as named (old, new)
+where v.space = $space and v.collection = $1 and v.path = named.old
+returning named.old, v.revision
 
 -- name: empty_collection
 with notes as (update memory_revisions set note = null where space = $space and collection = $1)

@@ -52,14 +52,6 @@ where space = $space and collection = $1 and revision >= $3 and revision < coale
     where space = $space and collection = $1 and path = $2 and revision > $3
 ), revision + 1)
 
--- name: rename_path
-with paths as (
-    update memory_paths set path = $3, folded = $4
-    where space = $space and collection = $1 and path = $2
-)
-update memory_versions set path = $3 where space = $space and collection = $1 and path = $2
-returning revision
-
 -- name: files
 -- The contents after $1, each with the id and name of each file that has it.
 select content, max(size) as size, min(digest) as digest,
