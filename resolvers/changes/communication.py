@@ -4,7 +4,7 @@ from typing import Any
 from restante.resolvers.changes.feed import SQL, Position, Step, beginning, step
 from restante.resolvers.engine.binding import reads, writes
 from restante.resolvers.engine.context import Context
-from restante.resolvers.engine.history import check_mark, head_mark
+from restante.resolvers.engine.history import check_mark, dropped, head_mark, split_mark
 from restante.resolvers.engine.ids import new_id
 from restante.resolvers.engine.unit import Unit
 from restante.schema.codec import canonical_json, digest, format_time
@@ -52,7 +52,12 @@ async def _stored(context: Context, id: str, version: int, field: str) -> Positi
         if current > version:
             raise communication.CHECKPOINT_CONFLICT(field=field)
         if current == version:  # only a restore takes a checkpoint back
-            return Position(*position)
+            stored = Position(*position)
+            # What retention had removed before the checkpoint was opened, it never needed.
+            opened = split_mark(stored.mark, stored.seq)[0] if isinstance(stored.mark, str) else 0
+            if max(stored.seq, opened) + 1 < context.space.retained_from:
+                raise dropped(field)
+            return stored
     raise _resync("The checkpoint has ended. Start without a cursor.", "expired", field)
 
 

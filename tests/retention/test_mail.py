@@ -106,6 +106,29 @@ async def test_a_reader_that_has_seen_everything_goes_on(space, for_a_day, olga,
     assert "old" not in str(await olga.call("activity.read"))
 
 
+async def test_a_sync_checkpoint_is_refused_once_it_has_missed_something(space, olga, alice, bob):
+    async def caught_up():
+        cursor = (await bob.call("communication.sync", limit=1))["sync_cursor"]
+        opened = await bob.call("communication.sync_checkpoint_open", cursor=cursor)
+        page = await bob.call("communication.sync", cursor=opened["sync_cursor"])
+        acked = await bob.call("communication.sync_checkpoint_ack", ack=page["checkpoint_ack"])
+        return acked["sync_cursor"]
+
+    await olga.call("retention.set", mail_seconds=HOUR)
+    for body in ("one", "two"):
+        await alice.send(bob, body)
+    behind = await caught_up()
+    await alice.send(bob, "missed")
+    await bob.ack((await bob.inbox())[2:])
+    current = await caught_up()
+    assert await sweep(space, 2 * HOUR) == {"messages": 1}
+
+    with refused("resync_required", "cursor"):
+        await bob.call("communication.sync", cursor=behind)
+    for cursor in (current, await caught_up()):  # the second starts before what was removed
+        assert (await bob.call("communication.sync", cursor=cursor))["items"] == []
+
+
 async def test_p02_a_retry_of_a_removed_message_sends_nothing(space, for_a_day, alice, bob):
     letter = {"to": ["bob"], "body": "once"}
     ids = [f"r{number}" for number in range(150)]  # more than one row of hashes holds
