@@ -167,9 +167,15 @@ async def identified(context: Context, newest: Revision, id: str, field: str) ->
     for row in await context.fetch(SQL.revision_by_id, id):
         if row["collection"] == newest.collection:
             return Revision(*row)
+    for (oldest,) in await context.fetch(SQL.oldest_after, newest.collection, id):
+        raise errors.RESYNC_REQUIRED(
+            f"Retention has removed the revision {quoted(id)}. Read again without `{field}`.",
+            field=field,
+            data={"oldest_revision": oldest},
+        )
     raise errors.RESYNC_REQUIRED(
         f"The revision {quoted(id)} is not in this collection's history, as after a restore from "
-        f"a backup or once retention has removed it. Read again without `{field}`.",
+        f"a backup. Read again without `{field}`.",
         field=field,
     )
 

@@ -2,9 +2,10 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from math import ceil
+from typing import Any
 
 import orjson
 
@@ -29,8 +30,8 @@ _EPOCH = datetime.fromtimestamp(0, UTC)
 _TRANSIENT_OPERATIONS = ("inbox.ack", "inbox.claim", "inbox.renew", "lease.renew")
 
 
-def _entry(subject: str, request_id: str, fingerprint: bytes) -> bytes:
-    hash = hashlib.sha256(f"{subject} {request_id}".encode()).digest()[:_HASH_BYTES]
+def _entry(holder: str, id: str, fingerprint: bytes = bytes(_ENTRY_BYTES)) -> bytes:
+    hash = hashlib.sha256(f"{holder} {id}".encode()).digest()[:_HASH_BYTES]
     return (hash + fingerprint)[:_ENTRY_BYTES]
 
 
@@ -43,18 +44,23 @@ def _runs(first: bytes, stored: bytes, added: Sequence[bytes]) -> Iterator[tuple
         yield entries[at][:_HASH_BYTES] if at else first, b"".join(entries[at : at + length])
 
 
-async def _spend(unit: Unit) -> int:
-    if not (cutoff := (await cutoffs(unit)).mail):
-        return 0
-    before = header(LASTING, max(min(cutoff, unit.now - RESULTS_KEPT), _EPOCH))
-    rows = await unit.fetch(SQL.remove, LASTING, before, _RESULTS_IN_A_TURN)
-    if entries := [_entry(*row) for row in rows]:
+async def keep_hashes(unit: Unit, spent: Iterable[Iterable[Any]]) -> None:
+    """Of each holder, id and fingerprint, so that the macro `spent` knows them for good."""
+    if entries := [_entry(*each) for each in spent]:
         added: defaultdict[tuple[bytes, bytes], list[bytes]] = defaultdict(list)
         found = await unit.fetch(SQL.runs, [entry[:_HASH_BYTES] for entry in entries])
         for entry, (first, stored) in zip(entries, found, strict=True):
             added[first, stored].append(entry)
         runs = [run for key, new in added.items() for run in _runs(*key, new)]
         await unit.fetch(SQL.put_runs, *zip(*runs, strict=True))
+
+
+async def _spend(unit: Unit) -> int:
+    if not (cutoff := (await cutoffs(unit)).mail):
+        return 0
+    before = header(LASTING, max(min(cutoff, unit.now - RESULTS_KEPT), _EPOCH))
+    if rows := await unit.fetch(SQL.remove, LASTING, before, _RESULTS_IN_A_TURN):
+        await keep_hashes(unit, rows)
         await unit.fetch(ITEMS.retain_after, 0)  # only such a space is asked for spent requests
     return len(rows)
 

@@ -19,6 +19,7 @@ from restante.resolvers.retention.items import (
 )
 from restante.resolvers.retention.mail import Letter, letters, remove_messages, remove_tasks
 from restante.resolvers.retention.policy import Cutoffs, cutoffs
+from restante.resolvers.retention.requests import keep_hashes
 from restante.storage.postgres.database import Row
 
 _ITEMS_AT_ONCE = 400
@@ -112,7 +113,10 @@ async def _plan(context: Context, limits: Cutoffs, items: Sequence[Row], held: s
 async def _end_revisions(unit: Unit, items: Sequence[Row]) -> list[Delivery]:
     """Gives the newest broadcast that went of each collection, with those who had it."""
     last = {item["resource"]: item for item in items}
-    await unit.fetch(history.SQL.shorten, list(last), [i["revision"] + 1 for i in last.values()])
+    kept = list(last), [item["revision"] + 1 for item in last.values()]
+    # By these a reader can tell a removed revision from one that a restore has lost.
+    await keep_hashes(unit, await unit.fetch(history.SQL.ending, *kept))
+    await unit.fetch(history.SQL.shorten, *kept)
     rows = await unit.fetch(
         history.SQL.remove_broadcasts, list(last), [item["seq"] for item in last.values()]
     )

@@ -4,10 +4,11 @@ import pytest
 
 from restante.resolvers.files.cleanup import clean_up
 from tests.memory.test_long_notes import PART, whole, write
-from tests.support.agents import refused
+from tests.support.agents import Space, refused
 from tests.support.memory import all_pages, publish, share, texts
 from tests.support.memory import machine as machine
-from tests.support.sweeps import DAY, rows, sweep
+from tests.support.snapshots import take_snapshot
+from tests.support.sweeps import DAY, lasting, rows, sweep
 
 LINES = "".join(f"line {number}\n" for number in range(400))
 
@@ -112,6 +113,35 @@ async def test_a_folder_merges_from_a_base_whose_revision_is_gone(space, alice, 
         "x.md": b"first\n" + LINES.replace("line 300\n", "").encode(),
         "other.md": b"2",
     }
+
+
+async def test_a_folder_that_was_away_takes_a_deletion_of_the_last_that_it_saw(
+    space, alice, machine
+):
+    a, b = machine(alice), machine(alice)
+    a.write({"edited": "old\n", "deleted": "old\n"})
+    await a.run()
+    await b.run()
+    a.write({"edited": "new\n", "deleted": None})
+    await a.run()
+    await sweep(space, 2 * DAY)
+    assert await b.run() == {"edited": "received", "deleted": "deleted_local"}
+    assert b.files == a.files
+
+
+async def test_a_folder_keeps_what_a_restore_lost_before_retention_passed(new_server, machine):
+    space = await Space.add(await new_server())
+    alice = await lasting(space, "alice", "owner")
+    await alice.call("retention.set", history_seconds=DAY)
+    await alice.call("memory.create", name="notes")
+    put_back, folder = await take_snapshot(space.server), machine(alice)
+    folder.write({"lost": "only here\n"})
+    await folder.run()
+    await put_back()
+    for number in range(2):
+        await publish(alice, number, {"other": str(number)})
+    await sweep(space, 2 * DAY)
+    assert await folder.run() == {"lost": "sent", "other": "received"}
 
 
 async def test_a_folder_that_was_away_for_longer_loses_nothing(space, alice, machine):

@@ -168,17 +168,19 @@ def _follow(client: Client, link: Link, name: str) -> None:
     _catch_up(client, link, name)
 
 
-def _outlast(link: Link, now: Link) -> None:
-    """Retention has removed every revision that the folder saw, so their ids prove nothing.
+def _outlast(client: Client, link: Link) -> bool:
+    """Go on from the newest revision, if it is retention that has taken the folder's.
 
-    An item that still has the version that the folder saw shows that the server's history is the
-    folder's up to that revision. A later base may have been lost in a restore, and is dropped.
+    The server then has lost nothing that the folder saw, so every base still holds.
     """
-    same = (e.revision for path, e in link.remote.items() if now.remote.get(path, ())[:2] == e[:2])
-    proven = max(same, default=0)
-    link.base = {path: entry for path, entry in link.base.items() if entry.revision <= proven}
-    link.remote, link.sending, link.revision_ids = now.remote, {}, []
-    advance(link, {"revision": now.revision, "revision_id": now.revision_ids[-1]})
+    asked = {"collection": link.collection, "since": link.revision_ids[-1], "limit": 1}
+    error = client.request("memory.read", asked).error
+    if not (error and "oldest_revision" in (error.data or {})):
+        return False
+    _catch_up(client, now := Link(link.collection), link.collection)
+    link.remote, link.sending = now.remote, {}
+    link.revision, link.revision_ids = now.revision, now.revision_ids
+    return True
 
 
 def _rewind(client: Client, link: Link) -> None:
@@ -196,9 +198,6 @@ def _rewind(client: Client, link: Link) -> None:
     if shared:
         _catch_up(client, then, link.collection, shared["revision"])
     _catch_up(client, now, link.collection)
-    if not shared and found["revision"] > link.revision:
-        _outlast(link, now)
-        return
     current = {
         path: entry
         for path, entry in then.remote.items()
@@ -273,6 +272,7 @@ def refresh(client: Client, state: State, name: str, *, create: bool) -> Link:
     except RestanteError as error:
         if not _lost(error):
             raise
-        _rewind(client, link)
+        if not (link.revision_ids and _outlast(client, link)):
+            _rewind(client, link)
     link.names.append(name)
     return link

@@ -39,6 +39,10 @@ lateral (
 -- name: oldest
 select @oldest_revision($1)
 
+-- name: oldest_after
+-- The same, if the revision with the id $2 was in this history until retention removed it.
+select @oldest_revision($1) from @spent($1::text, $2::text) removed
+
 -- name: revision_by_id
 select @revision_columns() from memory_revisions r
 where space = $space and id = $1 and id <> '' and revision >= @oldest_revision(r.collection)

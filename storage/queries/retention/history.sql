@@ -20,6 +20,15 @@ left join lateral (
 ) c on true
 order by wanted.place
 
+-- name: ending
+-- The revisions of the collections $1 before $2 that can still be read.
+select found.* from unnest($1::text[], $2::bigint[]) as kept (id, oldest), lateral (
+    select collection, id from memory_revisions
+    where space = $space and collection = kept.id
+      and revision >= @oldest_revision(kept.id) and revision < kept.oldest
+    offset 0
+) found
+
 -- name: shorten
 -- The collections $1 keep their revisions from $2 on.
 update collections c set swept_to = greatest(swept_to, kept.oldest)
