@@ -66,7 +66,7 @@ where space = $space and content = $1 and size > 0 returning resource
 -- name: replace_in_transfers
 update transfers
 set size = $2, digest = $3, generation = generation + 1,
-    state = case state when 'open' then 'cancelled' else state end
+    state = case when state = 'open' then 'cancelled' else state end
 where space = $space and (output = any($1::text[]) or target = any($1::text[]))
 
 -- name: versions_with_files
@@ -79,7 +79,7 @@ where space = $space and direction = 'upload' and output is null and sweep_at is
 
 -- name: end_upload
 update transfers
-set state = case state when 'open' then 'cancelled' else state end, sweep_at = $2,
+set state = case when state = 'open' then 'cancelled' else state end, sweep_at = $2,
     generation = generation + 1
 where space = $space and id = $1 and output is null
 
