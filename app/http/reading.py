@@ -51,19 +51,22 @@ async def run_read(
         return await executor.call(operation, arguments, token=bearer(request))
     meant = validate_arguments(operation.arguments, arguments)
     service = service_url(request)
-    proven = await executor.open(read_packet(packet, service, name=operation.name))
-    if proven.operation is not operation:
+    signed = read_packet(packet, service, name=operation.name)
+    if signed.operation is operation and (
+        validate_arguments(operation.arguments, signed.arguments).content() == meant.content()
+    ):
+        return await executor.call_packet(packet, service=service)
+    await executor.open(signed)  # a bad proof is the first thing to tell
+    if signed.operation is not operation:
         raise errors.OPERATION_MISMATCH(
             f"The URL is for version {operation.version} of {operation.name}.",
             field="contract_version",
         )
-    if proven.arguments.content() != meant.content():
-        raise urls.REPRESENTATION_MISMATCH(
-            "The packet's arguments differ from the URL's. Sign those in `data.arguments`.",
-            field="arguments",
-            data={"arguments": arguments},
-        )
-    return await executor.call_packet(packet, service=service)
+    raise urls.REPRESENTATION_MISMATCH(
+        "The packet's arguments differ from the URL's. Sign those in `data.arguments`.",
+        field="arguments",
+        data={"arguments": arguments},
+    )
 
 
 async def read(request: web.Request, operation: Operation[Any, R], arguments: dict[str, Any]) -> R:

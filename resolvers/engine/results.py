@@ -6,7 +6,7 @@ texts are replaced by the numbers of their revisions in the same way.
 """
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from restante.resolvers.engine.context import Context
@@ -21,15 +21,17 @@ _ID_FIELDS = ("id", "resource", "transfer_id", "collection")
 _TASK_TEXTS = {"title": "title", "body": "body", "note": "body"}  # with their revisions' columns
 
 
-def _objects(value: Any) -> Iterator[dict[str, Any]]:
+def _objects(envelope: dict[str, Any]) -> list[dict[str, Any]]:
     """All that a result holds, except users' own JSON."""
-    if isinstance(value, dict):
-        yield value
-        value = [member for name, member in value.items() if name != "metadata"]
-    if isinstance(value, list):
-        for member in value:
-            if isinstance(member, dict | list):
-                yield from _objects(member)
+    objects: list[dict[str, Any]] = []
+    values: list[Any] = [envelope]
+    for value in values:  # which grows meanwhile
+        if type(value) is dict:
+            objects.append(value)
+            values += [member for name, member in value.items() if member and name != "metadata"]
+        elif type(value) is list:
+            values += value
+    return objects
 
 
 def _texts(objects: list[dict[str, Any]]) -> list[tuple[int, dict[str, Any]]]:
@@ -46,7 +48,7 @@ def _task_texts(objects: list[dict[str, Any]]) -> list[tuple[dict[str, Any], str
 
 def pack(signed: bytes, sources: Mapping[tuple[str, str, str], int]) -> tuple[bytes, list[str]]:
     """What to store of these bytes, and the ids by which a purge finds them."""
-    objects = list(_objects(envelope := json.loads(signed)))
+    objects = _objects(envelope := json.loads(signed))
     ids = {id for each in objects for name in _ID_FIELDS if isinstance(id := each.get(name), str)}
     texts = _texts(objects)
     for _, text in texts:
@@ -63,7 +65,7 @@ async def _contents(sql: Sql, seqs: list[int]) -> dict[int, Row]:
 async def unpack(context: Context, row: RequestRow) -> tuple[dict[str, Any], bytes]:
     """The envelope, and the bytes that were signed."""
     stored = stored_json(row)
-    objects = list(_objects(envelope := json.loads(stored)))
+    objects = _objects(envelope := json.loads(stored))
     # The first format stored the texts themselves.
     texts = [(seq, text) for seq, text in _texts(objects) if text["body"] is None]
     task_texts = [(task[field]["seq"], task, field) for task, field in _task_texts(objects)]

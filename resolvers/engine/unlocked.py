@@ -11,8 +11,6 @@ from restante.schema.core.limits import KIB
 from restante.storage.postgres.database import Database, outage
 from restante.storage.postgres.rows import BUFFERED, RevisionRow, SpaceRow
 
-_STATEMENT = SQL.commit_unlocked.replace("$space", "new.space")  # which only `@spent` has
-
 # So that no space delays another by much: how long a transaction waits for the statement before
 # it, how many share one, and the weight above which one has its own.
 _WAIT_SECONDS = 0.005
@@ -81,7 +79,7 @@ class UnlockedCommits:
         self._running += 1
         try:
             rows = await self._database.fetch(
-                _STATEMENT,
+                SQL.commit_unlocked,
                 *zip(*heads, strict=True),
                 *tables,
                 *(zip(*charges, strict=True) if charges else ((), (), ())),

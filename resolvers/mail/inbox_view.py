@@ -176,7 +176,7 @@ class InboxView:
         span = (0, position) if backwards else (position, space.seq)
         mark, seq = self._given or (0, 0)
         marked = history.split_mark(mark, seq) if isinstance(mark, str) else (0, 0)
-        rows = await context.fetch(
+        rows = await context.select(
             _PAGES[only, backwards, self.narrowing[2] is not None]
             if among is None
             else _PAGES_AMONG[only],

@@ -46,7 +46,7 @@ async def _choose(unit: Unit, question: Resource | None, choice: str) -> str:
     """The option that the caller's choice means, if it may be the answer."""
     if question is None:
         raise errors.INVALID_ARGUMENT("choice needs reply_to. Name the question.", field="reply_to")
-    rows = await unit.fetch(SQL.terms, [question.id])
+    rows = await unit.select(SQL.terms, [question.id])
     if not (rows and rows[0]["options"]):
         raise errors.INVALID_ARGUMENT(
             "That message offers no options. Reply without choice.", field="choice"
@@ -106,7 +106,7 @@ async def store_terms(unit: Unit, id: str, terms: Terms, answered: Resource | No
 async def add_terms(context: Context, messages: Sequence[Message]) -> None:
     """Fill in the fields that plain mail leaves empty."""
     by_id = {message.id: message for message in messages}
-    rows = await context.fetch(SQL.terms, list(by_id))
+    rows = await context.select(SQL.terms, list(by_id))
     members = await context.members({row["answered_by"] for row in rows if row["answer"]})
     for row in rows:
         message = by_id[row["message"]]

@@ -163,10 +163,7 @@ class Database:
                 _abandon(connection)  # or the pool would wait for it to confirm the cancellation
             await self._pool.release(connection, timeout=CONNECT_SECONDS)
             raise
-        if self._acquiring or len(self._at_hand) >= _LANE_CONNECTIONS:
-            await self._pool.release(connection, timeout=CONNECT_SECONDS)
-        else:
-            self._at_hand.append((connection, time.monotonic()))
+        await self._release(connection)
         return rows
 
     @asynccontextmanager
@@ -186,13 +183,22 @@ class Database:
             cause = error.__cause__ or error
             if isinstance(cause, asyncpg.DiskFullError):
                 self._full_at = time.monotonic()
-            if isinstance(error, Exception) and not outage(error) and not outage(cause):
-                await connection.execute(SQL.rollback)
-            else:
-                _abandon(connection)
+            try:
+                if isinstance(error, Exception) and not outage(error) and not outage(cause):
+                    await connection.execute(SQL.rollback)
+                else:
+                    _abandon(connection)
+            finally:
+                await self._pool.release(connection, timeout=CONNECT_SECONDS)
             raise
-        finally:
+        await self._release(connection)
+
+    async def _release(self, connection: Transaction) -> None:
+        """For a connection that has just worked."""
+        if self._acquiring or len(self._at_hand) >= _LANE_CONNECTIONS:
             await self._pool.release(connection, timeout=CONNECT_SECONDS)
+        else:
+            self._at_hand.append((connection, time.monotonic()))
 
     async def _acquire(self, seconds: float) -> Transaction:
         while self._at_hand:

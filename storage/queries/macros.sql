@@ -106,16 +106,17 @@ case when {0}.base is null then {0}.body else (
 )
 
 -- macro: spent
--- The subject {0}'s request {1} as a row of `requests`, if it is in `spent_requests`. The hash is
--- that of resolvers/retention/requests.py. Citus would not take `convert_to` in an update.
+-- The request {2} of the subject {1} in the space {0} as a row of `requests`, if it is in
+-- `spent_requests`. The hash is that of resolvers/retention/requests.py. Citus would not take
+-- `convert_to` in an update.
 (
-    select space, {0} as subject, {1} as request_id, '' as operation,
+    select space, {1} as subject, {2} as request_id, '' as operation,
            substring(entries from position(hash in entries) + 12 for 4) as fingerprint,
            array[]::text[] as needs, '\x00'::bytea as result, null::text[] as about
     from (
-        select substring(sha256(decode(replace({0} || ' ' || {1}, '\', '\\'), 'escape')) for 12)
+        select substring(sha256(decode(replace({1} || ' ' || {2}, '\', '\\'), 'escape')) for 12)
     ) hashed (hash), lateral (
-        select * from spent_requests where space = $space and first <= hash
+        select * from spent_requests where space = {0} and first <= hash
         order by first desc limit 1
     ) run
     where position(hash in entries) > 0

@@ -1,8 +1,11 @@
 """`discovery.get`, and the same over plain GET."""
 
+from unittest import mock
+
 import pytest
 
 from restante.resolvers.browse.documents import DOCUMENTS
+from restante.schema import keys
 from restante.schema.codec import digest
 from restante.schema.operations.browse.discovery import FACTS
 from tests.support.agents import refused
@@ -162,6 +165,13 @@ async def test_a_signed_header_reads_a_resource(server, alice, bob, plan):
     assert mismatch.headers["Cache-Control"] == "no-store"
     meant = proof_header(bob, "discovery.get", mismatch.json()["data"]["arguments"])
     assert (await fetch(server, f"{plan['path']}/meta", meant)).json()["id"] == plan["id"]
+
+
+async def test_a_signed_header_is_verified_once(server, bob, plan):
+    headers = proof_header(bob, "discovery.get", {"id": plan["path"]})
+    with mock.patch.object(keys, "verify", wraps=keys.verify) as verify:
+        assert (await fetch(server, f"{plan['path']}/raw", headers)).text == BODY
+    assert verify.call_count == 1
 
 
 async def test_a_path_without_md_redirects_and_an_id_survives_a_move(server, alice, plan):

@@ -58,7 +58,7 @@ with free as materialized (
         ) passed
     ) and (locked.retained_from = 0 or locked.id not in (
         select new.space from unnest($9::requests[]) new,
-        lateral @spent(new.subject, new.request_id) used
+        lateral @spent(new.space, new.subject, new.request_id) used
     ))
 ),
 resources as (
@@ -109,11 +109,11 @@ update spaces set authority = authority + 1 where id = $space returning authorit
 
 -- name: stored_request
 select * from requests where space = $space and subject = $1 and request_id = $2
-union all select * from @spent($1::text, $2::text) used
+union all select * from @spent($space, $1::text, $2::text) used
 
 -- name: spent
 select used.* from unnest($1::text[], $2::text[]) as wanted (subject, request_id),
-lateral @spent(wanted.subject, wanted.request_id) used
+lateral @spent($space, wanted.subject, wanted.request_id) used
 
 -- name: contents
 -- What a stored result refers to.

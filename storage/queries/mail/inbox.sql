@@ -124,19 +124,10 @@ left join lateral (
 -- Those of the items $2 up to $3 that are below the stage $4 and not claimed beyond $5.
 select seq, stage, type, resource, actor, thread, created_at, claim.*
 from deliveries d
-left join lateral (
-    select attempt, nonce, until from claims
-    where space = $space and consumer = d.consumer and seq = d.seq limit 1
-) claim on true
+left join lateral @claim_on(d) claim on true
 where space = $space and consumer = $1 and seq = any($2::bigint[]) and seq <= $3 and stage < $4
   and (claim.until > $5) is not true
 order by seq
-
--- name: claim
-insert into claims (space, consumer, until, seq, attempt, nonce)
-select $space, $1, $2, * from unnest($3::bigint[], $4::integer[], $5::integer[])
-on conflict (space, consumer, seq) do update
-set attempt = excluded.attempt, nonce = excluded.nonce, until = excluded.until
 
 -- name: live_claims
 -- Up to $3 items that the consumers $1 hold beyond $2 and have not processed.

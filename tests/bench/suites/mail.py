@@ -89,7 +89,7 @@ async def pages(lab: Lab, server: Server, bob: Agent) -> None:
         Case(server.url, lambda: rest, b'"has_more":true', 3000),
         Case(server.url, lambda: graphql, b'"hasMore":true', 1500),
     )
-    lab.report("Inbox page of 50, REST", by_rest.rate, "/s", floor.rate, at_least=0.30)
+    lab.report("Inbox page of 50, REST", by_rest.rate, "/s", floor.rate, at_least=0.40)
     lab.report("Inbox page of 50, typed GraphQL", by_graphql.rate, "/s", floor.rate, at_least=0.15)
 
 
@@ -125,7 +125,7 @@ async def many_spaces(lab: Lab, server: Server) -> None:
     turns = cycle(senders)
     case = Case(server.url, lambda: next(turns).rest("message.send", letter()), OK, 3000)
     floor, spread = await lab.time(await lab.insert_floor(), case)
-    lab.report("Send over 100 spaces", spread.rate, "/s", floor.rate, at_least=0.12)
+    lab.report("Send over 100 spaces", spread.rate, "/s", floor.rate, at_least=0.25)
 
 
 async def run(lab: Lab) -> None:
