@@ -6,7 +6,7 @@ from itertools import cycle
 from typing import Any
 
 from tests.bench.lab import Agent, Case, Lab, Server, fresh_id
-from tests.bench.load import post
+from tests.bench.load import load, post
 from tests.bench.text import prose
 
 SEND = """mutation($id: String!, $input: MessageSendInput!) {
@@ -124,6 +124,7 @@ async def many_spaces(lab: Lab, server: Server) -> None:
         senders.append(await server.agent("alice", f"space{number}"))
     turns = cycle(senders)
     case = Case(server.url, lambda: next(turns).rest("message.send", letter()), OK, 3000)
+    await load(server.url, [case.request() for _ in senders], 32, OK)  # fills each space's caches
     floor, spread = await lab.time(await lab.insert_floor(), case)
     lab.report("Send over 100 spaces", spread.rate, "/s", floor.rate, at_least=0.25)
 
