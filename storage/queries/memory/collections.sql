@@ -41,7 +41,7 @@ select @oldest_revision($1)
 
 -- name: oldest_after
 -- The same, if the revision with the id $2 was in this history until retention removed it.
-select @oldest_revision($1) from @spent($1::text, $2::text) removed
+select @oldest_revision($1) from @spent($space, $1::text, $2::text) removed
 
 -- name: revision_by_id
 select @revision_columns() from memory_revisions r
