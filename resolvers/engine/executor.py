@@ -46,7 +46,7 @@ from restante.storage.postgres.rows import RequestRow
 T = TypeVar("T")
 
 _STAGING_ATTEMPTS = 8
-_PREPARATIONS = 40  # of one write. A batch may need one for each consumer that it creates.
+_PREPARATIONS = 70  # of one write. A batch may need one for each consumer that it creates.
 
 
 def _require_proof(operation: AnyOperation, principal: Principal) -> None:

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Hashable
 from time import perf_counter
-from typing import TypeVar
+from typing import TypeVar, cast
 from weakref import WeakValueDictionary
 
 from restante.resolvers.engine.commits import Commits
@@ -61,10 +61,9 @@ def read_first(unit: Unit, key: Hashable, read: Callable[[Context], Awaitable[T]
     """
     if unit.prepared is None or unit.transaction.authority_changed:
         return None
-    found: T | None
     read_at, found = unit.prepared.get(key, (None, None))
     if read_at is not None and unit.space.keeps_authority_of(read_at):
-        return found
+        return cast(T, found)
 
     async def prepare(context: Context, _: Turns) -> object:
         return context.space, await read(context)

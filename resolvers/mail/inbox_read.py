@@ -1,12 +1,19 @@
+from collections.abc import Collection
+
 from restante.resolvers.engine.binding import Waits, reads
 from restante.resolvers.engine.claims import plain_id
 from restante.resolvers.engine.context import Context
+from restante.resolvers.mail.gaps import SQL as GAPS
 from restante.resolvers.mail.inbox_items import build_items, item_seq
 from restante.resolvers.mail.inbox_view import SQL, InboxView
 from restante.schema.core import errors
 from restante.schema.core.limits import PENDING_COUNT
 from restante.schema.operations.mail import inbox
 from restante.schema.operations.mail.inbox import InboxPage, PendingCount
+from restante.storage.postgres.database import Row
+
+_COUNT = SQL.pending.format(among="")
+_COUNT_AMONG = SQL.pending.format(among=GAPS.among.format(place=5))
 
 
 def _only(arguments: inbox.ReadArguments) -> str:
@@ -73,27 +80,32 @@ async def read(context: Context, arguments: inbox.ReadArguments) -> InboxPage:
     )
 
 
+async def _readable(context: Context, groups: list[Row], topics: Collection[str]) -> int:
+    """Whoever may read a topic may read its posts, so those are not looked up."""
+    unchecked = [id for topic, _, ids in groups if topic not in topics for id in ids]
+    found = await context.readable_ids(set(unchecked))
+    return int(sum(count for _, count, _ in groups)) - sum(id not in found for id in unchecked)
+
+
 @reads(inbox.PENDING)
 async def count_pending(context: Context, arguments: inbox.ConsumerArguments) -> PendingCount:
-    view = await InboxView.open(context, arguments)
-    most, consumer, check_all = PENDING_COUNT.default, view.consumer.id, not view.sure_types
+    view, most = await InboxView.open(context, arguments), PENDING_COUNT.default
+    bounds = (view.consumer.id, context.space.seq, most + 1, not view.sure_types)
 
-    async def readable(scanned: int, unchecked: list[str]) -> int:
-        found = await context.readable_ids(set(unchecked))
-        return scanned - sum(id not in found for id in unchecked)
+    async def open_topics(groups: list[Row]) -> Collection[str]:
+        return await context.readable_ids([topic for topic, *_ in groups if topic])
 
-    count, is_whole = 0, False
     if not view.gaps.expected:
-        bounds = (consumer, context.space.seq, most + 1, check_all)
-        [(scanned, unchecked)] = await context.fetch(SQL.pending, *bounds)
-        count = await readable(scanned, unchecked)
-        is_whole = scanned <= most or count > most
-    if not is_whole:
-        count = 0
-        async for run in view.gaps.between(0):
-            count += await readable(
-                *(await context.fetch(SQL.pending_among, consumer, run, check_all))[0]
-            )
-            if count > most:
-                break
+        groups = await context.fetch(_COUNT, *bounds)
+        topics = await open_topics(groups)
+        if all(topic is None or topic in topics for topic, *_ in groups):
+            count = await _readable(context, groups, topics)
+            if count > most or sum(group["count"] for group in groups) <= most:
+                return PendingCount(count=min(count, most), more=count > most)
+    count = 0
+    async for run in view.gaps.between(0):
+        groups = await context.fetch(_COUNT_AMONG, *bounds, run)
+        count += await _readable(context, groups, await open_topics(groups))
+        if count > most:
+            break
     return PendingCount(count=min(count, most), more=count > most)

@@ -30,17 +30,20 @@ _ONLY = {
 }
 # A statement for each, since one plan could not use the best index for all.
 _PAGES = {
-    (only, direction == "desc", of_kind): SQL.page.format(
+    (only, direction == "desc", narrowed): SQL.page.format(
         only=f"{_ONLY[only]}\n{SQL.of_kind}" if of_kind else _ONLY[only],
+        by_kind=f"kind {direction}," if of_kind else "",
         direction=direction,
         broadcasts=SQL.with_broadcasts.format(direction=direction) if only == "all" else "",
     )
-    for only, direction, of_kind in product(_ONLY, ("asc", "desc"), (False, True))
+    for only, direction, narrowed in product(_ONLY, ("asc", "desc"), (False, True))
+    for of_kind in [narrowed and only != "all"]
 }
 # The same for given feed numbers, which come as one more argument.
 _PAGES_AMONG = {
     only: SQL.page.format(
         only=f"{_ONLY[only]}\n{GAPS.among.format(place=13 + (only == 'unclaimed'))}",
+        by_kind="",
         direction="asc",
         broadcasts="",
     )

@@ -15,7 +15,8 @@ lateral (select md5(number || $1)) made (hex),
 lateral jsonb_populate_record(null::{table}, to_jsonb(original)
 || jsonb_strip_nulls(jsonb_build_object(
     'id', 'v_' || hex, 'revision', {revision}, 'name', hex, 'seq', number, 'revision_seq', number,
-    'text_seq', number, 'queued_seq', number, 'changed_seq', number
+    'text_seq', number, 'queued_seq', number, 'changed_seq', number,
+    'digest', 'sha256:' || hex || hex, 'thread', {thread}
 )) || jsonb_build_object('{column}', 'r_' || hex)) copy"""
 
 
@@ -27,13 +28,16 @@ async def multiply(
         "select id from spaces where name = $1", space
     )
     tables = _TABLES | ({"tasks": "id", "task_offers": "task"} if task else {})
+    thread = "'t_' || hex" if task else "null::text"
 
     async def copy(count: int, unit: Unit) -> None:
         first, last = unit.next_seq, unit.space.seq + count
         for table, column in tables.items():
             revision = "'v_' || hex" if table == "resources" else "null::text"
             which = "order by seq desc limit 1" if table == "feed" else ""
-            statement = _COPY.format(table=table, column=column, revision=revision, which=which)
+            statement = _COPY.format(
+                table=table, column=column, revision=revision, which=which, thread=thread
+            )
             await unit.fetch(statement, id, first, last)
         await unit.fetch("update spaces set seq = $1 where id = $space", last)
         unit.transaction.seq = last

@@ -1,15 +1,19 @@
 """A large inbox costs the space's lock little, and its readers still miss nothing."""
 
 import asyncio
+import re
 from unittest import mock
 
 import pytest
 
 from restante.resolvers.engine.unit import Unit
-from restante.resolvers.mail import drafts, gaps
+from restante.resolvers.mail import claimable, drafts, gaps, inbox_view
+from restante.storage.postgres.sql import number_space
 from tests.bench.copies import multiply
+from tests.storage.test_plans import EXPLAIN
 from tests.support.agents import Space, fresh_id, refused
 from tests.support.batches import statements
+from tests.support.citus import WORKERS
 from tests.support.posts import post, topic
 from tests.support.sweeps import HOUR, lasting, rows, sweep
 
@@ -178,3 +182,17 @@ async def test_a_creation_that_broke_off_is_resumed_or_swept(new_server):
     assert await rows(space, "consumers", "deliveries") == [before[0] + 1, before[1] + MANY]
     await bob.call("consumer.create", name="forgotten")
     assert [await pending(bob, consumer=name) for name in ("resumed", "forgotten")] == [MANY, MANY]
+
+
+@pytest.mark.skipif(bool(WORKERS), reason="Citus has its own plans.")
+async def test_a_kind_is_found_by_its_index_even_where_all_mail_has_one_other_kind(new_server):
+    space = await Space.add(await new_server())
+    alice, bob = await space.agent("alice"), await space.agent("bob")
+    await grow(alice, await alice.send(bob, kind="status"), 5000)
+    database = space.server.executor.services.database
+    await database.fetch("analyze")
+    await database.fetch(EXPLAIN)
+    for statement in (claimable.SQL.queues, inbox_view._PAGES["pending", False, True]):
+        place = max(map(int, re.findall(r"\$(\d+)", statement))) + 1
+        [(plan,)] = await database.fetch("select explained($1)", number_space(statement, place))
+        assert "pending_by_kind" in plan

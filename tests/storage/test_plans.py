@@ -61,7 +61,7 @@ def statements():
     """Templates are planned as their modules fill them in."""
     from restante.resolvers.browse.listing import list_statement
     from restante.resolvers.changes import activity
-    from restante.resolvers.mail import inbox_view, message
+    from restante.resolvers.mail import inbox_read, inbox_view, message
     from restante.resolvers.tasks import board
     from restante.resolvers.topics import post_read
 
@@ -78,7 +78,7 @@ def statements():
         yield "filled", name, list_statement(name, "asc", "v.author")
     filled = [*inbox_view._PAGES.values(), *activity._PAGES.values(), message._ONWARD]
     filled += [activity._ALL_THREADS, activity._OWN_THREADS, post_read._PAGE]
-    filled += inbox_view._PAGES_AMONG.values()
+    filled += [*inbox_view._PAGES_AMONG.values(), inbox_read._COUNT, inbox_read._COUNT_AMONG]
     for statement in [*filled, post_read._AT_REVISIONS, board._ONWARD, board._BACKWARD]:
         yield "filled", statement[:60], statement
 

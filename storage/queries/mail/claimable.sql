@@ -19,7 +19,7 @@ left join lateral (
     select *, row_number() over so_far as number,
            row_number() over so_far <= wanted.depth and sum(weight) over so_far <= wanted.weight as fits
     from (
-        -- Twice, so that each can use its own index.
+        -- Twice, so that each can use its own index. Only one gives the order by kind.
         (
             select d.*, claim.* from deliveries d left join lateral @claim_on(d) claim on true
             where space = $space and consumer = c.id and counts and stage < 2
@@ -28,9 +28,9 @@ left join lateral (
         ) union all (
             select d.*, claim.* from deliveries d left join lateral @claim_on(d) claim on true
             where space = $space and consumer = c.id and counts and stage < 2
-              and kind = wanted.kind and (claim.until > $6) is not true
+              and kind between wanted.kind and wanted.kind and (claim.until > $6) is not true
               and wanted.kind is not null
-            order by seq limit wanted.depth + 1
+            order by kind, seq limit wanted.depth + 1
         )
     ) first
     window so_far as (order by seq rows unbounded preceding)

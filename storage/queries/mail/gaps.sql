@@ -30,5 +30,5 @@ left join (
 ) found on true
 
 -- name: among
--- For `page` in inbox.sql.
+-- For `page` and `pending` in inbox.sql.
 and seq = any(${place}::bigint[])

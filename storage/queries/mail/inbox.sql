@@ -16,7 +16,7 @@ with start (after) as (
           and ($6::text is null or actor = $6)
           and ($7::text is null or thread = $7)
           and ($8::text is null or kind = $8)
-        order by seq {direction} limit $4::integer + 1
+        order by {by_kind} seq {direction} limit $4::integer + 1
     ) {broadcasts}) inbox
     order by seq {direction} limit $4::integer + 1
     ) union all
@@ -71,8 +71,9 @@ and counts and stage < 2 and type = 'message' and actor <> (
 )
 
 -- name: of_kind
--- Without an `or`, so that the index of pending items by kind applies.
-and kind = $8
+-- With an order by kind, which only that index of pending items gives. Otherwise a plan made while
+-- all mail is of one kind would step over the pending items.
+and kind between $8 and $8
 
 -- name: only_unclaimed
 -- Pending, and under no claim that lasts beyond $13.
@@ -82,20 +83,19 @@ and (
 ) is not true
 
 -- name: pending
--- Up to $3 pending items up to $2. Those that still need authorizing come as resources.
-select count(*) as scanned,
-       coalesce(array_agg(resource) filter (where $4 or type <> 'message'), '{}') as unchecked
+-- Counts up to $3 pending items up to $2: posts by their topic, and the rest under null. Those that
+-- may still need authorizing come as resources. resolvers/mail/inbox_read.py fills in the braces.
+select post.parent as topic, count(*),
+       coalesce(array_agg(resource) filter (where $4 or type <> 'message'), '{{}}') as unchecked
 from (
-    select seq, type, resource from deliveries
-    where space = $space and consumer = $1 and seq <= $2 and counts and stage < 2
+    select type, resource from deliveries
+    where space = $space and consumer = $1 and seq <= $2 and counts and stage < 2 {among}
     order by seq limit $3
-) pending
-
--- name: pending_among
--- The same for the items $2.
-select count(*) as scanned,
-       coalesce(array_agg(resource) filter (where $3 or type <> 'message'), '{}') as unchecked
-from deliveries where space = $space and consumer = $1 and seq = any($2::bigint[])
+) d
+left join lateral (
+    select parent from resources where d.type = 'post' and space = $space and id = d.resource limit 1
+) post on true
+group by post.parent
 
 -- name: items
 -- $1 lists consumers, each with the numbers of the items wanted. `place` counts from 1.

@@ -140,7 +140,7 @@ async def _narrowed_claims(scene: Scene) -> Action:
     return lambda: scene.again(claim)
 
 
-@case("31 consumers are created on an inbox of 100,000")
+@case("32 consumers are created on an inbox of 100,000")
 async def _consumers(scene: Scene) -> Action:
     await _large_inbox(scene)
 
@@ -148,7 +148,7 @@ async def _consumers(scene: Scene) -> Action:
         wanted = {"kinds": ["task"]} if number % 8 else {}
         await scene.call(scene.bob, "consumer.create", name=f"c{number}", filter=wanted)
 
-    return lambda: scene.each(31, create)
+    return lambda: scene.each(32, create)
 
 
 @case("Searches among 6,000 topics")

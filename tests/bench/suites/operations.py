@@ -100,7 +100,7 @@ class Place:
         first = await add("message", "message.send", to=["carol"], body="word")
         await add("answer", "message.send", to=["carol"], body="word", reply_to=first)
         await add("task", "task.create", title="word", to=["carol"])
-        await add("file", "file.upload", name="word.txt", text="word")
+        await add("file", "file.upload", name="word.txt", text="A word of its own")
         await add("repository", "git.create", name="repository")
         notes = await add("collection", "memory.create", name="large")
         await alice.call("memory.write", collection=notes, items=[{"path": "a", "text": "word"}])
