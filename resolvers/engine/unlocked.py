@@ -43,7 +43,8 @@ class UnlockedCommits:
         ):
             return head.id in await self._store([entry])
         loop = asyncio.get_running_loop()
-        self._waiting.append((entry, answer := loop.create_future()))
+        answer: asyncio.Future[bool] = loop.create_future()
+        self._waiting.append((entry, answer))
         self._timer = self._timer or loop.call_later(_WAIT_SECONDS, self._start_waiting)
         if len(self._waiting) == _SPACES_PER_STATEMENT:
             self._start_waiting()
