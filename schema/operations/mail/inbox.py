@@ -31,7 +31,7 @@ from restante.schema.operations.tasks.notice import TaskNotice
 from restante.schema.operations.topics.content import Post
 
 DEFAULT_CONSUMER = "default"
-SWEPT_ITEMS = Limit("max_swept_items", 2000, "Items that one ack takes with `through`.")
+SWEPT_ITEMS = Limit("max_swept_items", 500, "Items that one ack takes with `through`.")
 
 ItemType = Annotated[
     Literal["message", "post", "memory", "receipt", "task"],

@@ -282,9 +282,11 @@ async def _operator(watch: Stopwatch, place: Place) -> None:
     await root(space, "root.revoke", credential_id=token["credential_id"])
     await root(space, "root.quota_set", **here, bytes=10**10)
     await root(space, "root.usage", **here)
-    for thing in ("answer", "file", "reply"):
+    # Not the file whose copies share its blob.
+    file = await place.alice.call("file.upload", name="mistake.txt", text="A mistake")
+    for id in (place.ids["answer"], place.ids["reply"], file["id"]):
         for operation in ("root.purge_plan", "root.purge"):
-            await root(space, operation, id=place.ids[thing])
+            await root(space, operation, id=id)
 
 
 async def _tour(lab: Lab, server: Any, receiver: Any, counts: dict[str, int]) -> Stopwatch:
