@@ -63,7 +63,7 @@ async def _store(sql: Sql, heads: list[Head], changes: list[Change]) -> None:
         now,
         [(head.resource.row.space, *head.revision) for head in heads],
         list(paths.values()),
-        [change.version for change in changes],
+        *zip(*(change.version[1:] for change in changes), strict=True),
         [change.source for change in changes],
     )
 

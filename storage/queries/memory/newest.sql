@@ -49,34 +49,38 @@ order by wanted.place
 -- name: store
 -- The collections $1 move to the revisions $2, whose ids are $3, and to the generations $4.
 -- What a version leaves out of body and metadata comes from the path's version at its source.
+-- Citus crashes on `set column = array[index]`, and garbles the versions if they are the last part.
 with collection as (
-    update collections set revision = ($2::bigint[])[array_position($1::text[], id)]
-    where space = $space and id = any($1::text[])
+    update collections c set revision = head.number
+    from unnest($1::text[], $2::bigint[]) as head (id, number)
+    where c.space = $space and c.id = any($1) and c.id = head.id
 ), resource as (
-    update resources
-    set revision = ($3::text[])[array_position($1::text[], id)], modified_at = $5,
-        generation = ($4::bigint[])[array_position($1::text[], id)]
-    where space = $space and id = any($1::text[])
+    update resources r set revision = head.revision, modified_at = $5, generation = head.generation
+    from unnest($1::text[], $3::text[], $4::bigint[]) as head (id, revision, generation)
+    where r.space = $space and r.id = any($1) and r.id = head.id
 ), revision as (
     insert into memory_revisions select * from unnest($6::memory_revisions[])
-), path as (
-    insert into memory_paths select * from unnest($7::memory_paths[])
-    on conflict (space, collection, path) do update set live = excluded.live
+), version as (
+    insert into memory_versions
+    select $space, collection, path, revision, digest, size, file, metadata_digest,
+           weight + coalesce(octet_length(to_json(kept.text)::text), 0)
+               + coalesce(octet_length(kept.json), 0),
+           coalesce(body, kept.text), coalesce(metadata, kept.json), base, appends
+    from unnest(
+        $8::text[], $9::text[], $10::bigint[], $11::text[], $12::bigint[], $13::text[], $14::text[],
+        $15::integer[], $16::text[], $17::text[], $18::bigint[], $19::integer[], $20::bigint[]
+    ) as given (
+        collection, path, revision, digest, size, file, metadata_digest, weight, body, metadata,
+        base, appends, source
+    )
+    left join lateral (
+        select case when given.body is null and given.file is null then @version_text(v) end as text,
+               case when given.metadata is null then metadata end as json
+        from memory_versions v
+        where space = $space and given.source is not null
+          and collection = given.collection and path = given.path and revision = given.source
+        limit 1
+    ) kept on true
 )
-insert into memory_versions
-select $space, collection, path, revision, digest, size, file, metadata_digest,
-       weight + coalesce(octet_length(to_json(kept.text)::text), 0)
-           + coalesce(octet_length(kept.json), 0),
-       coalesce(body, kept.text), coalesce(metadata, kept.json), base, appends
-from unnest($8::memory_versions[], $9::bigint[]) as given (
-    space, collection, path, revision, digest, size, file, metadata_digest, weight, body, metadata,
-    base, appends, source
-)
-left join lateral (
-    select case when given.body is null and given.file is null then @version_text(v) end as text,
-           case when given.metadata is null then metadata end as json
-    from memory_versions v
-    where space = $space and given.source is not null
-      and collection = given.collection and path = given.path and revision = given.source
-    limit 1
-) kept on true
+insert into memory_paths select * from unnest($7::memory_paths[])
+on conflict (space, collection, path) do update set live = excluded.live
