@@ -33,9 +33,11 @@ class _Broadcast(NamedTuple):
 
 @flushes(_Broadcast)
 async def _flush(sql: Sql, broadcasts: list[_Broadcast]) -> None:
+    resources, _, *items = zip(*broadcasts, strict=True)
+    await sql.fetch(SQL.add, resources, *items)
     broadcasts.sort(key=attrgetter("resource"))
-    for heard, items in groupby(broadcasts, key=attrgetter("resource", "listeners")):
-        await sql.fetch(SQL.add, *heard, *zip(*(item[2:] for item in items), strict=True))
+    for heard, run in groupby(broadcasts, key=attrgetter("resource", "listeners")):
+        await sql.fetch(SQL.listen, *heard, next(run).seq)
 
 
 async def announce_revision(

@@ -230,10 +230,10 @@ async def test_a_fault_amid_long_edits_is_reported_in_its_place(alice, long_note
     assert (await texts(alice))["a"] == LONG
 
 
-async def test_writes_with_a_wide_audience_add_one_statement(server, alice, bob, monkeypatch):
+async def test_writes_with_a_wide_audience_add_two_statements(server, alice, bob, monkeypatch):
     monkeypatch.setattr(broadcasts, "_FEW_READERS", 0)
     await write(alice, {"append": "x"})
     with statements() as sent:
         await in_one_transaction(server, *(write(alice, {"append": "x"}) for _ in range(5)))
-    assert len(sent) <= 8
+    assert len(sent) <= 9
     assert [item["memory"]["revision"] for item in await bob.inbox()][-6:] == list(range(2, 8))

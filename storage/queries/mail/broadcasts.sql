@@ -1,15 +1,16 @@
 -- name: add
--- The items $3 of the resource $1, for just the consumers $2.
-with item as (
-    insert into broadcasts (space, resource, seq, weight, actor, created_at)
-    select $space, $1::text, * from unnest($3::bigint[], $4::integer[], $5::text[], $6::timestamptz[])
-), gone as (
-    update listeners set until = ($3::bigint[])[1]
+insert into broadcasts (space, resource, seq, weight, actor, created_at)
+select $space, * from unnest($1::text[], $2::bigint[], $3::integer[], $4::text[], $5::timestamptz[])
+
+-- name: listen
+-- From the item $3 on, the resource $1 is heard by just the consumers $2.
+with gone as (
+    update listeners set until = $3
     where space = $space and resource = $1 and until is null
       and consumer not in (select unnest($2::bigint[]))
 )
 insert into listeners (space, resource, since, consumer)
-select $space, $1, ($3::bigint[])[1], consumer from (
+select $space, $1, $3, consumer from (
     select unnest($2::bigint[])
     except select consumer from listeners where space = $space and resource = $1 and until is null
 ) new (consumer)
