@@ -21,6 +21,12 @@ async def shoot(page, name):
         await page.screenshot(path=Path(folder, f"{name}.png"))
 
 
+async def stop_polling(page):
+    """From now on only the subscription can bring news."""
+    await page.add_init_script("window.setInterval = () => 0")
+    await page.reload()
+
+
 async def lose_next_answer(page):
     """The server commits the next write, and the page never learns of it."""
 

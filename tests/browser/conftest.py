@@ -7,6 +7,7 @@ import pytest
 from tests.browser.scene import sign_in
 
 _FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+_PATIENCE = 60_000  # milliseconds; some changes show only with the console's poll, every 15 s
 # A page's own report of what its policy blocked, in case the browser's log misses one.
 _REPORT = """addEventListener("securitypolicyviolation",
     (event) => console.error("CSP", event.violatedDirective, event.blockedURI))"""
@@ -18,7 +19,7 @@ async def browser():
 
     path = os.environ.get("MSG_TEST_CHROMIUM") or shutil.which("chromium")
     assert path, "Install Chromium, or set MSG_TEST_CHROMIUM to it."
-    expect.set_options(timeout=20_000)
+    expect.set_options(timeout=_PATIENCE)
     async with async_playwright() as playwright:
         yield await playwright.chromium.launch(executable_path=path, args=_FLAGS)
 
@@ -50,6 +51,7 @@ async def new_page(browser, server, problems):
         async def make(**options):
             context = await browser.new_context(base_url=server.url, **options)
             stack.push_async_callback(context.close)
+            context.set_default_timeout(_PATIENCE)
             await context.add_init_script(_REPORT)
             await context.route(lambda url: not url.startswith(f"{server.url}/"), stay_home)
             context.on("console", on_log)

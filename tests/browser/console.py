@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from playwright.async_api import expect
 
-from tests.browser.acts import button, shoot
+from tests.browser.acts import button, shoot, stop_polling
 from tests.browser.scene import sign_in
 from tests.support.agents import refused
 from tests.support.console import observe, offer
@@ -74,20 +74,20 @@ async def test_a_revoked_session_leaves_the_screen(page, space):
 
 
 async def test_observe_see_mail_arrive_and_reply(page, owner, alice, bob):
+    await stop_polling(page)
     await button(page, "Observe…").click()
     await button(page, "Save").click()
     await expect(button(page, "Observing mail")).to_be_visible()
 
     sent = await alice.send(bob, "The build is **green**.", title="Build")
-    # Well before the poll that backs the subscription up.
-    await page.get_by_role("link", name="alice → bob").click(timeout=10_000)
+    await page.get_by_role("link", name="alice → bob").click()
     await expect(page.locator(".markdown strong")).to_have_text("green")
     await expect(page.get_by_text("bob · none")).to_be_visible()
     [item] = await bob.inbox()
     assert item["stage"] == "none"
     for stage in ("received", "processed"):
         await bob.ack([item], stage)
-        await expect(page.get_by_text(f"bob · {stage}")).to_be_visible(timeout=10_000)
+        await expect(page.get_by_text(f"bob · {stage}")).to_be_visible()
 
     await page.keyboard.press("r")
     await page.keyboard.type("Ship it.")
@@ -103,12 +103,13 @@ async def test_observe_see_mail_arrive_and_reply(page, owner, alice, bob):
 
 
 async def test_a_push_shows_live(page, owner):
+    await stop_polling(page)
     repo, (tip, objects) = await Repo.create(owner), history_of(b"a")
     await page.get_by_role("link", name="Git", exact=True).click()
     await expect(page.get_by_role("link", name="owner created code.git")).to_be_visible()
     await repo.push_raw(pack_of(*objects), tip, others=["refs/tags/__v1__"])
     row = page.get_by_role("link", name="owner pushed to code.git")
-    await expect(row.locator(".what")).to_have_text("main, __v1__", timeout=10_000)
+    await expect(row.locator(".what")).to_have_text("main, __v1__")
 
 
 async def test_own_mail_is_acknowledged_only_on_request(page, owner, alice):

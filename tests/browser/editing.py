@@ -37,7 +37,7 @@ async def test_a_conflict_keeps_both_texts(new_page, owner, alice, notes):
     await page.get_by_role("link", name="Edit").click()
     await retype(page, "line 2\n", "mine\nand more\n")
     await rewrite(alice, "line 9", "hers")
-    await button(page, "Save").click()
+    await page.get_by_label("Text").press("Control+Enter")  # the button may move at any moment
     await expect(page.get_by_role("alert")).to_be_visible()
     await page.reload()
     conflict = page.get_by_role("region", name="The other version")
@@ -50,7 +50,7 @@ async def test_a_conflict_keeps_both_texts(new_page, owner, alice, notes):
     await button(page, "Save").click()
     await expect(page.get_by_role("alert")).to_be_visible()
     await rewrite(alice, "line 11", "later")
-    await button(page, "Save").click()
+    await page.get_by_label("Text").press("Control+Enter")
     await expect(page.locator(".document")).to_contain_text("later")
     await shoot(page, "phone-file")
     both = LINES.replace("line 2", "mine\r\nand more").replace("line 9", "hers")

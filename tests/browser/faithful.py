@@ -82,6 +82,14 @@ async def test_a_discussion_is_whole_and_an_archived_one_is_closed(page, owner):
         await expect(page.locator(".composer")).to_have_count(0)
 
 
+async def test_two_topics_never_look_alike(page, alice):
+    for name in "design", "de\u200bsign":
+        await alice.call("content.topic_create", name=name)
+    await page.get_by_role("link", name="#de[U+200B]sign").click()
+    await expect(page.get_by_role("heading", name="/de[U+200B]sign")).to_be_visible()
+    await expect(page.locator(".tree").get_by_text("de[U+200B]sign")).to_be_visible()
+
+
 async def test_long_names_counts_and_stages_on_a_phone(new_page, space, owner, alice):
     team = [await space.agent(f"payments-reconciliation-worker-eu-{n}") for n in range(7)]
     worker = team[0]
@@ -110,6 +118,7 @@ async def test_long_names_counts_and_stages_on_a_phone(new_page, space, owner, a
     await visit(page, f"mail?id={sent['thread']}")
     await uncut(page.get_by_text(f"{worker.handle} · gave up"))
     await shoot(page, "long-thread")
+    await uncut(page.locator(".composer").get_by_text(f"alice, {worker.handle}"))
     await visit(page, "agents")
     await expect(page.get_by_role("link", name=worker.handle)).to_contain_text("2 pending")
     await shoot(page, "long-agents")

@@ -39,6 +39,16 @@ async def test_an_owner_picks_only_agents_that_it_added_for_apps(space, owner, a
     assert me["subject"] == alice.subject
 
 
+async def test_apps_keep_none_of_an_owners_rights_once_it_is_demoted(space, owner, app):
+    second = await space.agent("second", "owner")
+    apps = [await app.connect(owner, handle="added")]
+    apps += [await app.connect(owner, handle="owner", create=False)]
+    await signed(second, "member.set_role", {"subject": "owner", "role": "member"})
+    assert [(await app.tool(tokens))["role"] for tokens in apps] == ["member", "member"]
+    with refused("permission_denied", "handle"):
+        await approve(owner, await app.request(), "added", create=False)
+
+
 async def test_a_token_approves_nothing(owner, app):
     code = (await owner.call("session.offer"))["code"]
     for caller in owner, holding(owner, await open_session(owner.server, code)):

@@ -2,10 +2,9 @@
 // stays through edits, so whatever is done after a lost answer, one draft is written at most once.
 import { freshId } from "./digest.js";
 import { useSignal } from "./hooks.js";
+import { same } from "./same.js";
 import { shelf, shelfChanged } from "./shelf.js";
 import { writeAs } from "./writes.js";
-
-const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 
 /** The rest of the name of each draft whose name begins with `start`. */
 export const draftNames = (start = "") => shelf.names(`draft.${start}`);

@@ -1,5 +1,6 @@
 // Renaming and deleting a collection or a topic.
 import { html } from "../vendor/preact.js";
+import { visible } from "../lib/format.js";
 import { go } from "../lib/route.js";
 import { ask } from "./dialog.js";
 import { IconButton } from "./parts.js";
@@ -8,7 +9,7 @@ import { IconButton } from "./parts.js";
 export function Arrange({ id, name, noun, view, afterRename, holds }) {
   const rename = () =>
     ask({
-      title: `Rename ${name}`,
+      title: `Rename ${visible(name)}`,
       body: html`<label class="field">
           Name<input name="name" required defaultValue=${name} autocomplete="off" autocapitalize="none" />
         </label>
@@ -18,7 +19,7 @@ export function Arrange({ id, name, noun, view, afterRename, holds }) {
     });
   const remove = () =>
     ask({
-      title: `Delete ${name}?`,
+      title: `Delete ${visible(name)}?`,
       body: html`<p>It goes to the trash with ${holds}. For 30 days it can be brought back from there.</p>`,
       verb: "Delete",
       danger: true,

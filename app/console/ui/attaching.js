@@ -4,6 +4,7 @@ import { freshId } from "../lib/digest.js";
 import { upload } from "../lib/files.js";
 import { size, visible } from "../lib/format.js";
 import { useSignal } from "../lib/hooks.js";
+import { same } from "../lib/same.js";
 import { Signal } from "../lib/signal.js";
 import { Icon, IconButton } from "./parts.js";
 
@@ -48,7 +49,12 @@ function attach(draft, picked) {
 
 /** The ids of a draft's files, once all are uploaded. Nothing is sent without one of them. */
 export async function attachedIds(draft) {
-  await Promise.all(draft.fields.files.map(({ key }) => uploads.value.get(key)?.done));
+  const typed = () => ({ ...draft.fields, files: draft.fields.files.map(({ key }) => key) });
+  const meant = typed();
+  await Promise.all(meant.files.map((key) => uploads.value.get(key)?.done));
+  if (!same(typed(), meant)) {
+    throw new Error("The draft was changed while its files were uploading, so nothing was sent.");
+  }
   return draft.fields.files.map(({ id, name }) => {
     if (id) return id;
     throw new Error(`${visible(name)} is not uploaded. Remove it, and attach it again.`);

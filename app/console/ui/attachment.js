@@ -65,12 +65,17 @@ function Preview({ file, sought }) {
     </div>`;
 }
 
-export function Attachment({ file }) {
+function Attachment({ file }) {
   const name = visible(file.name);
   return html`<button class="chip" onClick=${() => tell(name, html`<${Preview} file=${file} />`, true)}>
     <${Icon} name="Paperclip" /><bdi class="whole">${name}</bdi>
     <span class="muted">${size(file.size)}</span>
   </button>`;
+}
+
+export function Attachments({ files }) {
+  if (!files.length) return null;
+  return html`<div class="chips">${files.map((file) => html`<${Attachment} file=${file} />`)}</div>`;
 }
 
 export function FileById({ id, sought }) {

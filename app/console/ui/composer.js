@@ -1,4 +1,5 @@
-import { html, useState } from "../vendor/preact.js";
+import { html, useEffect, useRef, useState } from "../vendor/preact.js";
+import { onSingleClick } from "../lib/clicks.js";
 import { useDraft } from "../lib/drafts.js";
 import { useMounted } from "../lib/hooks.js";
 import { go } from "../lib/route.js";
@@ -13,7 +14,7 @@ function onKeyDown(event) {
   const form = event.currentTarget;
   if (event.ctrlKey || event.metaKey) {
     event.preventDefault();
-    form.requestSubmit();
+    if (!event.repeat) form.requestSubmit(); // the form may hold the next draft by then
   } else if (event.target.matches("input")) {
     event.preventDefault();
     const fields = [...form.querySelectorAll("input:not([hidden]), textarea")];
@@ -21,20 +22,24 @@ function onKeyDown(event) {
   }
 }
 
-/** A one-line field of a draft, for the top of a `Composer`. */
-export function Line({ draft, name, label, note, ...rest }) {
+/** A one-line field of a draft, for the top of a `Composer`. What does not fit is repeated below. */
+export function Line({ draft, name, label, ...rest }) {
+  const [input, value] = [useRef(), draft.fields[name]];
+  const [cut, setCut] = useState(false);
+  useEffect(() => setCut(input.current.scrollWidth > input.current.clientWidth));
   return html`<label class="line">
-    <span>${label}</span>
-    <input
-      aria-label=${label}
-      autocomplete="off"
-      dir="auto"
-      value=${draft.fields[name]}
-      onInput=${({ target }) => draft.change({ [name]: target.value })}
-      ...${rest}
-    />
-    ${note && html`<small>${note}</small>`}
-  </label>`;
+      <span>${label}</span>
+      <input
+        ref=${input}
+        aria-label=${label}
+        autocomplete="off"
+        dir="auto"
+        value=${value}
+        onInput=${({ target }) => draft.change({ [name]: target.value })}
+        ...${rest}
+      />
+    </label>
+    ${cut && html`<small class="uncut whole" dir="auto">${value}</small>`}`;
 }
 
 /** Takes two clicks, since a draft cannot be brought back. */
@@ -103,7 +108,7 @@ export function Composer({
       ${files && html`<${Attaching} draft=${draft} />`}
       <span class="hint">Markdown · <kbd>Ctrl</kbd> <kbd>Enter</kbd></span>
       ${draft.exists && html`<${Discard} draft=${draft} />`}
-      <button class="primary" aria-busy=${action.busy}>${verb}</button>
+      <button class="primary" aria-busy=${action.busy} onClick=${onSingleClick()}>${verb}</button>
     </footer>
   </form>`;
 }
@@ -113,7 +118,6 @@ export const namesIn = (text) => text.match(/[^\s,;，、]+/g) ?? [];
 /** Writes a message as the signed-in subject: a reply if `replyTo` is given. */
 export function MessageComposer({ name, to = "", replyTo, onSent, children }) {
   const draft = useDraft(name, { to, title: "", body: "", files: [] });
-  const count = namesIn(draft.fields.to).length; // not all of them may fit in the field
   const send = (write, { to, title, body, attachments }) =>
     write(
       "messageSend",
@@ -133,7 +137,6 @@ export function MessageComposer({ name, to = "", replyTo, onSent, children }) {
       draft=${draft}
       name="to"
       label="To"
-      note=${count > 1 && `${count} recipients`}
       required
       list="handles"
       autocapitalize="none"

@@ -113,7 +113,6 @@ export function Conversation({
   const [picked, setPicked] = useState({});
   const entries = pages.items.toReversed();
   const find = (id) => (id === first?.id ? first : entries.find((entry) => entry.id === id));
-  const pick = (id) => setPicked({ id, wanted });
   const target =
     (picked.wanted === wanted && picked.id) || wanted || drafts[0] || (first ?? entries.at(-1))?.id;
 
@@ -133,6 +132,10 @@ export function Conversation({
       <${Icon} name="Reply" />${drafted && "Draft"}
     </button>`;
     return html`<${Entry} key=${entry.id} entry=${entry} wanted=${entry.id === wanted} reply=${!closed && reply} ...${rest} />`;
+  }
+  /** Once the reader has turned to the form, a new entry must not change whom it is for. */
+  function keepTarget(event) {
+    if (event.target.closest(".composer")) setPicked({ id: target, wanted });
   }
   function onSent() {
     setPicked({});
@@ -157,7 +160,7 @@ export function Conversation({
         <//>
       </div>
     </div>
-    <div class="dock" ref=${dock} onInput=${() => pick(target)}>
+    <div class="dock" ref=${dock} onInput=${keepTarget} onfocusin=${keepTarget}>
       <${Waiting} thread=${thread} seen=${seen} />
       ${closed || (pages.data && target && (find(target) ? form(find(target)) : html`<${Fetched} id=${target}>${form}<//>`))}
     </div>`;

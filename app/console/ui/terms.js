@@ -1,4 +1,5 @@
 import { html } from "../vendor/preact.js";
+import { onSingleClick } from "../lib/clicks.js";
 import { oneLine } from "../lib/format.js";
 import { useAction } from "../lib/writes.js";
 import { Failure, Icon } from "./parts.js";
@@ -21,7 +22,7 @@ function Options({ message, open, settles }) {
   const shown = (option) => {
     const text = html`<bdi>${oneLine(option)}</bdi>`;
     if (open)
-      return html`<button aria-busy=${action.busy} onClick=${() => choose(option)}>${text}</button>`;
+      return html`<button aria-busy=${action.busy} onClick=${onSingleClick(() => choose(option))}>${text}</button>`;
     if (option === answer?.choice) return html`<${Chosen} text=${option} />`;
     return html`<span class="chip muted">${text}</span>`;
   };

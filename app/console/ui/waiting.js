@@ -1,4 +1,5 @@
 import { html } from "../vendor/preact.js";
+import { onSingleClick } from "../lib/clicks.js";
 import { number, oneLine, plural, words } from "../lib/format.js";
 import { usePages } from "../lib/reads.js";
 import { useAction } from "../lib/writes.js";
@@ -45,7 +46,7 @@ export function Waiting({ thread, seen }) {
       <button
         disabled=${!shown.length}
         aria-busy=${action.busy}
-        onClick=${() => action.run((write) => write("inboxAck", { items }))}
+        onClick=${onSingleClick(() => action.run((write) => write("inboxAck", { items })))}
       >
         <${Icon} name="CheckCheck" />Mark ${shown.length > 0 && others > 0 && `${shown.length} `}processed
       </button>

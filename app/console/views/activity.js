@@ -55,7 +55,7 @@ function boundsOf(day) {
   return { after, before: time.toISOString() };
 }
 
-const lastName = (path) => path.split("/").at(-1);
+const lastName = (path) => oneLine(path.split("/").at(-1));
 const agent = (home) => href("agents", { id: lastName(home).slice(1) });
 
 /** What an event's row says after its actor, where it leads, and any note in place of a text. */
@@ -81,7 +81,7 @@ function describe({
       return [`· task ${words(event)}`, href("tasks", { id: resource })];
     case "POST": {
       const verb = event !== "created" ? event : thread === resource ? "posted" : "replied";
-      return [`${verb} in #${path.split("/").at(-2)}`, href("topics", { post: resource })];
+      return [`${verb} in #${oneLine(path.split("/").at(-2))}`, href("topics", { post: resource })];
     }
     case "TOPIC":
       return [`${words(event)} #${lastName(path)}`, href("topics", { id: resource })];

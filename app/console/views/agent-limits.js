@@ -1,5 +1,6 @@
 // How an owner bounds an agent: a pause, a budget of writes and a quota of bytes.
 import { html } from "../vendor/preact.js";
+import { onSingleClick } from "../lib/clicks.js";
 import { number, size } from "../lib/format.js";
 import { readAll, useLoaded } from "../lib/reads.js";
 import { useAction } from "../lib/writes.js";
@@ -23,7 +24,7 @@ export function Pause({ peer: { handle, paused }, named }) {
   return html`<button
       class="whole"
       aria-busy=${action.busy}
-      onClick=${({ detail: clicks }) => clicks < 2 && action.run(toggle)}
+      onClick=${onSingleClick(() => action.run(toggle))}
     >
       <${Icon} name=${paused ? "Play" : "Pause"} />${paused ? "Resume" : "Pause"}${named && ` ${handle}`}
     </button>

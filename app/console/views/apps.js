@@ -2,9 +2,9 @@ import { html } from "../vendor/preact.js";
 import { oneLine } from "../lib/format.js";
 import { usePages } from "../lib/reads.js";
 import { href } from "../lib/route.js";
-import { Body } from "../ui/body.js";
 import { ask } from "../ui/dialog.js";
-import { Empty, Header, Listed, Table, Time } from "../ui/parts.js";
+import { Empty, Time } from "../ui/parts.js";
+import { TableView } from "../ui/table-view.js";
 
 const list = (field) => `query ($limit: Int, $cursor: String) {
   page: ${field}(kind: APP, limit: $limit, cursor: $cursor) {
@@ -48,14 +48,5 @@ export function Apps({ me, peers }) {
   const empty = html`<${Empty} icon="Plug" title="No connected apps">
     In a hosted chat app, add a connector with the URL <code class="whole">${location.origin}/-/mcp/agent</code>.
   <//>`;
-  return html`<div class="pane">
-    <${Header} title="Connected apps" />
-    <${Body} place="apps" class="sections">
-      <div class="section">
-        <${Listed} from=${usePages(APPS[me.role])} empty=${empty}>
-          ${(items) => html`<${Table} items=${items} id=${({ id }) => id} columns=${columns} />`}
-        <//>
-      </div>
-    <//>
-  </div>`;
+  return html`<${TableView} title="Connected apps" from=${usePages(APPS[me.role])} columns=${columns} empty=${empty} />`;
 }

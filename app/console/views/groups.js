@@ -1,10 +1,10 @@
 import { html } from "../vendor/preact.js";
 import { plural } from "../lib/format.js";
 import { readAll, usePages } from "../lib/reads.js";
-import { Body } from "../ui/body.js";
 import { compose } from "../ui/composer.js";
 import { ask } from "../ui/dialog.js";
-import { Header, Icon, Listed, Table } from "../ui/parts.js";
+import { Icon } from "../ui/parts.js";
+import { TableView } from "../ui/table-view.js";
 
 const GROUPS = `query ($limit: Int, $cursor: String) {
   page: groupList(limit: $limit, cursor: $cursor) {
@@ -68,9 +68,12 @@ function edit({ name }) {
     present: (shown) => ({ body: html`<${Members} ...${shown} />`, verb: "Save" }),
     async act(write, fields, shown) {
       const [before, after] = [new Set(shown.members), new Set(ticked(fields))];
-      const members = new Set(await membersOf(name))
-        .difference(before.difference(after))
-        .union(after.difference(before));
+      const present = new Set(await membersOf(name));
+      const members = present.difference(before.difference(after)).union(after.difference(before));
+      // The same write makes a group and, with no members, ends one.
+      if (!present.size) throw new Error("This group has been ended meanwhile.");
+      if (!members.size)
+        throw new Error("With what others have changed, it would have no members.");
       await write("groupSet", { name, members: [...members].sort() });
     },
   });
@@ -105,16 +108,7 @@ export function Groups({ me }) {
           <button class="link bad" onClick=${() => end(each)}>End</button>`
       }`,
   };
-  return html`<div class="pane">
-    <${Header} title="Groups" about="One name to which mail and tasks can go">
-      <button onClick=${create}><${Icon} name="Plus" />New group</button>
-    <//>
-    <${Body} place="groups" class="sections">
-      <div class="section">
-        <${Listed} from=${usePages(GROUPS)}>
-          ${(items) => html`<${Table} items=${items} id=${({ id }) => id} columns=${columns} />`}
-        <//>
-      </div>
-    <//>
-  </div>`;
+  return html`<${TableView} title="Groups" about="One name to which mail and tasks can go" from=${usePages(GROUPS)} columns=${columns}>
+    <button onClick=${create}><${Icon} name="Plus" />New group</button>
+  <//>`;
 }

@@ -4,7 +4,7 @@ import { dismissRefusals } from "../lib/needs.js";
 import { canNotify, startNotifying, stopNotifying, useNotifying } from "../lib/notifications.js";
 import { href } from "../lib/route.js";
 import { useAction } from "../lib/writes.js";
-import { Attachment } from "../ui/attachment.js";
+import { Attachments } from "../ui/attachment.js";
 import { Body } from "../ui/body.js";
 import { NOTICING_MILLISECONDS } from "../ui/dialog.js";
 import { Markdown } from "../ui/markdown.js";
@@ -33,10 +33,7 @@ function Question({ need: { message }, place, me }) {
   const heading = html`${sender.handle} asks${title && html`: <bdi>${visible(title)}</bdi>`}`;
   return html`<${Need} place=${place} icon="Reply" title=${heading} at=${createdAt}>
     <${Markdown} text=${body} />
-    ${
-      attachments.length > 0 &&
-      html`<div class="chips">${attachments.map((file) => html`<${Attachment} file=${file} />`)}</div>`
-    }
+    <${Attachments} files=${attachments} />
     <${Terms} message=${message} me=${me} settles />
     <footer><a href=${href("mail", { id: thread.id, message: id })}>Open the thread</a></footer>
   <//>`;

@@ -6,6 +6,7 @@ import { plural, shellWord, size, visible } from "../lib/format.js";
 import { withEdit } from "../lib/patches.js";
 import { readAll } from "../lib/reads.js";
 import { go } from "../lib/route.js";
+import { same } from "../lib/same.js";
 import { ask, tell } from "../ui/dialog.js";
 import { Diff } from "../ui/diff.js";
 import { Command } from "../ui/parts.js";
@@ -20,8 +21,6 @@ const VERSIONS = `query ($id: ID!, $paths: [String!], $before: Long, $after: Lon
 }`;
 const MOST_PATHS = 200; // that one restore can name
 const EFFECTS = { DELETED: "deleted", MODIFIED: "changed", ADDED: "brought back" };
-
-const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 
 /** The arguments by which a write expects the revision that is the newest now. */
 async function readHead(id) {

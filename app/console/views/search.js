@@ -74,7 +74,7 @@ function Hit({ hit, terms }) {
   const name = hit.type === "MEMORY" ? itemPath(hit.id) : hit.title;
   const title = [name, hit.section].filter(Boolean).join(" > ");
   const [, , home, , collection] = hit.path.split("/");
-  const topic = hit.path.split("/").at(-2);
+  const topic = oneLine(hit.path.split("/").at(-2));
   const place = { POST: ` in #${topic}`, MEMORY: ` in ${home.slice(1)} / ${collection}` }[hit.type];
   return html`<a class="row stacked hit" ...${opening(hit, soughtOf(hit, terms))}>
     <${Icon} name=${ICONS[hit.type]} />

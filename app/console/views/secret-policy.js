@@ -3,11 +3,14 @@ import { html, useState } from "../vendor/preact.js";
 import { query } from "../lib/api.js";
 import { useDraft } from "../lib/drafts.js";
 import { oneLine } from "../lib/format.js";
+import { same } from "../lib/same.js";
 import { remark, useAction } from "../lib/writes.js";
 import { namesIn } from "../ui/composer.js";
 import { Markdown } from "../ui/markdown.js";
 import { Failure, Icon, IconButton, Section, State } from "../ui/parts.js";
 
+export const POLICY =
+  "{ policy: secretsPolicy { mode personal ignore patterns { name pattern } } }";
 export const FINDINGS = "findings { rule field path line column }";
 const PREVIEW = `query ($text: String!, $policy: PolicyChangeInput) {
   preview: secretsPreview(text: $text, policy: $policy) { outcome redacted ${FINDINGS} }
@@ -19,24 +22,23 @@ const MODES = {
 };
 const PERSONAL = { EMAIL: "Email addresses", PHONE: "Phone numbers", CARD: "Card numbers" };
 
-const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
-
 /** A list with the edits from `begun` to `edited`, and with what others have done to it meanwhile. */
-function merged(begun, edited, current, name = (entry) => entry) {
+function merged(begun, edited, current) {
   const lacks = (list) => (entry) => !list.some((other) => same(entry, other));
-  const added = edited.filter(lacks(begun));
-  const gone = new Set([...begun.filter(lacks(edited)), ...added].map(name));
-  return [...current.filter((entry) => !gone.has(name(entry))), ...added];
+  const [added, removed] = [edited.filter(lacks(begun)), begun.filter(lacks(edited))];
+  return [...current.filter(lacks(removed)), ...added.filter(lacks(current))];
 }
 
-/** The policy that saving would make of the `current` one. */
-function resulting({ begun, mode, personal, patterns, ignore }, current) {
+/** What saving would change of the `current` policy. Parts that were not edited are left out. */
+function changes({ begun, mode, personal, patterns, ignore }, current) {
   const filled = patterns.filter(({ name, pattern }) => name || pattern);
+  const list = (name, edited) =>
+    same(begun[name], edited) ? null : merged(begun[name], edited, current[name]);
   return {
-    mode: mode === begun.mode ? current.mode : mode,
-    personal: merged(begun.personal, personal, current.personal).sort(),
-    patterns: merged(begun.patterns, filled, current.patterns, ({ name }) => name),
-    ignore: merged(begun.ignore, namesIn(ignore), current.ignore).sort(),
+    mode: mode === begun.mode ? null : mode,
+    personal: list("personal", personal),
+    patterns: list("patterns", filled),
+    ignore: list("ignore", namesIn(ignore)),
   };
 }
 
@@ -119,7 +121,8 @@ export function Policy({ policy }) {
   function submit(event) {
     event.preventDefault();
     action.run(async () => {
-      await draft.submit((write, fields) => write("secretsSetPolicy", resulting(fields, policy)));
+      const { policy: current } = await query(POLICY); // a change of it is no news, so the view lags
+      await draft.submit((write, fields) => write("secretsSetPolicy", changes(fields, current)));
       remark.set({ text: "The policy is saved, and binds every write from now on." });
     });
   }
@@ -162,5 +165,5 @@ export function Policy({ policy }) {
         </footer>
       </form>
     <//>
-    <${Trial} policy=${resulting(draft.fields, policy)} unsaved=${draft.exists} />`;
+    <${Trial} policy=${changes(draft.fields, policy)} unsaved=${draft.exists} />`;
 }

@@ -2,9 +2,8 @@ import { html } from "../vendor/preact.js";
 import { usePages, useQuery } from "../lib/reads.js";
 import { Body } from "../ui/body.js";
 import { Empty, Header, Listed, Loaded, Section, State, Table, Time } from "../ui/parts.js";
-import { FINDINGS, Findings, Policy } from "./secret-policy.js";
+import { FINDINGS, Findings, POLICY, Policy } from "./secret-policy.js";
 
-const POLICY = "{ policy: secretsPolicy { mode personal ignore patterns { name pattern } } }";
 const AUDIT = `query ($limit: Int, $cursor: String) {
   page: secretsAudit(limit: $limit, cursor: $cursor) {
     items { createdAt operation action subject { handle } ${FINDINGS} } cursor hasMore

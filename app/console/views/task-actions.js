@@ -1,7 +1,9 @@
 // What a task's maker or an owner does to it.
 import { html } from "../vendor/preact.js";
+import { query } from "../lib/api.js";
 import { digestOf } from "../lib/digest.js";
 import { useDraft } from "../lib/drafts.js";
+import { failure } from "../lib/failures.js";
 import { visible } from "../lib/format.js";
 import { manages, settleNotices } from "../lib/tasks.js";
 import { useAction } from "../lib/writes.js";
@@ -9,6 +11,7 @@ import { Composer } from "../ui/composer.js";
 import { ask, closeDialog, tell } from "../ui/dialog.js";
 import { Markdown } from "../ui/markdown.js";
 
+const QUESTION = "query ($id: ID!) { task: taskGet(id: $id) { state note } }";
 const EXTENSIONS = { "1h": "An hour", "4h": "Four hours", "1d": "A day", "7d": "A week" };
 
 /** The attempt that was shown, so that a change meant for one worker never hits the next. */
@@ -19,8 +22,13 @@ function Answer({ task }) {
   const question = digestOf(`${task.attempt} ${task.note}`);
   const draft = useDraft(`answer.${task.id}.${question}`, { body: "", files: [] });
   const settling = useAction();
-  const send = (write, { body, attachments }) =>
-    write("taskUpdate", { ...asShown(task), state: "WORKING", note: body, attachments });
+  async function send(write, { body, attachments }) {
+    // One attempt can ask many questions.
+    const { state, note } = (await query(QUESTION, { id: task.id })).task;
+    if (state === "NEEDS_INPUT" && note !== task.note)
+      throw failure({ code: "INVALID_TRANSITION" });
+    return write("taskUpdate", { ...asShown(task), state: "WORKING", note: body, attachments });
+  }
   function onSent() {
     settling.run((write) => settleNotices(write, task));
     closeDialog();

@@ -3,7 +3,7 @@ import { headline, number, oneLine, visible } from "../lib/format.js";
 import { usePages, useQuery } from "../lib/reads.js";
 import { href, route } from "../lib/route.js";
 import { TASK } from "../lib/tasks.js";
-import { Attachment, FILE } from "../ui/attachment.js";
+import { Attachments, FILE } from "../ui/attachment.js";
 import { Body } from "../ui/body.js";
 import { Markdown } from "../ui/markdown.js";
 import { Header, Listed, Loaded, Section, State, Time } from "../ui/parts.js";
@@ -59,10 +59,7 @@ function Details({ task, me }) {
       ${expiresAt && html`<div><dt>Claim lapses</dt><dd><${Time} at=${expiresAt} /></dd></div>`}
     </dl>
     ${body && html`<${Markdown} text=${body} sought=${route.value.params} />`}
-    ${
-      attachments.length > 0 &&
-      html`<div class="chips">${attachments.map((file) => html`<${Attachment} file=${file} />`)}</div>`
-    }
+    <${Attachments} files=${attachments} />
     ${after.length > 0 && html`<${Before} id=${id} />`}
     ${note && html`<${Section} title="Last note"><div class="card"><${Markdown} text=${note} /></div><//>`}
     <div class="chips">

@@ -2,7 +2,7 @@ import { html, useState } from "../vendor/preact.js";
 import { headline, oneLine, plural, visible } from "../lib/format.js";
 import { ONCE, usePages, useQuery } from "../lib/reads.js";
 import { route } from "../lib/route.js";
-import { Attachment, FILE } from "../ui/attachment.js";
+import { Attachments, FILE } from "../ui/attachment.js";
 import { MessageComposer } from "../ui/composer.js";
 import { Answering, Conversation } from "../ui/conversation.js";
 import { Markdown, useSource } from "../ui/markdown.js";
@@ -71,10 +71,7 @@ function Message({ entry: message, me, opening, wanted, reply }) {
       ${title && title !== heading && html`<h2 dir="auto">${visible(title)}</h2>`}
       <${Markdown} text=${message.body} source=${source} sought=${wanted && route.value.params} />
       <${Terms} message=${message} me=${me} />
-      ${
-        attachments.length > 0 &&
-        html`<div class="chips">${attachments.map((file) => html`<${Attachment} file=${file} />`)}</div>`
-      }
+      <${Attachments} files=${attachments} />
       ${
         metadata &&
         html`<details>

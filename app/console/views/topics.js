@@ -6,7 +6,7 @@ import { usePlace } from "../lib/places.js";
 import { useLoaded, usePages, useQuery } from "../lib/reads.js";
 import { go, href, route } from "../lib/route.js";
 import { Arrange } from "../ui/arranging.js";
-import { Attachment, FILE } from "../ui/attachment.js";
+import { Attachments, FILE } from "../ui/attachment.js";
 import { Body } from "../ui/body.js";
 import { Composer } from "../ui/composer.js";
 import { Answering, Conversation } from "../ui/conversation.js";
@@ -71,10 +71,7 @@ function Post({ post, wanted, reply, children }) {
     <div class="content">
       ${post.summary && html`<h2 dir="auto">${visible(post.summary)}</h2>`}
       <${Markdown} text=${post.body} source=${source} sought=${wanted && route.value.params} />
-      ${
-        post.attachments.length > 0 &&
-        html`<div class="chips">${post.attachments.map((file) => html`<${Attachment} file=${file} />`)}</div>`
-      }
+      <${Attachments} files=${post.attachments} />
       ${children}
     </div>
   </article>`;
@@ -120,7 +117,7 @@ function Discussion({ id }) {
   const draw = (first) => {
     const back = href("topics", { id: first.topic?.id });
     return html`<${Header} title=${headline(first.summary ?? first.body)} back=${back}>
-        ${first.topic && html`<a class="whole" href=${back}>${first.topic.path}</a>`}
+        ${first.topic && html`<a class="whole" href=${back}>${visible(first.topic.path)}</a>`}
       <//>
       ${
         first.topic
@@ -145,7 +142,7 @@ function Topic({ id, me }) {
   const topic = useTopic(id).data;
   const posts = usePages(POSTS, { id }, { limit: 30 });
   const command = !topic?.archived && `msg --as ${me.handle} post ${topic?.path ?? id} 'Hello'`;
-  return html`<${Header} title=${topic?.path ?? "Topic"} back=${href("topics")}>
+  return html`<${Header} title=${visible(topic?.path ?? "Topic")} back=${href("topics")}>
       ${topic && html`<${State} value=${topic.visibility} />`}
       ${
         topic?.parent &&
@@ -185,7 +182,7 @@ function Branch({ topic, current, depth }) {
         aria-current=${topic.id === current || null}
       >
         <${Icon} name=${topic.visibility === "PRIVATE" ? "Lock" : "Hash"} />
-        <bdi class="whole">${topic.name}</bdi>
+        <bdi class="whole">${visible(topic.name)}</bdi>
         ${topic.visibility === "PUBLIC" && html`<${State} value="PUBLIC" />`}
       </a>
       ${

@@ -1,9 +1,9 @@
 import { html } from "../vendor/preact.js";
 import { oneLine, words } from "../lib/format.js";
 import { usePages } from "../lib/reads.js";
-import { Body } from "../ui/body.js";
 import { ask } from "../ui/dialog.js";
-import { Empty, Header, Listed, Table, Time } from "../ui/parts.js";
+import { Empty, Time } from "../ui/parts.js";
+import { TableView } from "../ui/table-view.js";
 
 const TRASH = `query ($limit: Int, $cursor: String) {
   page: contentTrash(limit: $limit, cursor: $cursor) {
@@ -48,14 +48,5 @@ export function Trash() {
   const empty = html`<${Empty} icon="Trash2" title="The trash is empty">
     A deleted collection, file, topic or repository stays here for 30 days.
   <//>`;
-  return html`<div class="pane">
-    <${Header} title="Trash" about="What you could restore" />
-    <${Body} place="trash" class="sections">
-      <div class="section">
-        <${Listed} from=${usePages(TRASH)} empty=${empty}>
-          ${(items) => html`<${Table} items=${items} id=${({ id }) => id} columns=${COLUMNS} />`}
-        <//>
-      </div>
-    <//>
-  </div>`;
+  return html`<${TableView} title="Trash" about="What you could restore" from=${usePages(TRASH)} columns=${COLUMNS} empty=${empty} />`;
 }

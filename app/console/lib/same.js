@@ -1,0 +1,1 @@
+export const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
