@@ -119,6 +119,10 @@ async def test_long_names_counts_and_stages_on_a_phone(new_page, space, owner, a
     await uncut(page.get_by_text(f"{worker.handle} · gave up"))
     await shoot(page, "long-thread")
     await uncut(page.locator(".composer").get_by_text(f"alice, {worker.handle}"))
+    option = "Да, выпускать немедленно и без дальнейших проверок, кроме_платёжного_шлюза_в_Европе"
+    asked = await alice.send(owner, "Выпускать?", options=[option, "Нет"])
+    await visit(page, f"mail?id={asked['thread']}")
+    await uncut(button(page, option))
     await visit(page, "agents")
     await expect(page.get_by_role("link", name=worker.handle)).to_contain_text("2 pending")
     await shoot(page, "long-agents")
