@@ -1423,7 +1423,7 @@ class Methods:
         limit: The most items to return. Default: 50.
         cursor: Continue after the page that returned this.
         kind: Only those of this kind.
-        subject: A handle or id. With the kind `app`, leave it out for everyone's.
+        subject: A handle or id. By default you, or with the kind `app` everyone.
         """
 
     @_operation("member.grants")

@@ -151,9 +151,8 @@ async def credentials(
     context: Context, arguments: declared.MemberCredentialsArguments
 ) -> CredentialPage:
     await context.require_space()
-    if not (arguments.subject or arguments.kind == "app"):
-        raise errors.INVALID_ARGUMENT("Give a subject, or the kind `app`.", field="subject")
-    subject = arguments.subject and (await _named(context, arguments.subject)).id
+    name = arguments.subject or (None if arguments.kind == "app" else context.caller.subject)
+    subject = name and (await _named(context, name)).id
     return await credential_page(context, subject, arguments)
 
 

@@ -30,7 +30,7 @@ _AUTHORITY = [
     "select * from tool_grants",
     "select * from outbound_targets",
     "select seq, body from revisions",
-    "select path, body from memory_versions",
+    "select split_part(path, '-', 1), body from memory_versions",
 ]
 
 

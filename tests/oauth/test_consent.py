@@ -185,7 +185,7 @@ async def test_an_owner_lists_everyones_apps(owner, alice, app):
     rest = await owner.call("member.credentials", kind="app", cursor=page["cursor"])
     holders = [listed["subject"] for listed in page["items"] + rest["items"]]
     assert len(set(holders)) == len(holders) == 2
-    with refused("invalid_argument", "subject"):
-        await owner.call("member.credentials")
+    own = await owner.call("member.credentials")
+    assert {listed["subject"] for listed in own["items"]} == {owner.subject}
     with refused("permission_denied"):
         await alice.call("member.credentials", kind="app")

@@ -110,7 +110,7 @@ class SetMemberArguments(MemberArguments):
 
 class MemberCredentialsArguments(ListCredentialsArguments):
     subject: SubjectName | None = Field(
-        None, description="A handle or id. With the kind `app`, leave it out for everyone's."
+        None, description="A handle or id. By default you, or with the kind `app` everyone."
     )
 
 
