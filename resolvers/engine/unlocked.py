@@ -24,6 +24,12 @@ class _Entry(NamedTuple):
     tables: defaultdict[type, list[Any]]
 
 
+def _rolled_back(error: Exception) -> bool:
+    """Whether PostgreSQL refused the statement, as opposed to ending or losing the session."""
+    refused = isinstance(error, asyncpg.PostgresError) and error.as_dict().get("severity_en")
+    return refused == "ERROR"
+
+
 class UnlockedCommits:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -87,7 +93,7 @@ class UnlockedCommits:
                 entries[-1].transaction.now,
             )
         except Exception as error:
-            if outage(error) and not isinstance(error, asyncpg.DiskFullError):
+            if outage(error) and not _rolled_back(error):
                 raise  # it may have committed
             return set()  # under the lock, each meets only its own fault
         finally:

@@ -95,6 +95,22 @@ async def test_refused_rows_fail_only_their_own_space(server, database, pairs):
     assert await inbox_sizes(pairs) == [3, 3, 3, 2]
 
 
+@pytest.mark.parametrize(
+    "fault", ["deadlock_detected", "lock_not_available", "query_canceled", "io_error", "disk_full"]
+)
+async def test_storage_trouble_with_its_rows_fails_only_that_space(server, database, pairs, fault):
+    await database.execute(f"""
+        create function fail() returns trigger language plpgsql as 'begin raise {fault}; end';
+        create trigger fail before insert on revisions
+        for each row when (new.body = 'poison') execute function fail()
+    """)
+    release = await held_before_commit(server, sends(pairs[:3]) + sends(pairs[3:], "poison"))
+    *others, failed = await outcomes(release())
+    assert others == ["ok"] * 3
+    assert failed in ("dependency_unavailable", "storage_capacity_exceeded")
+    assert await inbox_sizes(pairs) == [3, 3, 3, 2]
+
+
 async def test_a_locked_space_keeps_no_other_waiting(server, database, pairs):
     release = await held_before_commit(server, sends(pairs))
     async with database.transaction():
