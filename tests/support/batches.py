@@ -21,10 +21,15 @@ async def in_one_transaction(server, *calls):
         queued.set()
         return submit(*arguments)
 
+    def refused_before_the_queue(task):
+        if task is tasks[-1]:
+            queued.set()
+
     with mock.patch.object(commits, "submit", noted):
         for call in calls:
             queued.clear()
             tasks.append(asyncio.create_task(call))
+            tasks[-1].add_done_callback(refused_before_the_queue)
             await queued.wait()
     gate.open()
     return await asyncio.gather(*tasks, return_exceptions=True)
