@@ -8,6 +8,7 @@ import json
 import os
 import re
 from collections import defaultdict
+from datetime import datetime
 from itertools import chain
 from operator import attrgetter
 from random import Random
@@ -27,26 +28,11 @@ HANDLES = ("alice", "bob", "carol")
 PATHS = ("log.md", "log.md", "a", "a/b", "A/c", "d")
 TEXTS = ("one", "two", "a line\n" * 400)
 NOTES = "@alice/memory/notes"
-# By table, the columns to compare. Nonces are left out, and consumers go by name.
-STORED = {
-    "feed": "*",
-    "resources": "*",
-    "revisions": "*",
-    "message_terms": "*",
-    "tasks": "to_jsonb(tasks) - 'space' - 'nonce'",
-    "collections": "*",
-    "memory_revisions": "*",
-    "memory_versions": "*",
-    "memory_paths": "*",
-    "quotas": "holder, used",
-    "requests": "subject, operation",
-    "deliveries": "seq, stage, counts, weight, type, kind, {consumer}",
-    "claims": "seq, attempt, until > $2, {consumer}",
-}
-CONSUMER = """(
-    select handle || name from consumers c join subjects s on (s.space, s.id) = (c.space, c.subject)
-    where c.space = $1 and c.id = consumer
-)"""
+TABLES = (
+    *("feed", "resources", "revisions", "deliveries", "claims", "message_terms", "requests"),
+    *("collections", "memory_revisions", "memory_versions", "memory_paths", "tasks", "quotas"),
+)
+CHANCE_COLUMNS = {"space", "nonce", "fingerprint", "result", "needs", "recounts"}
 BY_CHANCE = re.compile(
     r"(?<=i_)(\d+_)[\w.-]+|(?<=_)[0-9a-f]{32}[\w.-]*|\bs[0-9a-f]{12}\b|\b[0-9a-f]{32}\b"
     r"|\d{4}-\d\d-\d\d[T ][\d:.]+|\b\d{15,}\b"
@@ -204,15 +190,28 @@ class Team:
     async def stored(self, server):
         database, name = server.executor.services.database, self.agents["alice"].space.name
         [(space,)] = await database.fetch("select id from spaces where name = $1", name)
-        rows = {}
-        for table, columns in STORED.items():
-            query = f"""select {columns.format(consumer=CONSUMER)} from {table}
-                        where space = $1 and $2::timestamptz is not null"""
-            rows[table] = sorted(
-                plain([value for column, value in row.items() if column != "space"])
-                for row in await database.fetch(query, space, server.clock())
+        now = server.clock()
+
+        async def rows(table):
+            return await database.fetch(f"select * from {table} where space = $1", space)
+
+        handles = {agent.subject: handle for handle, agent in self.agents.items()}
+        consumers = {c["id"]: (handles[c["subject"]], c["name"]) for c in await rows("consumers")}
+
+        def cell(column, value):
+            if isinstance(value, datetime):
+                return value > now
+            if column == "consumer":
+                return consumers.get(value, value)
+            return handles.get(value, value) if isinstance(value, str) else value
+
+        return {
+            table: sorted(
+                plain([cell(*each) for each in row.items() if each[0] not in CHANCE_COLUMNS])
+                for row in await rows(table)
             )
-        return rows
+            for table in TABLES
+        }
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("MSG_TEST_MIXES", "2"))))
@@ -232,5 +231,5 @@ async def test_sharing_a_transaction_changes_nothing(new_server, monkeypatch, se
             assert each == wanted, f"round {number}\n{each}\n{wanted}"
         server.clock.advance(60)
     got, expected = await shared.stored(server), await serial.stored(server)
-    for table in STORED:
+    for table in TABLES:
         assert got[table] == expected[table], table
