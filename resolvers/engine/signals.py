@@ -157,10 +157,9 @@ class Signals:
             while self._unsifted:
                 unsifted, self._unsifted = self._unsifted, {}
                 for space, watches in unsifted.items():
-                    await self._wake_those_with_news(space, watches)
+                    with _left_to_next_poll(space):
+                        await self._wake_those_with_news(space, watches)
                 await asyncio.sleep(_SIFT_SPACING_SECONDS)
-        except Exception as error:
-            log.warning("Could not look for waiting readers' news, so they will poll: %r", error)
         finally:
             self._sifter = None
 
@@ -223,21 +222,33 @@ class Signals:
         if not spaces:
             return
         for row in await self._database.fetch(SQL.heads, spaces, seconds=_SILENT_SECONDS):
-            head = SpaceRow(*row)
-            await self._poll_offers(head.id)
-            behind: dict[Watch, str] = {}
-            for subject, watches in self._watches[head.id].items():
-                for watch in watches:
-                    if watch.seen is None or _same(watch.seen, head):
-                        continue
-                    went_back = head.seq <= watch.seen.seq
-                    changed = not head.keeps_authority_of(watch.seen)
-                    if changed or went_back or subject == ANY_COMMIT:
-                        watch.set()
-                    else:
-                        behind[watch] = subject
-            if behind:
-                await self._wake_those_with_news(head.id, behind)
+            with _left_to_next_poll(row["id"]):
+                await self._poll_space(SpaceRow(*row))
+
+    async def _poll_space(self, head: SpaceRow) -> None:
+        await self._poll_offers(head.id)
+        behind: dict[Watch, str] = {}
+        for subject, watches in self._watches[head.id].items():
+            for watch in watches:
+                if watch.seen is None or _same(watch.seen, head):
+                    continue
+                went_back = head.seq <= watch.seen.seq
+                changed = not head.keeps_authority_of(watch.seen)
+                if changed or went_back or subject == ANY_COMMIT:
+                    watch.set()
+                else:
+                    behind[watch] = subject
+        if behind:
+            await self._wake_those_with_news(head.id, behind)
+
+
+@contextmanager
+def _left_to_next_poll(space: int) -> Iterator[None]:
+    """So that a fault in one space keeps no other's readers asleep."""
+    try:
+        yield
+    except Exception as error:
+        log.warning("Could not look for waiting readers' news in space %d: %r", space, error)
 
 
 def _same(seen: SpaceRow, head: SpaceRow) -> bool:
