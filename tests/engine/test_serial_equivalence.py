@@ -17,6 +17,7 @@ import pytest
 
 from restante.app.server import application
 from restante.resolvers.engine import commits
+from restante.resolvers.mail import broadcasts
 from restante.schema.codec import digest
 from tests.quotas.test_quotas import bound
 from tests.support.agents import Space, fresh_id
@@ -31,6 +32,7 @@ NOTES = "@alice/memory/notes"
 TABLES = (
     *("feed", "resources", "revisions", "deliveries", "claims", "message_terms", "requests"),
     *("collections", "memory_revisions", "memory_versions", "memory_paths", "tasks", "quotas"),
+    *("broadcasts", "listeners"),
 )
 CHANCE_COLUMNS = {"space", "nonce", "fingerprint", "result", "needs", "recounts"}
 BY_CHANCE = re.compile(
@@ -219,6 +221,8 @@ async def test_sharing_a_transaction_changes_nothing(new_server, monkeypatch, se
     # Background work would join the two spaces' queues at different points.
     monkeypatch.setattr(application, "run_background", lambda _: asyncio.Event().wait())
     monkeypatch.setattr(commits._Queue, "take", take_in_order_of_arrival)
+    if seed % 3 == 1:
+        monkeypatch.setattr(broadcasts, "_FEW_READERS", 0)
     server = await new_server()
     server.clock.stop()
     shared, serial = await Team.add(server, seed), await Team.add(server, seed)
