@@ -6,7 +6,7 @@ from typing import Any
 from graphql import GraphQLSchema
 
 from restante.app.graphql.engine import Engine, Prepared
-from restante.app.server.quotas import CHEAP_BYTES, CallerRation
+from restante.app.server.rations import CHEAP_BYTES, CallerRation
 
 
 async def prepare(

@@ -9,7 +9,7 @@ from aiohttp import WSCloseCode, WSMsgType, web
 from restante.app.graphql.engine import Engine, Prepared
 from restante.app.graphql.failures import entries, over
 from restante.app.graphql.preparing import prepare
-from restante.app.server.quotas import RATIONS
+from restante.app.server.rations import RATIONS
 from restante.schema.codec import dump_json
 from restante.schema.core.errors import RestanteError
 from restante.schema.core.limits import REQUEST_BYTES

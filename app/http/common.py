@@ -7,7 +7,7 @@ from typing import Any
 
 from aiohttp import http, web
 
-from restante.app.server.quotas import RATIONS, CallerRation
+from restante.app.server.rations import RATIONS, CallerRation
 from restante.resolvers.engine.executor import Executor
 from restante.schema.codec import dump_json
 from restante.schema.core import errors

@@ -17,7 +17,7 @@ from restante.app.http.git_access import (
     token_of,
     writer,
 )
-from restante.app.server.quotas import RATIONS
+from restante.app.server.rations import RATIONS
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.failures import as_refusal
 from restante.resolvers.git import serving, wire

@@ -17,7 +17,7 @@ from restante.app.http.console import PAGE_POLICY
 from restante.app.http.oauth import FETCHES, RESOURCE_PATH, same_resource
 from restante.app.oauth.bridge import as_get
 from restante.app.oauth.clients import Client, registered, shown_name
-from restante.app.server.quotas import RATIONS
+from restante.app.server.rations import RATIONS
 from restante.resolvers.oauth import redirects
 from restante.resolvers.oauth.documents import Documents, names_a_document
 from restante.resolvers.oauth.seals import AuthorizationRequest, Seals, client_key

@@ -16,7 +16,7 @@ from restante.app.http.access import report_exchange
 from restante.app.http.common import EXECUTOR, SERVICE_URLS
 from restante.app.http.guard import guard, service_urls
 from restante.app.server.connections import accepting
-from restante.app.server.quotas import RATIONS, Rations
+from restante.app.server.rations import RATIONS, Rations
 from restante.app.server.settings import Settings
 from restante.resolvers.admin.ledger_replay import catch_up
 from restante.resolvers.engine.background import run_background

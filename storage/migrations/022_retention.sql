@@ -31,7 +31,7 @@ create table spent_requests (
 ) with (fillfactor = 80, autovacuum_vacuum_scale_factor = 0.05);
 alter table spent_requests alter entries set storage plain, alter entries set statistics 0;
 comment on table spent_requests is
-    'The request ids whose results retention has removed, as sorted runs of hashes. None can run again.';
+    'The request ids whose results retention has removed, as sorted runs of hashes. None can run again. It also has the ids of removed memory revisions.';
 comment on column spent_requests.first is 'The row holds the hashes from this one up to the next row''s.';
 comment on column spent_requests.entries is
     '16 bytes each: 12 of a hash of subject and request id, and 4 of the fingerprint.';

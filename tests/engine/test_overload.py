@@ -11,7 +11,7 @@ import pytest
 from yarl import URL
 
 from restante.app.graphql import engine
-from restante.app.server import quotas
+from restante.app.server import rations
 from restante.schema.codec import b64
 from restante.schema.core import limits
 from restante.storage.postgres.lanes import Lanes, Ration
@@ -60,7 +60,7 @@ async def test_strangers_documents_are_checked_aside_and_in_line(
     new_server, lower, monkeypatch, step
 ):
     # A caller's rest after costly work takes a place in its line, and may be another test's.
-    monkeypatch.setattr(quotas, "_REST", 0)
+    monkeypatch.setattr(rations, "_REST", 0)
     server = await new_server()
     space = await Space.add(server)
     alice, bob = await space.agent("alice"), await space.agent("bob")

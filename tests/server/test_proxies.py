@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack
 import pytest
 from aiohttp.test_utils import make_mocked_request
 
-from restante.app.server import quotas
+from restante.app.server import rations
 from restante.app.server.settings import Settings
 from restante.schema.core.limits import WEBSOCKETS
 
@@ -27,7 +27,7 @@ async def test_only_what_proxies_added_is_believed(server, monkeypatch, peer, fo
     monkeypatch.setenv("MSG_TRUSTED_PROXIES", "127.0.0.1, 10.0.0.0/24")
     headers = [("X-Forwarded-For", value) for value in forwarded]
     request = make_mocked_request("GET", "/", headers).clone(remote=peer)
-    behind = quotas.Rations(server.executor.services.database, Settings().trusted_proxies)
+    behind = rations.Rations(server.executor.services.database, Settings().trusted_proxies)
     assert behind.stranger(request) == f"from {counted}"
 
 
