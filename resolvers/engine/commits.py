@@ -6,9 +6,11 @@ from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass, field
 from time import perf_counter
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 import asyncpg
 
+from restante.resolvers.engine.bulk import Bulk, store_bulk
 from restante.resolvers.engine.services import Services
 from restante.resolvers.engine.transaction import SQL, NeedsLockError, RequestKey, SharedTransaction
 from restante.resolvers.engine.transaction import Preload as Preload
@@ -24,6 +26,7 @@ _Committed = tuple[SharedTransaction, list[Any]]  # and each write's value or ex
 
 _WRITES_PER_TRANSACTION = 128
 _QUEUE_SECONDS = 20
+_BULK_WRITES = 4  # at a time, since each keeps a connection
 
 
 @dataclass(slots=True)
@@ -35,6 +38,7 @@ class _QueuedWrite:
     one_statement: bool
     answer: asyncio.Future[Any]
     deadline: float
+    bulk: Bulk | None = None
 
 
 @dataclass(slots=True)
@@ -61,6 +65,8 @@ class Commits:
         self._tasks: set[asyncio.Task[None]] = set()
         self._left_at: dict[int, SpaceRow] = {}  # each space after this process's last commit
         self._contended: set[int] = set()  # spaces that another process also writes to
+        self._bulk_queues: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
+        self._bulk_places = asyncio.Semaphore(_BULK_WRITES)
 
     def submit(
         self,
@@ -70,12 +76,21 @@ class Commits:
         request_id: str | None = None,
         preload: Preload = (),
         one_statement: bool = False,
+        bulk: Bulk | None = None,
     ) -> asyncio.Future[T]:
         """Run `work` under the space's lock. The future ends after the commit.
 
         `work` may run again after a rollback, so it must keep its effects inside the unit.
         """
         loop = asyncio.get_running_loop()
+        answer: asyncio.Future[T] = loop.create_future()
+        deadline = loop.time() + _QUEUE_SECONDS
+        write = _QueuedWrite(
+            work, subject, request_id, preload, one_statement, answer, deadline, bulk
+        )
+        if bulk:
+            self._start(self._commit_bulk(space, write))
+            return answer
         queue = self._queues.get(space)
         if queue is None:
             queue = self._queues[space] = _Queue()
@@ -83,11 +98,7 @@ class Commits:
         waiting = queue.by_subject.setdefault(subject, deque())
         if len(waiting) >= QUEUED_WRITES.default:
             raise errors.SERVER_BUSY(retry_after=1)
-        answer: asyncio.Future[T] = loop.create_future()
-        deadline = loop.time() + _QUEUE_SECONDS
-        waiting.append(
-            _QueuedWrite(work, subject, request_id, preload, one_statement, answer, deadline)
-        )
+        waiting.append(write)
         for monitor in self._services.monitors:
             monitor.queued(1)
         return answer
@@ -120,6 +131,14 @@ class Commits:
         finally:
             del self._queues[space]
 
+    async def _commit_bulk(self, space: int, write: _QueuedWrite) -> None:
+        """Beside the space's queue. It competes for the lock as another server would."""
+        async with self._bulk_queues.setdefault(space, asyncio.Lock()), self._bulk_places:
+            if write.deadline > asyncio.get_running_loop().time():
+                await self._commit(space, [write])
+            else:
+                _answer(write, errors.SERVER_BUSY(retry_after=1))
+
     async def _commit_unlocked(self, space: int, writes: list[_QueuedWrite]) -> _Committed | None:
         """One round trip in place of four, where this process wrote last and writes only buffer.
 
@@ -145,13 +164,19 @@ class Commits:
     async def _commit_locked(self, space: int, writes: list[_QueuedWrite]) -> _Committed:
         services = self._services
         async with services.database.transaction(space) as connection:
+            bulk = writes[0].bulk and await store_bulk(services, connection, space, writes[0].bulk)
             transaction = await SharedTransaction.lock(services, connection, space, _keys(writes))
             if transaction.space.seq == self._left_at.get(space, transaction.space).seq:
                 self._contended.discard(space)
             else:
                 self._contended.add(space)
             await transaction.preload(keys for write in writes for keys in write.preload)
-            outcomes = [await _run_write(transaction, write) for write in writes]
+            if bulk:  # a refusal must roll back all of the transaction
+                unit = Unit(transaction)
+                unit.bulk = bulk
+                outcomes = [await writes[0].work(unit)]
+            else:
+                outcomes = [await _run_write(transaction, write) for write in writes]
             await transaction.flush(last=True)
             heads = await connection.fetch(SQL.heads, [space]) if transaction.ledger_ids else []
             await services.hooks.reach("before_commit")

@@ -239,6 +239,7 @@ class Executor:
             request.request_id,
             request.preload(),
             request.fits_one_statement(),
+            request.staging.bulk if request.staging else None,
         )
         envelope["receipt"] = self.services.receipt_key.sign("receipt", signed)
         return Result(envelope)

@@ -16,7 +16,7 @@ from restante.resolvers.engine.projection import project
 from restante.resolvers.engine.quotas import check_charges
 from restante.resolvers.engine.result_format import LASTING, SPENT, TRANSIENT, compressed, header
 from restante.resolvers.engine.screening import Verdict, audit_redaction
-from restante.resolvers.engine.staging import Staging
+from restante.resolvers.engine.staging import NeedsStagingError, Staging
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.engine.waiting import NothingYetError
 from restante.schema.codec import canonical_json, format_time
@@ -162,7 +162,10 @@ async def write(unit: Unit, request: Request) -> tuple[dict[str, Any], bytes]:
     """
     await unit.admit(request.principal, request.operation)
     unit.prepared = request.prepared
-    return await carry_out(unit, request, await unit.stored_request(request.request_id))
+    answer = await carry_out(unit, request, await unit.stored_request(request.request_id))
+    if unit.bulk:  # another attempt has committed, so these rows must not
+        raise NeedsStagingError(request.request_id)
+    return answer
 
 
 async def carry_out(

@@ -6,6 +6,7 @@ from time import perf_counter
 from typing import TypeVar, cast
 from weakref import WeakValueDictionary
 
+from restante.resolvers.engine.bulk import SQL as BULK
 from restante.resolvers.engine.commits import Commits
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.unit import Unit
@@ -16,6 +17,7 @@ T = TypeVar("T")
 Turn = Callable[[Unit], Awaitable[bool]]
 
 _PAUSE_IN_TURNS = 3  # so that most of others' writes meet no turn
+_POLL_SECONDS = 0.05  # waiting in PostgreSQL would keep a connection for each writer
 
 
 class Turns:
@@ -52,6 +54,18 @@ class UnpreparedError(Exception):
 
     def __init__(self, prepare: Preparation, key: Hashable = None) -> None:
         self.prepare, self.key = prepare, key
+
+
+async def wait_for_bulk(unit: Unit, resource: str) -> None:
+    """Its rows could block this write's, and so the whole space. Wait without the lock instead."""
+    if unit.prepared is None or (await unit.select(BULK.unreserved, resource))[0][0]:
+        return
+
+    async def prepare(context: Context, _: Turns) -> None:
+        while not await context.fetch_value(BULK.unreserved, resource):
+            await asyncio.sleep(_POLL_SECONDS)
+
+    raise UnpreparedError(prepare)
 
 
 def read_first(unit: Unit, key: Hashable, read: Callable[[Context], Awaitable[T]]) -> T | None:

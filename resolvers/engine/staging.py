@@ -6,6 +6,7 @@ from collections.abc import AsyncIterable, Callable, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
+from restante.resolvers.engine.bulk import Bulk
 from restante.resolvers.engine.commits import Commits
 from restante.resolvers.engine.context import Context
 from restante.resolvers.engine.ids import new_id
@@ -33,7 +34,7 @@ class NeedsStagingError(errors.RestanteError):
     atomic batch does the caller see this error.
     """
 
-    def __init__(self, resource: str, cause: str) -> None:
+    def __init__(self, resource: str, cause: str = "This is staged") -> None:
         message = f"{cause}, which a transaction cannot roll back. Send this outside the batch."
         super().__init__(NOT_BATCHABLE.name, message)
         self.resource = resource
@@ -60,6 +61,7 @@ class Staging(Context):
         self.body = body  # the raw bytes of a request that came as a stream
         self.in_url = False
         self.value: Any = None  # what the step gave
+        self.bulk: Bulk | None = None  # set by a step whose write has very many rows
         # Once reserved: an id for what the write creates, the same on every retry.
         self.resource_id = ""
         self._commits = commits

@@ -50,6 +50,7 @@ class SharedTransaction:
         self.cache = services.authority_caches.at(space)
         self.now = services.clock()
         self.seq = space.seq
+        self.moves_head = True  # false while a bulk write stores its rows
         self.rows: list[BufferedRow] = []
         self.requests: dict[RequestKey, RequestRow | None] = {}
         self.found: defaultdict[Lookup[Any, Any], dict[Any, Any]] = defaultdict(dict)
@@ -133,7 +134,7 @@ class SharedTransaction:
         by_type, sql = self.take_rows(count), InSpace(self.connection, self.space.id)
         tables = [by_type.pop(each, []) for each in BUFFERED]
         if any(tables):
-            await sql.fetch(SQL.flush, self.seq, *tables, self.now)
+            await sql.fetch(SQL.flush, self.seq if self.moves_head else None, *tables, self.now)
         for flush, types in FLUSHES.items():
             tables = [by_type.pop(each, []) for each in types]
             if any(tables):

@@ -57,6 +57,7 @@ class Unit(Context):
         self.took_nothing = False
         # Set by a write that is harmless to repeat after this time. Its request id then goes.
         self.effect_ends: datetime | None = None
+        self.bulk: Unit | None = None  # what it stored before the lock, until `adopt_bulk`
         self._transaction = transaction
         self._first_seq = transaction.seq
         self._rows_before = len(transaction.rows)
@@ -95,6 +96,9 @@ class Unit(Context):
                 await transaction.savepoint()
                 self.has_savepoint = True
         await transaction.flush()
+
+    async def flush(self) -> None:
+        await self._flush(savepoint=False)
 
     async def fetch(self, query: str, /, *arguments: Any) -> list[Row]:
         await self._flush(savepoint=True)

@@ -1,32 +1,24 @@
-"""The one way to make a revision: draft it, which needs no lock, and then store the draft."""
+"""Drafting the next revision of a collection, which needs no lock."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
-from restante.resolvers.access.cache import Resource
 from restante.resolvers.engine.context import Context
-from restante.resolvers.engine.ids import new_id
-from restante.resolvers.engine.paging import weigh
-from restante.resolvers.engine.quotas import charge_revision
-from restante.resolvers.engine.unit import Unit
-from restante.resolvers.files.records import StoredFile, share_file
-from restante.resolvers.mail.broadcasts import announce_revision
-from restante.resolvers.members.audience import readers_of
+from restante.resolvers.files.records import StoredFile
 from restante.resolvers.memory import newest
 from restante.resolvers.memory.appends import Body, body_of
-from restante.resolvers.memory.heads import SQL, Head, Revision, refer_to
-from restante.resolvers.memory.rows import Change, NewRevision, PathRow, VersionRow, store_revisions
-from restante.resolvers.memory.versions import FEW_ITEMS, TOMBSTONE, Version, change_kind, computed
+from restante.resolvers.memory.heads import Head
+from restante.resolvers.memory.rows import Change, PathRow, VersionRow
+from restante.resolvers.memory.versions import TOMBSTONE, Version, change_kind, computed
 from restante.schema.core import errors
 from restante.schema.core.errors import quoted
-from restante.schema.core.names import composed
 from restante.schema.operations.memory.collections import ChangeKind
 from restante.schema.operations.memory.item_paths import collision_fault, collisions, fold
 from restante.schema.operations.memory.revisions import (
     COLLECTION_ITEMS,
     PATH_COLLISION,
-    Publication,
 )
+from restante.storage.postgres.rows import ResourceRow
 
 
 @dataclass(slots=True)
@@ -38,6 +30,7 @@ class Draft:
     changes: list[Change] = field(default_factory=list)
     texts: list[str | None] = field(default_factory=list)  # the whole one of each change
     files: dict[int, StoredFile] = field(default_factory=dict)  # by the index of their change
+    file_groups: list[list[ResourceRow]] = field(default_factory=list)  # only if it is staged
     growth: int = 0  # of the items, in bytes
     stored_bytes: int = 0  # in the changes' own bodies and metadata
     copies: bool = False  # whether any change has a source
@@ -126,82 +119,3 @@ async def draft_revision(
         )
     await _refuse_collisions(context, draft, near)
     return draft
-
-
-async def _with_own_files(unit: Unit, head: Head, draft: Draft) -> list[Change]:
-    """An item's file lies below its collection and has no owner, so just its readers gain it."""
-    changes, files, adopted = list(draft.changes), list(draft.files.items()), set[str]()
-    for first in range(0, len(files), FEW_ITEMS):  # the event loop serves others in between
-        uploads = []
-        for index, file in files[first : first + FEW_ITEMS]:
-            row, version = file.resource.row, changes[index].version
-            name = version.path.rpartition("/")[2]
-            if (row.parent, composed(file.name)) != (head.id, composed(name)):
-                id = share_file(unit, file, head.resource, name=name).id
-                changes[index] = changes[index]._replace(version=version._replace(file=id))
-            elif row.owner and row.id not in adopted:
-                adopted.add(row.id)
-                uploads.append(row.id)
-                unit.publish("file", "created", row.id, head.resource)  # for all but its uploader
-        await unit.fetch(SQL.adopt_files, uploads)
-    return changes
-
-
-async def announce(unit: Unit, collection: Resource, revision: Revision) -> None:
-    readers, weight = await readers_of(unit, collection), weigh(revision.note, collection.path)
-    await announce_revision(unit, collection, revision.number, readers, weight)
-
-
-def _advanced(unit: Unit, head: Head, draft: Draft, note: str | None) -> Head:
-    last, row = head.revision, head.resource.row
-    counts = {kind: len(paths) for kind, paths in draft.paths.items()}
-    revision = Revision(
-        head.id, last.number + 1, new_id("v"), unit.caller.subject, unit.now, note,
-        **counts, item_count=draft.item_count, size=last.size + draft.growth,
-    )  # fmt: skip
-    row = row._replace(revision=revision.id, modified_at=unit.now, generation=row.generation + 1)
-    return Head(Resource(row, head.resource.parent), head.description, revision)
-
-
-async def _add(unit: Unit, head: Head, draft: Draft) -> None:
-    """`head` has the new revision. Its rows are buffered if later writes can do without them."""
-    revision = NewRevision(head, await _with_own_files(unit, head, draft))
-    if draft.copies or len(draft.changes) > FEW_ITEMS:
-        await store_revisions(unit, [revision])
-    else:
-        unit.add(revision)
-        versions = {
-            row.path: Version(
-                row.digest, row.size, row.file, row.metadata_digest, text,
-                source=row.revision, base=row.base, appends=row.appends,
-            ) if row.digest else TOMBSTONE
-            for (row, _, _), text in zip(revision.changes, draft.texts, strict=True)
-        }  # fmt: skip
-        await newest.remember_revision(unit, head, versions, draft.paths["added"])
-    if draft.copies:
-        await charge_revision(unit, head.id, head.revision.number)
-    else:
-        unit.charge(draft.stored_bytes)
-
-
-async def store_draft(unit: Unit, head: Head, draft: Draft, note: str | None) -> Publication:
-    """Make the next revision, unless the draft changes nothing."""
-    assert draft.follows(head)
-    if changed := bool(draft.changes):
-        head = _advanced(unit, head, draft, note)
-        await _add(unit, head, draft)
-        await announce(unit, head.resource, head.revision)
-    refer_to(unit, revision := head.revision)
-    return Publication(
-        collection=head.id, revision=revision.number, revision_id=revision.id, changed=changed
-    )
-
-
-async def revise(
-    unit: Unit,
-    head: Head,
-    old: Mapping[str, Version],
-    new: Mapping[str, Version],
-    note: str | None,
-) -> Publication:
-    return await store_draft(unit, head, await draft_revision(unit, head, old, new), note)

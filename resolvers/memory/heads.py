@@ -52,6 +52,7 @@ class Head:
     resource: Resource
     description: str | None
     revision: Revision
+    unreserved: bool = False  # true if no bulk write can have it during this transaction
 
     @property
     def id(self) -> str:
@@ -139,7 +140,7 @@ async def create_collection(unit: Unit, name: str, description: str | None, fiel
     row = ResourceRow(id, unit.space.id, "collection", folder.id, own, me, seq, now, now, first.id)
     unit.add(row)
     await unit.fetch(SQL.create, id, description, first.id, me, now)
-    return Head(Resource(row, folder), description, first)
+    return Head(Resource(row, folder), description, first, unreserved=True)
 
 
 async def numbered(context: Context, head: Head, number: int | None, field: str) -> Revision:

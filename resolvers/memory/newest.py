@@ -3,7 +3,7 @@
 What the transaction has changed since is kept beside what was loaded, and takes precedence.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ from restante.resolvers.memory.heads import (
     open_collection,
     own_name,
 )
-from restante.resolvers.memory.versions import FEW_ITEMS, Version
+from restante.resolvers.memory.versions import Version, few_at_a_time
 from restante.schema.core.limits import MIB
 from restante.schema.operations.memory.item_paths import fold
 from restante.storage.postgres.rows import ResourceRow
@@ -41,6 +41,7 @@ class _StoredHead(NamedTuple):
     row: ResourceRow
     description: str | None
     revision: Revision
+    unreserved: bool
 
 
 class _ItemKey(NamedTuple):
@@ -69,9 +70,9 @@ class _Changes:
 async def _heads(sql: Sql, names: list[Name]) -> dict[Name, _StoredHead | None]:
     found: dict[Name, _StoredHead | None] = dict.fromkeys(names)
     width = len(ResourceRow._fields)
-    for place, *row in await sql.fetch(SQL.heads, *zip(*names, strict=True)):
+    for place, unreserved, *row in await sql.fetch(SQL.heads, *zip(*names, strict=True)):
         head = ResourceRow(*row[:width]), row[width], Revision(*row[width + 1 :])
-        found[names[place - 1]] = _StoredHead(*head)
+        found[names[place - 1]] = _StoredHead(*head, unreserved)
     return found
 
 
@@ -85,11 +86,10 @@ async def _items(sql: Sql, keys: list[_ItemKey]) -> dict[_ItemKey, _Item]:
     }
 
 
-async def neighbours(context: Context, head: Head, folded: Sequence[str | None]) -> set[str]:
+async def neighbours(context: Context, head: Head, folded: list[str | None]) -> set[str]:
     """The live paths at and on either side of these."""
     near: set[str] = set()
-    for first in range(0, len(folded), FEW_ITEMS):
-        some = folded[first : first + FEW_ITEMS]
+    for some in few_at_a_time(folded):
         for row in await context.select(SQL.items, [head.id] * len(some), some, [], []):
             near.update(row["near"])
     return near
@@ -128,7 +128,7 @@ async def open_or_create(unit: Unit, collection: str) -> Head:
             await unit.authorize(
                 resource, path, Need.WRITE, types=("collection",), field="collection"
             )
-            return Head(resource, stored.description, revision)
+            return Head(resource, stored.description, revision, stored.unreserved)
     if own_name(unit, collection) is not None and not await unit.find(path):
         return await create_collection(unit, collection, None, "collection")
     return await open_collection(unit, collection, Need.WRITE)

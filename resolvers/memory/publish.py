@@ -1,9 +1,8 @@
-"""Publishing and restoring. A large revision is drafted first, and only stored under the lock."""
+"""Publishing and restoring. What may be large is drafted before the lock is taken."""
 
 import asyncio
 from collections.abc import AsyncIterator, Collection, Mapping
 from contextlib import asynccontextmanager
-from typing import NamedTuple
 
 from restante.resolvers.access.authorizer import Need
 from restante.resolvers.engine.binding import writes_after
@@ -12,10 +11,12 @@ from restante.resolvers.engine.screening import policy_of
 from restante.resolvers.engine.staging import Staging
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.files import contents
-from restante.resolvers.files.records import StoredFile, record_source, usable_file, usable_files
-from restante.resolvers.memory.drafts import Draft, draft_revision, store_draft
+from restante.resolvers.files.records import StoredFile, record_source, usable_file
+from restante.resolvers.memory.drafts import Draft, draft_revision
 from restante.resolvers.memory.heads import SQL, Head, numbered, open_collection
+from restante.resolvers.memory.item_files import named_files
 from restante.resolvers.memory.spellings import all_spellings, paths_to_write
+from restante.resolvers.memory.storing import plan_storing, store_draft, store_staged
 from restante.resolvers.memory.versions import FEW_ITEMS, TOMBSTONE, Version, computed, versions_at
 from restante.resolvers.scanning.arguments import refusal, scan, texts_of
 from restante.schema.codec import canonical_json, digest, dump_json, parse_json
@@ -93,12 +94,6 @@ def _check_mode(mode: str, manifest: Manifest) -> None:
         )
 
 
-async def _files_of(context: Context, manifest: Manifest) -> dict[str, StoredFile]:
-    names = list({item.file for item in manifest.items or () if item.file})
-    files = await usable_files(context, names, "items", passing_on=True)
-    return dict(zip(names, files, strict=True))
-
-
 def _version_of(item: NewItem, files: Mapping[str, StoredFile]) -> Version:
     if item.file:
         file = files[item.file]
@@ -113,16 +108,11 @@ def _version_of(item: NewItem, files: Mapping[str, StoredFile]) -> Version:
     )
 
 
-class _Drafted(NamedTuple):
-    manifest: Manifest
-    files: Mapping[str, StoredFile]
-    draft: Draft
-
-
 async def _draft_publication(
     context: Context, head: Head, arguments: PublishArguments, manifest: Manifest
-) -> _Drafted:
-    items, files = manifest.items or [], await _files_of(context, manifest)
+) -> Draft:
+    items = manifest.items or []
+    files = await named_files(context, (item.file for item in items if item.file))
     given = [*(item.path for item in items), *manifest.delete]
     paths = await paths_to_write(context, head.id, given)
     named = None if arguments.mode == "snapshot" else {*paths.values()}
@@ -143,7 +133,7 @@ async def _draft_publication(
         return dict.fromkeys(old, TOMBSTONE) | new
 
     new = await computed(len(items), versions)
-    return _Drafted(manifest, files, await draft_revision(context, head, old, new))
+    return await draft_revision(context, head, old, new)
 
 
 @asynccontextmanager
@@ -155,10 +145,9 @@ async def _ahead(staging: Staging, arguments: RevisionArguments) -> AsyncIterato
     except RestanteError:
         await _expected_head(staging, arguments)
         raise
-    await staging.services.hooks.reach("revision_drafted")
 
 
-async def _prepare_publication(staging: Staging, arguments: PublishArguments) -> _Drafted:
+async def _prepare_publication(staging: Staging, arguments: PublishArguments) -> Draft:
     if not arguments.manifest:
         _check_mode(arguments.mode, arguments)
     elif arguments.items is not None or arguments.delete:
@@ -167,20 +156,15 @@ async def _prepare_publication(staging: Staging, arguments: PublishArguments) ->
         )
     async with _ahead(staging, arguments) as head:  # first, so a sure refusal costs no download
         manifest = await _read_manifest(staging, arguments) if arguments.manifest else arguments
-        return await _draft_publication(staging, head, arguments, manifest)
+        noted = len(staging.needs)
+        draft = await _draft_publication(staging, head, arguments, manifest)
+    del staging.needs[noted:]  # one for each file; `store_staged` checks them by the group
+    return await plan_storing(staging, draft)
 
 
 def _may_change_many(arguments: PublishArguments) -> bool:
     named = len(arguments.items or ()) + len(arguments.delete)
     return arguments.mode == "snapshot" or named > FEW_ITEMS
-
-
-async def _as_drafted(unit: Unit, files: Collection[StoredFile]) -> bool:
-    """They are authorized again by now, but one may have been purged or be only observed."""
-    found = await unit.find_ids({file.id for file in files})
-    for resource in found.values():
-        await unit.require_passable(resource, "items")
-    return all(found[file.id].row == file.resource.row for file in files)
 
 
 @writes_after(
@@ -189,16 +173,15 @@ async def _as_drafted(unit: Unit, files: Collection[StoredFile]) -> bool:
     when=lambda arguments: arguments.manifest,
     also_when=_may_change_many,
 )
-async def publish(unit: Unit, arguments: PublishArguments, drafted: _Drafted | None) -> Publication:
-    if drafted is None:
+async def publish(unit: Unit, arguments: PublishArguments, staged: Draft | None) -> Publication:
+    if staged is None:
         _check_mode(arguments.mode, arguments)
-    # Before any statement, which would make the unit forget the files that it has looked up.
-    same_files = drafted and await _as_drafted(unit, drafted.files.values())
     head = await _expected_head(unit, arguments)
-    if not (drafted and same_files and drafted.draft.follows(head)):
-        manifest = drafted.manifest if drafted else arguments
-        drafted = await _draft_publication(unit, head, arguments, manifest)
-    publication = await store_draft(unit, head, drafted.draft, arguments.note)
+    if staged:
+        publication = await store_staged(unit, head, staged, arguments.note)
+    else:
+        draft = await _draft_publication(unit, head, arguments, arguments)
+        publication = await store_draft(unit, head, draft, arguments.note)
     if arguments.manifest:
         await record_source(unit, head.id, publication.revision, arguments.manifest, "manifest")
     return publication
@@ -236,14 +219,15 @@ async def _draft_restoration(context: Context, head: Head, arguments: RestoreArg
 
 async def _prepare_restoration(staging: Staging, arguments: RestoreArguments) -> Draft:
     async with _ahead(staging, arguments) as head:
-        return await _draft_restoration(staging, head, arguments)
+        draft = await _draft_restoration(staging, head, arguments)
+    return await plan_storing(staging, draft)
 
 
 @writes_after(_prepare_restoration, RESTORE, when=lambda _: False, also_when=lambda _: True)
-async def restore(unit: Unit, arguments: RestoreArguments, draft: Draft | None) -> Publication:
+async def restore(unit: Unit, arguments: RestoreArguments, staged: Draft | None) -> Publication:
     head = await _expected_head(unit, arguments)
     await numbered(unit, head, arguments.revision, "revision")  # a sweep may have taken it since
-    if not (draft and draft.follows(head)):
-        draft = await _draft_restoration(unit, head, arguments)
     note = arguments.note or f"Restored from revision {arguments.revision}"
-    return await store_draft(unit, head, draft, note)
+    if staged:
+        return await store_staged(unit, head, staged, note)
+    return await store_draft(unit, head, await _draft_restoration(unit, head, arguments), note)

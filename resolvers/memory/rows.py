@@ -6,9 +6,8 @@ from typing import NamedTuple
 from restante.resolvers.engine.buffering import flushes
 from restante.resolvers.memory.heads import Head
 from restante.resolvers.memory.newest import SQL
+from restante.resolvers.memory.versions import few_at_a_time
 from restante.storage.postgres.sql import Sql
-
-_VERSIONS_AT_ONCE = 500  # the event loop waits while a statement's arguments are encoded
 
 
 class VersionRow(NamedTuple):
@@ -54,6 +53,7 @@ async def _store(sql: Sql, heads: list[Head], changes: list[Change]) -> None:
     last = {head.id: head for head in heads}
     now: datetime | None = heads[0].revision.created_at if heads else None
     paths = {(row.collection, row.path): row for _, _, row in changes if row}
+    versions = list(zip(*(change.version for change in changes), strict=True))
     await sql.fetch(
         SQL.store,
         list(last),
@@ -63,14 +63,19 @@ async def _store(sql: Sql, heads: list[Head], changes: list[Change]) -> None:
         now,
         [(head.resource.row.space, *head.revision) for head in heads],
         list(paths.values()),
-        *zip(*(change.version[1:] for change in changes), strict=True),
+        *(versions or [()] * len(VersionRow._fields))[1:],
         [change.source for change in changes],
     )
 
 
+async def store_changes(sql: Sql, changes: list[Change], heads: list[Head]) -> None:
+    """In pieces, since the event loop waits while a statement's arguments are encoded."""
+    for some in few_at_a_time(changes) if changes else [[]]:
+        await _store(sql, heads, some)
+        heads = []
+
+
 @flushes(NewRevision)
 async def store_revisions(sql: Sql, revisions: list[NewRevision]) -> None:
-    heads = [revision.head for revision in revisions]
     changes = [change for revision in revisions for change in revision.changes]
-    for first in range(0, len(changes), _VERSIONS_AT_ONCE):
-        await _store(sql, [] if first else heads, changes[first : first + _VERSIONS_AT_ONCE])
+    await store_changes(sql, changes, [revision.head for revision in revisions])

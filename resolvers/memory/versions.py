@@ -1,7 +1,7 @@
 """The versions of items."""
 
 import asyncio
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple, TypeVar
 
 from restante.resolvers.engine.context import Context
@@ -62,6 +62,10 @@ def change_kind(old_digest: str | None, new_digest: str | None) -> ChangeKind:
 
 async def computed(items: int, work: Callable[[], T]) -> T:
     return await asyncio.to_thread(work) if items > FEW_ITEMS else work()
+
+
+def few_at_a_time(items: list[T]) -> Iterator[list[T]]:
+    return (items[first : first + FEW_ITEMS] for first in range(0, len(items), FEW_ITEMS))
 
 
 async def versions_at(

@@ -12,7 +12,7 @@ from restante.resolvers.files import contents
 from restante.resolvers.files.records import add_file
 from restante.resolvers.files.uploads import media_type_of
 from restante.resolvers.memory import newest
-from restante.resolvers.memory.drafts import draft_revision, store_draft
+from restante.resolvers.memory.drafts import draft_revision
 from restante.resolvers.memory.edits import apply_edits, edited_in_part, takes_long
 from restante.resolvers.memory.heads import Head
 from restante.resolvers.memory.staged_edits import (
@@ -24,6 +24,7 @@ from restante.resolvers.memory.staged_edits import (
     stage,
     with_texts,
 )
+from restante.resolvers.memory.storing import store_draft
 from restante.resolvers.memory.versions import Version
 from restante.schema.core.limits import TEXT_BYTES
 from restante.schema.operations.memory.revisions import (

@@ -13,8 +13,8 @@ from restante.resolvers.engine.binding import reads, writes
 from restante.resolvers.engine.context import RECHECKS, Context
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.files.records import stored_files
-from restante.resolvers.memory.drafts import announce
 from restante.resolvers.memory.heads import heads_of
+from restante.resolvers.memory.storing import announce
 from restante.resolvers.topics.arrange import name_or_id, placement
 from restante.resolvers.topics.reopening import may_reopen
 from restante.resolvers.topics.rules import require_free

@@ -14,7 +14,7 @@
 
 -- macro: items_after
 -- How many feed items of the space {0} lie after {1}, up to {2}. Subtracting is right unless the
--- numbers between hold the wide gap that a restore by the first release left.
+-- numbers between hold the wide gap of a bulk write, or of a restore by the first release.
 case when {2} - {1} < 1e9 then {2} - {1}
 else (select count(*) from feed where space = {0} and seq > {1} and seq <= {2}) end
 
@@ -28,6 +28,11 @@ else (select count(*) from feed where space = {0} and seq > {1} and seq <= {2}) 
     )
     or exists (select from subjects where space = $space and id = {1} and role = 'owner')
 ))
+
+-- macro: unreserved
+-- Whether no other transaction's bulk write has the resource {0} of the space {1}. If so, none can
+-- have it until this one ends.
+pg_try_advisory_xact_lock_shared(hashtextextended({0}, {1}))
 
 -- macro: revision_columns
 -- A memory revision, without its space.

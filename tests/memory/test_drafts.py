@@ -50,7 +50,7 @@ LARGE_WRITES = [
 
 
 @pytest.mark.parametrize("write", LARGE_WRITES)
-async def test_mail_passes_a_draft_which_is_only_stored_under_the_lock(server, alice, bob, write):
+async def test_mail_passes_a_draft_which_is_then_only_stored(server, alice, bob, write):
     with statements() as sent:
         async with drafted(server, write(alice)):
             await alice.send(bob)

@@ -20,8 +20,8 @@ from restante.resolvers.engine.locate import space_of
 from restante.resolvers.engine.quotas import recount_soon
 from restante.resolvers.engine.unit import Unit
 from restante.resolvers.memory.appends import release
-from restante.resolvers.memory.drafts import revise
 from restante.resolvers.memory.heads import readable_heads
+from restante.resolvers.memory.storing import revise
 from restante.resolvers.memory.versions import TOMBSTONE, versions_at
 from restante.resolvers.search.unindex import unindex, unindex_versions
 from restante.schema.core import errors

@@ -8,8 +8,8 @@ from restante.resolvers.admin.item_paths import replace_paths
 from restante.resolvers.admin.scrub.secret import Secret
 from restante.resolvers.admin.scrub.tables import SQL, Fields, Table
 from restante.resolvers.engine.unit import Unit
-from restante.resolvers.memory.drafts import revise
 from restante.resolvers.memory.heads import heads_of
+from restante.resolvers.memory.storing import revise
 from restante.resolvers.memory.versions import versions_at
 from restante.resolvers.search.unindex import reindex
 from restante.schema.codec import canonical_json, digest

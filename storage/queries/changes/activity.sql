@@ -67,6 +67,7 @@ order by item.seq desc limit $4
 
 -- name: position_at
 -- Where the feed stood at the time $1, up to $2. It bisects, since time has no index.
+-- A bulk write's items start at a multiple of 10^9, and may be older than the item before them.
 with recursive bounds (low, high) as (
     select 0::bigint, $2::bigint
     union all
@@ -74,10 +75,11 @@ with recursive bounds (low, high) as (
            case when earlier then high else middle - 1 end
     from bounds, lateral (select (low + high + 1) / 2 as middle) half,
     lateral (
-        select (
-            select created_at < $1 from feed where space = $space and seq <= middle
+        select bool_and(item.created_at < $1) is not false as earlier
+        from unnest(array[middle, middle - middle % 1000000000]) as bound (seq), lateral (
+            select created_at from feed where space = $space and seq <= bound.seq
             order by seq desc limit 1
-        ) is not false as earlier
+        ) item
     ) probe
     where low < high
 )

@@ -11,8 +11,9 @@ release unit; savepoint unit
 rollback to unit
 
 -- name: flush
--- The arrays come in the order of BUFFERED in storage/postgres/rows.py.
-with head as (update spaces set seq = $1 where id = $space returning id),
+-- The arrays come in the order of BUFFERED in storage/postgres/rows.py. Without $1, the head is
+-- neither moved nor locked.
+with head as (update spaces set seq = $1 where id = $space and $1::bigint is not null returning id),
 resources as (insert into resources select * from unnest($2::resources[])),
 revisions as (insert into revisions select * from unnest($3::revisions[])),
 feed as (insert into feed select * from unnest($4::feed[])),

@@ -202,5 +202,8 @@ from (
 where v.space = $space and v.collection = $1 and v.path = $2 and v.revision >= $3
   and v.base = whole.base
 
+-- name: hold_files
+select * from resources where space = $space and id = any($1::text[]) for share
+
 -- name: adopt_files
 update resources set owner = null where space = $space and id = any($1::text[])

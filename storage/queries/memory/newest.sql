@@ -1,6 +1,6 @@
 -- name: heads
 -- The collections named $2 in the homes $1, each a subject's id or handle. Without one, $2 is an id.
-select wanted.place, r.*, c.description, newest.*
+select wanted.place, @unreserved(c.id, c.space), r.*, c.description, newest.*
 from unnest($1::text[], $2::text[]) with ordinality as wanted (home, name, place),
 lateral (
     select case when wanted.home = '' then wanted.name else (
