@@ -50,9 +50,21 @@ async def _upload(agent: Agent, data: bytes) -> str:
     return str((await agent.call("transfer.seal", transfer_id=transfer, **whole)).file.id)
 
 
-async def _publication(writer: Agent, count: int, content: dict[str, str]) -> bytes:
-    name = (await writer.call("memory.create", name=f"c{fresh_id()}")).id
-    items = [{"path": f"{n % 100}/{n}.md"} | content for n in range(count)]
+async def _own_uploads(writer: Agent, collection: str, count: int) -> list[dict[str, str]]:
+    """As a folder sync makes them."""
+    contents = []
+    for first in range(0, count, 100):
+        given = [
+            {"name": f"{n}.md", "text": prose(100), "folder": collection}
+            for n in range(first, min(first + 100, count))
+        ]
+        files = await asyncio.gather(*(writer.call("file.upload", **each) for each in given))
+        contents += [{"file": file.id} for file in files]
+    return contents
+
+
+async def _publication(writer: Agent, name: str, contents: list[dict[str, str]]) -> bytes:
+    items = [{"path": f"{n % 100}/{n}.md"} | content for n, content in enumerate(contents)]
     manifest = await _upload(writer, orjson.dumps({"items": items}))
     arguments = {"collection": name, "expected_revision": 0, "mode": "snapshot"}
     return writer.rest("memory.publish", arguments | {"manifest": manifest})
@@ -81,6 +93,12 @@ async def run(lab: Lab) -> None:
         case = f"A batch of 800 appends to {notes} × {_NOTE_BYTES:,} bytes"
         await _meanwhile(lab, case, bystander, [await _appends(writer, notes)])
     count, file = lab.size(100_000), await _upload(writer, prose(100).encode())
-    for what, content in (("texts", {"text": prose(100)}), ("files", {"file": file})):
-        request = await _publication(writer, count, content)
-        await _meanwhile(lab, f"A publish of {count:,} {what}", bystander, [request])
+    ids = [(await writer.call("memory.create", name=f"c{fresh_id()}")).id for _ in range(3)]
+    cases = {
+        "texts": [{"text": prose(100)}] * count,
+        "copies of a file": [{"file": file}] * count,
+        "uploaded files": await _own_uploads(writer, ids[2], count // 5),
+    }
+    for id, (what, contents) in zip(ids, cases.items(), strict=True):
+        request = await _publication(writer, id, contents)
+        await _meanwhile(lab, f"A publish of {len(contents):,} {what}", bystander, [request])
