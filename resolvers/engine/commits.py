@@ -27,6 +27,9 @@ _Committed = tuple[SharedTransaction, list[Any]]  # and each write's value or ex
 _WRITES_PER_TRANSACTION = 128
 _QUEUE_SECONDS = 20
 _BULK_WRITES = 4  # at a time, since each keeps a connection
+# Another space has just taken a server-wide name, or a bulk write and the holder of the space's
+# lock have waited for each other. A second run sees what the winner did.
+_LOST_A_RACE = (asyncpg.UniqueViolationError, asyncpg.DeadlockDetectedError)
 
 
 @dataclass(slots=True)
@@ -202,9 +205,7 @@ class Commits:
                 for write in writes:
                     await self._commit(space, [write])
                 return
-            if isinstance(error, asyncpg.UniqueViolationError) and not again:
-                # Another space has just taken a server-wide name. On a second run the resolver
-                # sees that, and refuses with a clear error.
+            if isinstance(error, _LOST_A_RACE) and not again:
                 await self._commit(space, writes, again=True)
                 return
             outcomes = [error] * len(writes)

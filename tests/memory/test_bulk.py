@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 from datetime import timedelta
 from functools import partial
 
+import asyncpg
 import pytest
 
 from restante.resolvers.memory.versions import FEW_ITEMS
@@ -128,6 +129,30 @@ async def test_a_file_that_is_purged_meanwhile_is_not_copied(server, space, alic
     async with paused(server, publish(alice, 1, copies(file)), "revision_drafted"):
         await space.root("root.purge", id=file)
     assert {item["digest"] for item in (await all_pages(alice, "memory.read"))[1:]} == {digest(b"")}
+
+
+@pytest.mark.parametrize("patience", [0, 0.15], ids=["the rename yields", "the publish yields"])
+async def test_a_deadlock_fails_nobody(database_url, new_server, monkeypatch, patience):
+    """PostgreSQL ends the first whose wait times out once the circle is closed."""
+    monkeypatch.setattr("restante.resolvers.memory.storing.FEW_ITEMS", 0)
+    connection = await asyncpg.connect(database_url)
+    name = await connection.fetchval("select current_database()")
+    await connection.execute(f"alter database {name} set deadlock_timeout = '100ms'")
+    await connection.close()
+    space = await Space.add(server := await new_server())
+    alice = await space.agent("alice")
+    await alice.call("memory.create", name="notes")
+    file = (await upload(alice, b"\xff"))["id"]
+    waiting = """select from pg_stat_activity
+                 where datname = current_database() and wait_event_type = 'Lock'"""
+    async with paused(server, publish(alice, 0, copies(file)[:1], mode="snapshot")):
+        rename = asyncio.create_task(alice.call("content.move", id=file, name="new"))
+        while not await server.executor.services.database.fetch(waiting):
+            assert not rename.done(), rename.result()
+        await asyncio.sleep(patience)
+    await rename
+    assert (await alice.call("file.get", id=file))["name"] == "new"
+    assert [each["revision"] for each in await all_pages(alice, "memory.history")] == [1, 0]
 
 
 async def test_a_refusal_or_a_fault_leaves_no_row(server, space, alice, bob, notes):
