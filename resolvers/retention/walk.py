@@ -99,7 +99,8 @@ async def _plan(context: Context, limits: Cutoffs, items: Sequence[Row], held: s
     if limits.mail:
         old = [item for item in items if item["created_at"] <= limits.mail]
         await _plan_mail(context, plan, old, delivered)
-        plan.held.update(i["resource"] for i in items[len(old) :] if i["type"] == "task")
+        young = [item for item in items if item["created_at"] > limits.mail]
+        plan.held.update(item["resource"] for item in young if item["type"] == "task")
     if limits.history:
         revised = [item for item in items if item["type"] == "memory"]
         await _plan_history(context, plan, revised, delivered, limits.history)

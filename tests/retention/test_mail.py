@@ -6,8 +6,12 @@ from unittest import mock
 import pytest
 
 from restante.resolvers.engine import sweeping
+from restante.resolvers.retention import walk
+from tests.memory.test_bulk import copies, paused
 from tests.support.agents import Space, refused, unwrap
 from tests.support.cli import msg as msg
+from tests.support.files import upload
+from tests.support.memory import publish
 from tests.support.snapshots import take_snapshot
 from tests.support.sweeps import DAY, HOUR, lasting, rows, sweep
 
@@ -191,6 +195,26 @@ async def test_a_finished_task_goes_with_its_thread(space, for_a_day, alice, bob
     with refused("not_found") as refusal:
         unwrap(await bob.request("task.update", ending(waiting), request_id=waiting))
     assert "has committed" in refusal.value.message
+
+
+async def test_an_unread_notice_keeps_its_task_though_older_items_follow(space, olga, alice, bob):
+    await olga.call("retention.set", mail_seconds=DAY, history_seconds=HOUR)
+    await bob.call("memory.create", name="notes")
+    task = (await alice.call("task.create", title="unread", to=["bob"]))["id"]
+    await bob.call("task.claim", id=task)
+    file, clock = (await upload(bob, b"\xff"))["id"], space.server.clock
+    async with paused(space.server, publish(bob, 0, copies(file))):
+        clock.advance(60)
+        await bob.call("task.update", id=task, state="done")
+    remove_tasks = walk.remove_tasks
+
+    async def a_minute_later(*arguments):
+        clock.advance(60)
+        await remove_tasks(*arguments)
+
+    with mock.patch.object(walk, "remove_tasks", a_minute_later):
+        await sweep(space, DAY - 30)
+    assert (await alice.call("task.get", id=task))["state"] == "done"
 
 
 async def test_a_consumer_made_during_a_sweep_keeps_its_mail(space, for_a_day, alice, bob):
