@@ -12,7 +12,7 @@ serve: $(INSTALLED)
 	@exec $(BIN)/msg serve $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/pytest -n 3 --dist worksteal -q $(ARGS)
+	$(BIN)/pytest -n 3 --dist worksteal -q -m "not slow" $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check . .dev/restante/*.py

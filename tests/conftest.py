@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 from contextlib import AsyncExitStack, ExitStack
@@ -12,7 +13,7 @@ from hypothesis.internal.conjecture.providers import HypothesisProvider
 from yarl import URL
 
 from restante.storage.embedded import embedded_postgres
-from restante.storage.embedded.cluster import Cluster
+from restante.storage.embedded.cluster import DEFAULTS, Cluster
 from restante.storage.postgres.migrate import migrate_on
 from tests.support import citus
 from tests.support.agents import Space
@@ -64,6 +65,12 @@ if POOLER_URL := os.environ.get("MSG_TEST_POOLER_URL"):
     asyncpg.connect = partial(asyncpg.connect, statement_cache_size=0)  # for tests' own statements
 
 
+def pytest_collection_finish():
+    """As in a server: each full collection would otherwise walk every module and every test."""
+    gc.freeze()
+    gc.set_threshold(20_000, 10, 10)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _own_config_folder(tmp_path_factory):
     """Servers in this process keep a copy of their ledger there."""
@@ -78,8 +85,11 @@ def cluster_url(tmp_path_factory):
     if url := os.environ.get("MSG_TEST_DATABASE_URL"):
         yield url
         return
+    # Autovacuum starts a process for each database in each nap, and tests leave hundreds.
     with ExitStack() as stack:
-        yield stack.enter_context(embedded_postgres(tmp_path_factory.mktemp("cluster")))
+        with mock.patch.dict(DEFAULTS, autovacuum_naptime="1h"):
+            url = stack.enter_context(embedded_postgres(tmp_path_factory.mktemp("cluster")))
+        yield url
         # A clean stop would flush every test's database, for a minute of the last test's timeout.
         with mock.patch.object(Cluster, "stop", lambda cluster: cluster._stop_by(signal.SIGQUIT)):
             stack.close()

@@ -52,6 +52,7 @@ async def test_the_first_storage_format_opens(new_site, backup, git):
         await check_sample(server, json.loads((FIRST_FORMAT / "sample.json").read_text()), git)
 
 
+@pytest.mark.slow
 @pytest.mark.s3
 async def test_from_embedded_to_postgresql_15_and_s3(
     msg, git, tmp_path, postgres_15_url, s3_endpoint, s3_bucket

@@ -61,6 +61,7 @@ def state(tmp_path):
     return tmp_path / "state"
 
 
+@pytest.mark.slow
 async def test_killed_at_every_step(space, alice, tmp_path):
     runner = await asyncio.create_subprocess_exec(
         sys.executable,

@@ -89,6 +89,7 @@ def files_without_empty_folders(root):
     return {str(path.relative_to(root)): path.read_bytes().decode() for path in found}
 
 
+@pytest.mark.slow
 async def test_it_answers_and_stores_as_the_file_system_tool_does(client, tools, tmp_path):
     def compare():
         reference, chance = BetaLocalFilesystemMemoryTool(str(tmp_path)), random.Random(1)

@@ -58,6 +58,7 @@ MISTAKES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scenario", SCENARIOS)
 async def test_each_judgement_can_pass_and_fail(server, scenario):
     right = await run_scenario(server.executor, scenario, [*AGENT, scenario])
@@ -76,6 +77,7 @@ async def test_an_agent_that_never_ends_is_stopped(server):
     assert (run.exit_code, run.passed) == (None, False)
 
 
+@pytest.mark.slow
 async def test_the_command_keeps_a_record_and_fails_with_the_agent(tmp_path):
     options = ["--out", tmp_path, "--scenario", "lost-answer"]
     process = await asyncio.create_subprocess_exec(

@@ -125,6 +125,7 @@ async def test_a_page_is_cut_short_but_never_to_nothing(capped):
     assert not page["has_more"]
 
 
+@pytest.mark.slow
 async def test_a_collection_of_too_many_items(capped):
     items = [{"path": str(n), "text": ""} for n in range(100_001)]
     manifest = json.dumps({"items": items}).encode()

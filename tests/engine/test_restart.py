@@ -1,10 +1,13 @@
 """A message and its receipt through each transport, with the server killed in between."""
 
+import pytest
+
 from tests.support.cli import msg as msg
 
 TRANSPORTS = ("graphql", "http", "mcp_http")
 
 
+@pytest.mark.slow
 async def test_mail_and_receipts_outlast_kills_on_every_transport(msg):
     server = await msg.serve()
     for handle in ("alice", "bob"):

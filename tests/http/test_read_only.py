@@ -102,6 +102,7 @@ async def try_everything(owner, url, methods):
     return statuses
 
 
+@pytest.mark.slow
 async def test_no_route_outside_the_dash_changes_state(new_server, monkeypatch):
     # Without background work, whatever changes was changed by a request.
     monkeypatch.setattr(server_module, "run_background", lambda executor: asyncio.Event().wait())

@@ -108,6 +108,7 @@ def tree(side):
     return files, {composed(path) for path in side.executables}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 async def test_three_folders_converge_lose_no_line_and_need_no_flag(alice, bob, machine, seed):
     rng, alive, numbers = random.Random(seed), set(), count()

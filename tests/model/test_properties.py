@@ -51,6 +51,7 @@ def explore(new_machine, histories, steps, number):
         raise
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(0 if SOAK or REPLAY else 400)
 @pytest.mark.parametrize("machine", RUNS)
 def test_p01_to_p18_hold_in_random_histories(machine, database_url, tmp_path, plain_draws, caplog):

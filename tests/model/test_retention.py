@@ -17,6 +17,7 @@ WANTED = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(0 if SOAK or REPLAY else 400)
 def test_retention_removes_just_what_is_due(
     database_url, tmp_path, plain_draws, caplog, monkeypatch

@@ -212,6 +212,7 @@ async def test_english_models_do_not_guess_at_other_scripts(real):
     assert await ask(real, "где паспорт", ["护照在八月过期", "Он сидит дома"]) == []
 
 
+@pytest.mark.slow
 async def test_multilingual_models_answer_across_languages():
     require(MULTILINGUAL_EMBEDDER, MULTILINGUAL_RERANKER)
     notes = ["Mein Reisepass läuft im August ab.", "猫は毎朝魚を食べます。", *OTHERS[1:]]

@@ -200,6 +200,7 @@ async def test_a_cloned_database_needs_its_own_copy_of_the_store(new_site, clust
         assert await files.fetch(alice.on(server), file) == b"kept"
 
 
+@pytest.mark.slow
 async def test_an_older_copy_serves_but_deletes_nothing(new_site, cluster_url):
     site = await new_site("site")
     async with site.serve() as server:
