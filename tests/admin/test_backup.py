@@ -23,6 +23,8 @@ from tests.support.s3 import s3_bucket, s3_endpoint  # noqa: F401
 from tests.support.sample import FIRST_FORMAT, add_sample, check_sample, copy_first_format
 from tests.support.servers import Clock
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def backup(tmp_path):
@@ -52,7 +54,6 @@ async def test_the_first_storage_format_opens(new_site, backup, git):
         await check_sample(server, json.loads((FIRST_FORMAT / "sample.json").read_text()), git)
 
 
-@pytest.mark.slow
 @pytest.mark.s3
 async def test_from_embedded_to_postgresql_15_and_s3(
     msg, git, tmp_path, postgres_15_url, s3_endpoint, s3_bucket

@@ -15,6 +15,8 @@ from tests.support.git import Repo, git  # noqa: F401
 from tests.support.memory import machine, publish, texts  # noqa: F401
 from tests.support.receivers import HANG, new_receiver, settle  # noqa: F401
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def restored(new_site, tmp_path):

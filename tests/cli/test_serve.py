@@ -15,6 +15,8 @@ from restante.schema.keys import SigningKey, subject_id
 from tests.support.cli import Msg
 from tests.support.cli import msg as msg
 
+pytestmark = pytest.mark.slow
+
 
 async def fresh_shell(line):
     process = await asyncio.create_subprocess_exec(

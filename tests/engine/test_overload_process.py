@@ -12,6 +12,8 @@ from restante.schema.codec import b64
 from tests.chaos.processes import freeze_postgres, signal_all
 from tests.support.capped import FILES, Wire, run_capped
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 async def capped(tmp_path_factory):

@@ -18,6 +18,8 @@ from tests.support.citus import WORKERS
 from tests.support.cli import msg  # noqa: F401
 from tests.support.s3 import s3_bucket, s3_endpoint  # noqa: F401
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def s3(s3_endpoint, s3_bucket):
@@ -200,7 +202,6 @@ async def test_a_cloned_database_needs_its_own_copy_of_the_store(new_site, clust
         assert await files.fetch(alice.on(server), file) == b"kept"
 
 
-@pytest.mark.slow
 async def test_an_older_copy_serves_but_deletes_nothing(new_site, cluster_url):
     site = await new_site("site")
     async with site.serve() as server:
